@@ -227,6 +227,17 @@ def as_weights(weights: Any, table: Table) -> Floats:
     return vector
 
 
+def as_costs(costs: Any, size: int, names: Sequence[str] | None) -> Floats:
+    """The price of one sample of each arm, from a sequence or by name. With no costs, each price is 1."""
+    if costs is None:
+        return np.ones(size)
+    vector = as_vector(costs, size, names, "costs")
+    if vector.min() <= 0:
+        k = int(vector.argmin())
+        raise ValueError(f"costs must be positive; {mention('arm', k, names)} has {vector[k]}")
+    return vector
+
+
 def as_count(value: Any, what: str, least: int = 1) -> int:
     """An integer, also from a float such as 1e6."""
     if not (is_position(value) or (isinstance(value, float) and value.is_integer())):
