@@ -60,7 +60,7 @@ class Settings:
             objectives=objective_names,
             model=noise,
             noise=resolve_noise(noise, arm_names or rows, objective_names or columns),
-            problem=resolve_problem(problem, minimize, objective_names or columns),
+            problem=resolve_problem(problem, minimize, objective_names or columns, arm_names or rows),
             delta=as_fraction(delta, "delta"),
             sampler=sampler,
             stopping=stopping,

@@ -65,7 +65,7 @@ class Question:
     def __init__(self, problem: Any, minimize: Any, noise: Any, table: Table) -> None:
         arms, objectives = table.values.shape
         self.arms = table.arms
-        self.problem = resolve_problem(problem, minimize, table.objectives or objectives)
+        self.problem = resolve_problem(problem, minimize, table.objectives or objectives, self.arms or arms)
         self.law = resolve_noise(
             Gaussian() if noise is None else noise, self.arms or arms, table.objectives or objectives
         )

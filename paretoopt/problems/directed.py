@@ -55,6 +55,10 @@ class Directed(Problem):
                     setattr(problem, name, arranged(setting, [(size, objectives)], name))
         return problem
 
+    def _among(self, arms: int, names: Names) -> Self:
+        """The problem with the names of arms as positions. It is a copy if it refers to any arm."""
+        return self
+
     _by_objective: tuple[str, ...] = ()
     """The attributes that hold one number for each objective, and so may be given by name."""
 
@@ -74,15 +78,20 @@ def as_minimize(minimize: Any) -> bool | tuple[int | str, ...]:
         raise TypeError(
             f"minimize must be True, False or a list of objectives, such as [0]; got {minimize!r}"
         )
-    keys = list(minimize)
+    return as_objectives(minimize, "minimize", "to minimise") or False
+
+
+def as_objectives(given: Iterable[Any], what: str, role: str) -> tuple[int | str, ...]:
+    """Some of the objectives, once each: the positions in order, and then the names."""
+    keys = list(given)
     for key in keys:
         if not (isinstance(key, str) or is_position(key)):
             raise TypeError(
-                f"minimize lists the positions or names of the objectives to minimise, not bools or other "
+                f"{what} lists the positions or names of the objectives {role}, not bools or other "
                 f"values; got {key!r}"
             )
     named = {str(key) for key in keys if isinstance(key, str)}
-    return (*sorted({int(key) for key in keys if not isinstance(key, str)}), *sorted(named)) or False
+    return (*sorted({int(key) for key in keys if not isinstance(key, str)}), *sorted(named))
 
 
 def signs(problem: Problem, objectives: int) -> Floats | None:

@@ -18,8 +18,10 @@ def is_built_in(problem: Problem) -> bool:
     return ours and not any(map(callable, vars(problem).values()))
 
 
-def resolve_problem(problem: Any = None, minimize: Any = None, objectives: Any = None) -> Problem:
-    """The problem to solve. Given the objectives, as a count or names, it refers to them by position."""
+def resolve_problem(
+    problem: Any = None, minimize: Any = None, objectives: Any = None, arms: Any = None
+) -> Problem:
+    """The problem to solve. Given the objectives or arms, as a count or names, it uses their positions."""
     if problem is None:
         problem = ParetoFront()
     if not isinstance(problem, Problem):
@@ -39,6 +41,8 @@ def resolve_problem(problem: Any = None, minimize: Any = None, objectives: Any =
         count, names = as_names(objectives, "objectives")
         problem = problem._named(names) if names else problem
         problem._signs(count)
+    if isinstance(problem, Directed) and arms is not None:
+        problem = problem._among(*as_names(arms, "arms"))
     return _shared(pickle.dumps(problem)) if is_built_in(problem) else problem
 
 

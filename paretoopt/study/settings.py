@@ -48,7 +48,7 @@ def reopen(
 
     If its sampler is the user's own and is not given, the result has a stand-in that must not be asked.
     """
-    problem = resolve_problem(problem or stored_problem(stored), None, stored["objectives"])
+    problem = resolve_problem(problem or stored_problem(stored), None, stored["objectives"], stored["arms"])
     given = {"problem": _problem_to_json(problem, _count(stored["objectives"]))}
     if sampler is not None:
         given["sampler"] = _sampler_to_json(sampler, *as_names(stored["arms"], "arms"))
@@ -160,6 +160,6 @@ def _same(name: str, stored: StoredSettings, value: Any) -> bool:
 
 
 def _one_for_all(name: str, value: Any) -> Any:
-    """A tolerance or threshold that is the same in each objective, as one number."""
-    repeats = name in ("epsilon", "threshold") and isinstance(value, list) and value == value[:1] * len(value)
-    return value[0] if repeats else value
+    """A tolerance, threshold or margin that is the same in each objective, as one number."""
+    per_objective = name in ("epsilon", "threshold", "margin") and isinstance(value, list)
+    return value[0] if per_objective and value == value[:1] * len(value) else value

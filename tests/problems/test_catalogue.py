@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import paretoopt as po
 from paretoopt.problems import (
+    BeatsControl,
     BestArm,
     ConstrainedParetoFront,
     FeasibleBestArm,
@@ -42,6 +43,11 @@ seeds = st.integers(0, 10**6)
         (FeasibleBestArm([1, 0], 9, minimize=True), [3], 1 / 4),
         (ConstrainedParetoFront([1, 0], 4.5), [(1, 2)], 1 / 8),
         (ConstrainedParetoFront([1, 1], 1), [()], 1),
+        (ConstrainedParetoFront([0, -1], -2.5, on=[0]), [(1,)], 1 / 8),
+        (ConstrainedParetoFront([1, 0], 9, on=1, minimize=[1]), [(0,)], 1 / 4),
+        (BeatsControl(3), [(1, 2)], 1 / 4),
+        (BeatsControl(3, [0, -1.5]), [(0, 1, 2)], 1 / 16),
+        (BeatsControl(1, 0.5, minimize=[1]), [(0,)], 1 / 16),
         (ParetoSubset(3), [(0, 1, 2)], 1 / 4),
         (ParetoSubset(2, minimize=True), [(0, 3)], 1 / 4),
         (ParetoSubset(9), [(0, 1, 2)], 1 / 4),
@@ -122,6 +128,8 @@ def test_every_class_is_covered_and_survives_pickling():
     ("named", "plain"),
     [
         (Thresholding({"price": 2, "gain": 3}, minimize="price"), Thresholding([3, 2], minimize=[1])),
+        (BeatsControl("d", {"price": -1.5, "gain": 0}), BeatsControl(3, [0, -1.5])),
+        (ConstrainedParetoFront({"price": -1}, -2.5, on="gain"), ConstrainedParetoFront([0, -1], -2.5, on=0)),
         (FeasibleBestArm({"price": -1}, -2.5), FeasibleBestArm([0, -1], -2.5)),
         (
             ConstrainedParetoFront([{"price": 1}, [1, 0]], [3.5, 4.2]),
@@ -144,6 +152,36 @@ def test_settings_may_name_the_objectives(named, plain):
     assert (found.answer, found.value) == (expected.answer, expected.value)
 
 
+@pytest.mark.parametrize("sigma", [1.0, [1.0, 0.0, 0.0]])
+@pytest.mark.parametrize(
+    "problem",
+    [BeatsControl(1, [0.5, 0, -0.5], minimize=[2]), ConstrainedParetoFront([0, 1, 0], 0.5, on=[0, 2])],
+    ids=repr,
+)
+def test_controls_and_guardrails_declare_their_own_answers(problem, sigma):
+    report = po.verify_problem(problem, shape=(4, 3), noise=po.Gaussian(sigma), cases=4)
+    assert report.ok, report
+
+
+def test_a_guardrail_that_is_never_near_leaves_the_front_of_the_other_objectives():
+    rng = np.random.default_rng(0)
+    means, weights = rng.normal(size=(7, 3)), rng.uniform(0.1, 10, 7)
+    means[:, 1] = -means[:, 0]  # As an objective, it would keep more arms on the front.
+    found = po.best_response(means, weights, problem=ConstrainedParetoFront([0, 1, 0], 99, on=[0, 2]))
+    expected = po.best_response(means[:, [0, 2]], weights)
+    assert found.answer == expected.answer != po.pareto_front(means)
+    assert found.value == pytest.approx(expected.value, rel=1e-9)
+
+
+def test_a_study_finds_its_control_by_name_or_by_position(tmp_path):
+    settings = {"noise": po.Gaussian(1), "storage": tmp_path / "trial.db"}
+    po.Study(["new", "placebo"], 2, problem=BeatsControl("placebo", 0.1), **settings)
+    po.Study(["new", "placebo"], 2, problem=BeatsControl(1, [0.1, 0.1]), **settings)
+    po.Study.load(settings["storage"], problem=BeatsControl("placebo", 0.1))
+    with pytest.raises(ValueError, match="holds a study with problem="):
+        po.Study.load(settings["storage"], problem=BeatsControl("new", 0.1))
+
+
 def test_minimize_is_short_for_the_setting():
     assert po.best_response(FRAME, [1] * 4, problem=TopM(1), minimize=["gain"]).answer == (3,)
 
@@ -160,6 +198,15 @@ def test_minimize_is_short_for_the_setting():
         (lambda: Thresholding([[1, 2]]), ValueError, "threshold"),
         (lambda: Thresholding([1, 2, 3]), ValueError, "threshold"),
         (lambda: Thresholding({"cost": 1}), ValueError, "'cost'"),
+        (lambda: BeatsControl("placebo"), ValueError, "control uses the unknown name 'placebo'"),
+        (lambda: BeatsControl(4), ValueError, "control uses position 4"),
+        (lambda: BeatsControl([0, 1]), TypeError, "control must"),
+        (lambda: BeatsControl(0, [1, 2, 3]), ValueError, "margin has shape"),
+        (lambda: BeatsControl(0, math.inf), ValueError, "margin must be finite"),
+        (lambda: ConstrainedParetoFront([1, 0], 1, on=[]), ValueError, "on must list"),
+        (lambda: ConstrainedParetoFront([1, 0], 1, on=[True, False]), TypeError, "on lists"),
+        (lambda: ConstrainedParetoFront([1, 0], 0, on=[2]), ValueError, "on uses position 2"),
+        (lambda: ConstrainedParetoFront([1, 0], 1, on="cost"), ValueError, "on uses the unknown name"),
         (lambda: FeasibleBestArm(1, 1), ValueError, "A must"),
         (lambda: FeasibleBestArm([], []), ValueError, "A must"),
         (lambda: FeasibleBestArm({}, 1), ValueError, "A must"),
@@ -182,6 +229,7 @@ def test_bad_settings_are_named(make, error, message):
         (BestArm(), 4, ValueError),
         (TopM(2), (0,), ValueError),
         (Thresholding(0), 1, TypeError),
+        (BeatsControl(0), (0, 1), ValueError),
         (ParetoSubset(1), (0, 1), ValueError),
     ],
 )

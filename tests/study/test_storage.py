@@ -332,6 +332,8 @@ PROBLEMS = [
     po.problems.FeasibleBestArm([[0, 1]], [0.5]),
     po.problems.ConstrainedParetoFront([{"gain": 0, "cost": 1}], [0.5]),
     po.problems.ParetoSubset(1),
+    po.problems.BeatsControl(1, {"gain": 0.1, "cost": -0.2}),
+    po.problems.ConstrainedParetoFront({"cost": 1}, 0.5, on="gain"),
 ]
 
 

@@ -13,5 +13,6 @@ CATALOGUE = [
     problems.FeasibleBestArm(*LIMITS),
     problems.ConstrainedParetoFront(*LIMITS, minimize=[0]),
     problems.ParetoSubset(2),
+    problems.BeatsControl(0, [0.5, -0.5], minimize=[1]),
 ]
 each_problem = pytest.mark.parametrize("problem", CATALOGUE, ids=lambda problem: type(problem).__name__)
