@@ -13,7 +13,7 @@ import numpy as np
 from paretoopt.complexity.membership import tied_arms
 from paretoopt.complexity.planes import Bounds, bound_time
 from paretoopt.complexity.tolerance import SubsetSearch
-from paretoopt.inputs import Names, as_fraction, as_means, mention
+from paretoopt.inputs import Names, as_costs, as_fraction, as_means, mention
 from paretoopt.model.compile import compiled_domain
 from paretoopt.model.problem import Problem
 from paretoopt.oracle.best_response import refute
@@ -34,9 +34,11 @@ class CharacteristicTime:
     """T*, with bounds that can be checked."""
 
     value: float
-    """T*, as attained by `weights`, and so equal to `upper`. It is inf if means are tied."""
+    """T*, as attained by `weights`, and so equal to `upper`. It is inf if means are tied.
+
+    With costs, it and its bounds are amounts spent, not numbers of samples."""
     weights: Floats
-    """w*: the share of the samples for each arm."""
+    """w*: the share of the samples for each arm, with or without costs."""
     answer: Hashable
     """The right answer that is easiest to prove."""
     lower: float
@@ -46,7 +48,7 @@ class CharacteristicTime:
     alternatives: Floats
     """n×K×d means at which `answer` is wrong."""
     mixture: Floats
-    """n shares q. `answer` takes at least 1 / max_k Σ_j q_j·KL(μ_k, alternatives[j, k])."""
+    """n shares q. `answer` takes at least 1 / max_k Σ_j q_j·KL(μ_k, alternatives[j, k])/costs[k]."""
     tied: tuple[int, ...]
     """If T* is infinite, the arms whose ties make it so."""
     _arms: Names = None
@@ -67,6 +69,7 @@ def characteristic_time(
     noise: Any = None,
     backend: Any = "auto",
     minimize: Any = None,
+    costs: Any = None,
     rtol: float = 1e-6,
 ) -> CharacteristicTime:
     """T* = 1 / max f(w) over the allocations w and the right answers, f being the best response's value.
@@ -78,11 +81,14 @@ def characteristic_time(
             unknown are added, as if they were independent.
         backend: What makes every best response: a name from `paretoopt.solvers.available()`, or an object.
         minimize: For a built-in problem: `True`, or the objectives in which smaller is better.
+        costs: The price of one sample of each arm, as a sequence or by name. T* is then the least spending
+            for each unit of ln(1/δ), and `weights` are still shares of the samples.
         rtol: How close the bounds must be.
     """
     rtol = as_fraction(rtol, "rtol")
     table = as_means(means)
     values = table.values
+    prices = as_costs(costs, len(values), table.arms)
     question = Question(problem, minimize, noise, table)
     question.law.check_means(values)
     problem = question.problem
@@ -94,7 +100,7 @@ def characteristic_time(
 
     def attempt(answer: Hashable) -> Bounds:
         cutoff = min((bounds.upper for bounds in found.values()), default=math.inf)
-        found[answer] = bound_time(lambda weights: respond(answer, weights), len(values), rtol, cutoff)
+        found[answer] = bound_time(lambda weights: respond(answer, weights), prices, rtol, cutoff)
         return found[answer]
 
     even = np.ones(len(values))
@@ -111,13 +117,14 @@ def characteristic_time(
     answer = min(found, key=lambda answer: found[answer].upper)
     best = found[answer]
     lower = min(untried, *(bounds.lower for bounds in found.values()))
+    counts = best.weights / prices
     tied: tuple[int, ...] = ()
     if best.upper == math.inf:
         wrong = make_task(problem, answer, values, even, question.divergence).union
         tied = tied_arms(wrong, compiled_domain(problem, (len(values), values.shape[1])), values)
     return CharacteristicTime(
         value=best.upper,
-        weights=best.weights,
+        weights=counts / counts.sum(),
         answer=answer,
         lower=float(lower),
         upper=best.upper,

@@ -40,16 +40,22 @@ class Bounds(NamedTuple):
     """The shares of the alternatives, and of their planes, that attain `lower`."""
 
 
-def bound_time(respond: Callable[[Floats], BestResponse], arms: int, rtol: float, cutoff: float) -> Bounds:
-    """Bounds within `rtol` of each other, or whose lower is above `cutoff`, if the arithmetic allows."""
+def bound_time(
+    respond: Callable[[Floats], BestResponse], costs: Floats, rtol: float, cutoff: float
+) -> Bounds:
+    """Bounds within `rtol` of each other, or whose lower is above `cutoff`, if the arithmetic allows.
+
+    The counts, weights and planes here are in units of spending: one buys 1/costs[k] samples of arm k.
+    """
+    arms = len(costs)
     even = np.ones(arms)
-    first = respond(even)
+    first = respond(even / costs)
     if first.alternative is None:
         return Bounds(0.0, 0.0, even / arms, [], [], np.empty(0))
     if first.value == 0 or arms / first.value == math.inf:
         return Bounds(math.inf, math.inf, even / arms, [first.alternative], [0 * even], np.ones(1))
 
-    alternatives, planes = [first.alternative], [_plane(first, even)]
+    alternatives, planes = [first.alternative], [_plane(first, even / costs) / costs]
     best = even / first.value
     lower, mixture = 1 / planes[0].max(), np.ones(1)
     target = np.zeros(arms)
@@ -59,11 +65,11 @@ def bound_time(respond: Callable[[Floats], BestResponse], arms: int, rtol: float
         counts = target + (1 - STEP) * (best - target) if gaps else target
         counts = np.maximum(counts, 1e-3 * min(rtol, 1e-6) * lower / arms)
         for _ in range(3 * arms):  # One sweep finds a plane for nearly every piece that is violated.
-            response = respond(counts)
+            response = respond(counts / costs)
             if response.alternative is None or response.value == 0:
                 raise SolverError(f"the oracle's value is {response.value} at some positive weights only")
             alternatives.append(response.alternative)
-            planes.append(_plane(response, counts))
+            planes.append(_plane(response, counts / costs) / costs)
             if counts.sum() / response.value < best.sum():
                 best = counts / response.value
             if response.value >= 1 - gap / 20:

@@ -19,17 +19,19 @@ def kl(p, q):
     return rel_entr(p, q) + rel_entr(1 - p, 1 - q)
 
 
-def check_certificate(means, t, problem=None, noise=None, backend="rational"):
+def check_certificate(means, t, problem=None, noise=None, backend="rational", costs=None):
     """Both bounds, from the result's own fields and a backend that did not compute them."""
     means, oracle = np.array(means, float), po.Oracle(problem=problem, noise=noise, backend=backend)
+    costs = np.ones(len(means)) if costs is None else costs
     assert t.converged
     assert t.lower <= t.value == t.upper <= t.lower * (1 + 1e-6)
     assert (t.weights.sum(), t.mixture.sum()) == pytest.approx((1, 1))
     assert min(t.weights.min(), t.mixture.min()) >= 0
-    assert 1 / oracle(means, t.weights, answer=t.answer).value == pytest.approx(t.upper, rel=1e-7)
+    value = oracle(means, t.weights, answer=t.answer).value
+    assert t.weights @ costs / value == pytest.approx(t.upper, rel=1e-7)
     divergence = resolve_noise(noise or po.Gaussian(), *means.shape).divergence
     terms = np.array([divergence.terms(means, lam) for lam in t.alternatives])
-    assert 1 / (t.mixture @ terms).max() >= t.lower * (1 - 1e-8)
+    assert 1 / (t.mixture @ terms / costs).max() >= t.lower * (1 - 1e-8)
     for lam, own in zip(t.alternatives, terms, strict=True):
         assert oracle(lam, np.ones(len(means)), answer=t.answer).value <= 1e-12 * own.sum()
 
@@ -92,6 +94,33 @@ SETTINGS = [
 def test_the_certificate_holds(problem, noise, seed):
     means = np.random.default_rng(seed).normal(size=(4, 2))
     check_certificate(means, po.characteristic_time(means, problem=problem, noise=noise), problem, noise)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-9, 1e9])
+def test_two_arms_at_a_price_are_sampled_as_neyman_says(unit):
+    frame = pd.DataFrame({"gain": [0.5, 0]}, index=["large", "small"])
+    t = po.characteristic_time(frame, costs={"small": unit, "large": 9 * unit})
+    assert t.value == pytest.approx(2 * (3 + 1) ** 2 / 0.5**2 * unit, rel=1e-9, abs=0)
+    assert t.weights == pytest.approx([1 / 4, 3 / 4])
+
+
+@pytest.mark.parametrize(("problem", "noise"), SETTINGS)
+def test_the_certificate_holds_with_costs(problem, noise):
+    rng = np.random.default_rng(0)
+    means, costs = rng.normal(size=(4, 2)), 10 ** rng.uniform(-2, 2, 4)
+    t = po.characteristic_time(means, problem=problem, noise=noise, costs=costs)
+    check_certificate(means, t, problem, noise, costs=costs)
+
+
+def test_a_price_acts_on_an_epsilon_front_as_a_variance_does():
+    rng = np.random.default_rng(1)
+    means, costs, problem = rng.uniform(size=(8, 2)), 10 ** rng.uniform(-1, 1, 8), po.ParetoFront(epsilon=0.6)
+    noisier = po.characteristic_time(
+        means, problem=problem, noise=po.Gaussian(np.sqrt(costs)[:, None] * [1, 1])
+    )
+    priced = po.characteristic_time(means, problem=problem, costs=costs)
+    assert priced.converged
+    assert priced.value == pytest.approx(noisier.value, rel=2e-6)
 
 
 def test_linear_structure_gives_an_optimal_design_with_unsampled_arms():
@@ -208,6 +237,10 @@ def test_a_tolerance_below_rounding_ends_with_valid_bounds():
     [
         ({"noise": po.Gaussian("unknown")}, ValueError, r"Gaussian\(sigma="),
         ({"noise": po.Bernoulli()}, ValueError, "arm 1"),
+        ({"costs": [1, 0]}, ValueError, "costs must be positive; arm 1"),
+        ({"costs": [1, math.inf]}, ValueError, "costs must be finite"),
+        ({"costs": [1, 2, 3]}, ValueError, "costs must have 2 values"),
+        ({"costs": {"a": 1, "b": 2}}, ValueError, "no names"),
         ({"rtol": 0}, ValueError, "rtol"),
         ({"rtol": "small"}, TypeError, "rtol"),
     ],
