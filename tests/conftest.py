@@ -7,6 +7,9 @@ from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 
+# Most tests are too small to be compiled otherwise. `tests/solvers/jit/` shows that Python gives the same.
+os.environ.setdefault("PARETOOPT_JIT", "always")
+
 # Numba's compiler keeps millions of objects, and frequent full collections would go through them all.
 gc.set_threshold(700, 10, 1000)
 

@@ -10,6 +10,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from functools import partial
 
 from paretoopt.simulation.trial import Outcome, Trial
+from paretoopt_solvers.jit import repeated
 
 Outcomes = Generator[Outcome, None, None]
 
@@ -54,7 +55,9 @@ def _on_processes(trial: Trial, numbers: range, workers: int | None) -> Outcomes
     """The first run compiles what the others will load, and the next tell how long the rest will take."""
     import joblib
 
-    yield trial.run(numbers[0])
+    with repeated(len(numbers)):
+        first = trial.run(numbers[0])
+    yield first
     start = time.perf_counter()
     rest = numbers[1:]
     while workers is None and rest:

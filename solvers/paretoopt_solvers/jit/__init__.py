@@ -1,0 +1,100 @@
+"""The decorators of kernels. A kernel runs as Python until compiling it pays, with the same results.
+
+| Module | Job |
+|---|---|
+| `kernel` | when to switch |
+| `interpreter`, `arithmetic` | a kernel as Python, with the arithmetic of compiled code |
+| `compiler`, `cache` | a kernel as machine code. Only these import Numba. |
+"""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
+
+from paretoopt_solvers.jit.interpreter import keep_source
+from paretoopt_solvers.jit.kernel import Kernel, Switch, repeated, tell_compiler
+
+__all__ = [
+    "interruptible",
+    "jit",
+    "jit_dispatch",
+    "jit_helper",
+    "jit_inline",
+    "jit_lean",
+    "repeated",
+    "same_types",
+    "specialised",
+]
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def jit(function: F) -> F:
+    """A kernel, with IEEE arithmetic. It must not recurse: the cache cannot hold that."""
+    keep_source(function)
+    return cast(F, Kernel(Switch(function, counts_references=True)))
+
+
+def jit_lean(function: F) -> F:
+    """A kernel that neither makes nor returns an array. It counts no references, so a call costs less."""
+    keep_source(function)
+    return cast(F, Kernel(Switch(function, counts_references=False)))
+
+
+def jit_helper(function: F) -> F:
+    """A function that kernels call. It is compiled and cached with them, and stays plain Python outside."""
+    keep_source(function)
+    tell_compiler(lambda compiler: compiler.add_helper(function, inline=False))
+    return function
+
+
+def jit_inline(function: F) -> F:
+    """A helper that neither makes nor returns an array. It counts no references, which saves time."""
+    keep_source(function)
+    tell_compiler(lambda compiler: compiler.add_helper(function, inline=True))
+    return function
+
+
+def jit_dispatch(fallback: Callable[..., Any]) -> Any:
+    """Dispatch on the class of the first argument, in Python and in kernels alike.
+
+    `@function.register(State)` above a kernel adds the case for one `NamedTuple` class. A kernel that
+    calls `function` is compiled only for the states that it meets, and its module must import theirs.
+    In Python, any other first argument goes to `fallback`.
+    """
+    function = functools.singledispatch(fallback)
+    tell_compiler(lambda compiler: compiler.add_dispatch(function))
+    return function
+
+
+def specialised(function: F, *arguments: Any) -> F:
+    """A kernel for arguments of exactly these types, which its machine code does not check again.
+
+    Working out the type of a nested `NamedTuple` takes Numba as long as a small search does.
+    """
+    if not isinstance(function, Kernel):
+        return function
+    return function.switch.machine_code(arguments) if function.switch.compiled else same_types(function)
+
+
+def same_types(kernel: F) -> F:
+    """A kernel for Python alone, `specialised` to its first call. Every later call must have the same types.
+
+    So whoever makes its arrays must fix their dtypes and put them in C order, whatever a user has passed.
+    """
+    return cast(F, Kernel(cast(Kernel, kernel).switch, checks_types=False))
+
+
+@contextlib.contextmanager
+def interruptible() -> Iterator[None]:
+    """Keep Ctrl-C a `KeyboardInterrupt`. Numba wraps one that comes while a kernel returns several arrays."""
+    try:
+        yield
+    except SystemError as error:
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause from None
+        raise

@@ -1,0 +1,53 @@
+"""A kernel as machine code. `_nrt` and the cache are private to Numba, so its version is capped."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import overload, register_jitable
+
+from paretoopt_solvers.jit.cache import KernelCache
+
+LOCK = global_compiler_lock
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_dispatchers: dict[Callable[..., Any], Any] = {}
+
+
+def is_off() -> bool:
+    return bool(numba.config.DISABLE_JIT)
+
+
+def add_helper(function: Callable[..., Any], inline: bool) -> None:
+    register_jitable(_nrt=not inline, forceinline=inline, **_OPTIONS)(function)
+
+
+def add_dispatch(function: Any) -> None:
+    @overload(function)
+    def _case(state, *arguments):  # type: ignore[no-untyped-def]  # Numba compares the two signatures.
+        case = function.registry.get(getattr(state, "instance_class", None))
+        return case and (lambda state, *arguments: case(state, *arguments))
+
+
+def dispatcher_of(function: Callable[..., Any], counts_references: bool) -> Any:
+    with LOCK:
+        if function not in _dispatchers:
+            dispatcher = numba.njit(nogil=True, _nrt=counts_references, **_OPTIONS)(function)
+            dispatcher._cache = KernelCache(function)
+            _dispatchers[function] = dispatcher
+        return _dispatchers[function]
+
+
+def is_on_disk(dispatcher: Any, arguments: tuple[Any, ...]) -> bool:
+    """Whether there is machine code for these arguments, which some other kernel may have loaded already."""
+    signature = _signature(arguments)
+    return signature in dispatcher.overloads or dispatcher._cache.holds(signature)
+
+
+def machine_code(dispatcher: Any, arguments: tuple[Any, ...]) -> Any:
+    return dispatcher.compile(_signature(arguments))
+
+
+def _signature(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(map(numba.typeof, arguments))
