@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from paretoopt.geometry import admissible_assignments, enumeration_graph
     from paretoopt.model.problem import Problem
     from paretoopt.model.sets import all_of, any_entry, any_of, strict
-    from paretoopt.noise.models import Bernoulli, Bounded, Gaussian
+    from paretoopt.noise.models import Bernoulli, Bounded, Family, Gaussian, Poisson
     from paretoopt.oracle.best_response import Oracle, best_response, pieces
     from paretoopt.problems.cones import cone_from_angle, cone_from_tradeoffs
     from paretoopt.problems.pareto_front import ParetoFront, pareto_front
@@ -28,9 +28,11 @@ _MODULES = ("datasets", "plots", "problems", "solvers")
 _HOMES = {
     "Bernoulli": "paretoopt.noise.models",
     "Bounded": "paretoopt.noise.models",
+    "Family": "paretoopt.noise.models",
     "Gaussian": "paretoopt.noise.models",
     "Oracle": "paretoopt.oracle.best_response",
     "ParetoFront": "paretoopt.problems.pareto_front",
+    "Poisson": "paretoopt.noise.models",
     "Problem": "paretoopt.model.problem",
     "SolverError": "paretoopt_solvers.task",
     "Study": "paretoopt.study.study",
@@ -56,9 +58,11 @@ _HOMES = {
 __all__ = [
     "Bernoulli",
     "Bounded",
+    "Family",
     "Gaussian",
     "Oracle",
     "ParetoFront",
+    "Poisson",
     "Problem",
     "SolverError",
     "Study",

@@ -105,7 +105,7 @@ class NoiseFlags:
         str | None,
         Option(
             metavar="MODEL",
-            help="unknown (Gaussian of unknown variance), gaussian:S, bernoulli, bounded:LOW:HIGH, "
+            help="unknown (Gaussian of unknown variance), gaussian:S, bernoulli, poisson, bounded:LOW:HIGH, "
             "or clipped:LOW:HIGH, where a value beyond a limit counts as that limit. "
             "One for all objectives, a list, or NAME=MODEL pairs.",
         ),
@@ -153,7 +153,7 @@ def parse_noise(text: str, objectives: Sequence[str], flag: str) -> Any:
 
 
 def _model(text: str, flag: str) -> Any:
-    from paretoopt.noise.models import Bernoulli, Bounded, Gaussian
+    from paretoopt.noise.models import Bernoulli, Bounded, Gaussian, Poisson
 
     match text.lower().split(":"):
         case ["unknown"] | ["gaussian", "unknown"]:
@@ -162,10 +162,13 @@ def _model(text: str, flag: str) -> Any:
             return Gaussian(_number(sigma, flag))
         case ["bernoulli"]:
             return Bernoulli()
+        case ["poisson"]:
+            return Poisson()
         case [("bounded" | "clipped") as kind, low, high]:
             return Bounded(_number(low, flag), _number(high, flag), clip=kind == "clipped")
     raise ValueError(
-        f"{flag} takes unknown, gaussian:SIGMA, bernoulli, bounded:LOW:HIGH or clipped:LOW:HIGH; got {text!r}"
+        f"{flag} takes unknown, gaussian:SIGMA, bernoulli, poisson, bounded:LOW:HIGH or clipped:LOW:HIGH; "
+        f"got {text!r}"
     )
 
 

@@ -33,7 +33,7 @@ def verify(
     sigma: Annotated[str | None, _text("S", "Standard deviations: one, a list, or lists split by ;.")] = None,
     cov: Annotated[str | None, _text("ROWS", "A Gaussian covariance, such as '1,0.5;0.5,2'.")] = None,
     noise: Annotated[
-        str | None, _text("MODEL", "gaussian:S, bernoulli or bounded:LOW:HIGH: one, or a list.")
+        str | None, _text("MODEL", "gaussian:S, bernoulli, poisson or bounded:LOW:HIGH: one, or a list.")
     ] = None,
     reference: Annotated[str, _text("NAME", "The backend that is trusted.")] = "auto",
     cases: Annotated[int, Option(min=1, metavar="N", help="How many cases to draw.")] = 200,

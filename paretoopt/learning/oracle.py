@@ -14,6 +14,7 @@ from paretoopt.oracle.best_response import refute
 from paretoopt.oracle.response import BestResponse
 from paretoopt.problems.pareto_front import plain_front
 from paretoopt_solvers.arrays import Bools, Floats
+from paretoopt_solvers.backends.closed_form.backend import ClosedForm
 from paretoopt_solvers.backends.closed_form.search import FrontSearch, nearest_alternative, new_search
 from paretoopt_solvers.jit import jit, jit_dispatch
 
@@ -31,7 +32,8 @@ def front_search(settings: Settings) -> FrontSearch | None:
     front = plain_front(settings.problem, settings.shape[1])
     if front is None or settings.noise.cov is not None or not settings.noise.has_divergence:
         return None
-    return new_search(settings.noise.divergence, *front)
+    divergence = settings.noise.divergence
+    return new_search(divergence, *front) if divergence.features <= ClosedForm.features else None
 
 
 class Oracle:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from paretoopt.inputs import arranged, as_setting, depth_of, mention, plain
-from paretoopt.noise.family import Family, Moments, first_excluded
+from paretoopt.noise.laws import Laws, Moments, first_excluded
 from paretoopt.noise.resolved import Axis, Model, ResolvedNoise
 from paretoopt_solvers.arrays import Floats
 
@@ -67,7 +67,7 @@ class Bounded(Model):
 
 
 @dataclass(frozen=True)
-class Range(Family):
+class Range(Laws):
     low: float
     high: float
     clip: bool = False

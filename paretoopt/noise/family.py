@@ -1,103 +1,66 @@
-"""What a noise family supplies to the learner."""
+"""A family of laws that the user defines by its divergence."""
 
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import NamedTuple
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from paretoopt_solvers.arrays import Bools, Floats
+from paretoopt.noise.laws import Laws, Moments
+from paretoopt.noise.resolved import Axis, Model, ResolvedNoise
+from paretoopt_solvers.arrays import Floats
+from paretoopt_solvers.own_divergence import OwnDivergence
 
 
-class Moments(NamedTuple):
-    """What is known of K arms in the m objectives that share a family."""
+class Family(Model):
+    """Subclass this for a noise model of your own, and pass an instance as `noise=`.
 
-    counts: Floats
-    """K×1, and at least 1."""
-    means: Floats
-    scatters: Floats
-    """The sums of squared deviations from the empirical means."""
-    sigma: Floats
-    """As in `ResolvedNoise`."""
-
-
-class Family(ABC):
-    """A set of laws for one objective. Its methods work entry by entry, on arrays.
-
-    Write a family as a frozen dataclass: objectives whose families are equal are handled together.
+    It serves the oracle, T*, `verify` and the stops that are not proven. The objectives' costs are added.
     """
 
     low: float = -math.inf
+    """The least possible outcome, and so the least possible mean."""
     high: float = math.inf
-    """The least and the greatest possible outcome."""
-    gaussian = False
-    """Whether every law in it is Gaussian."""
-    binary = False
-    """Whether every outcome is 0 or 1."""
-    known_scale = True
-    """False if only the data can say how large the noise is."""
-    clip = False
-    """Whether an outcome beyond a limit counts as that limit."""
+    """The greatest."""
 
-    @property
-    def ranged(self) -> bool:
-        """Whether both limits are finite."""
-        return math.isfinite(self.high - self.low)
+    @abstractmethod
+    def divergence(self, mean: float, lam: Any) -> Any:
+        """The cost of moving one mean to each entry of `lam`, as a CVXPY expression that is convex in it."""
+
+    def draw(self, mean: float, rng: np.random.Generator) -> float:
+        """One outcome of the law with this mean. Only `simulate` and `compare` need it."""
+        raise NotImplementedError(f"{type(self).__name__} defines no draw(mean, rng)")
+
+    def _resolve(self, arms: Axis, objectives: Axis) -> ResolvedNoise:
+        name, low, high = type(self).__name__, float(self.low), float(self.high)
+        if not low < high:
+            raise ValueError(f"{name}.low must be below {name}.high; got {low} and {high}")
+        laws = OwnLaws(self, low, high, OwnDivergence(self.divergence, f"{name}.divergence"))
+        return ResolvedNoise((laws,) * objectives[0], np.ones((arms[0], objectives[0])))
+
+    def __repr__(self) -> str:
+        held = (f"{name}={value!r}" for name, value in vars(self).items() if not name.startswith("_"))
+        return f"{type(self).__name__}({', '.join(held)})"
+
+
+@dataclass(frozen=True, eq=False)
+class OwnLaws(Laws):
+    """A divergence does not say how likely large deviations are, so there is no fair bet to place."""
+
+    family: Family
+    low: float
+    high: float
+    own_divergence: OwnDivergence
 
     @property
     def fixes_law(self) -> bool:
-        """Whether `simulate` can draw from it, given the means."""
-        return self.binary or (self.gaussian and self.known_scale)
+        return type(self.family).draw is not Family.draw
 
-    @property
-    def support(self) -> str:
-        """The possible outcomes, as words that follow "must be"."""
-        return f"within [{self.low:g}, {self.high:g}]"
-
-    def impossible(self, values: Floats) -> Bools:
-        """Which of these finite outcomes no law in the family gives."""
-        return (values < self.low) | (values > self.high)
-
-    @abstractmethod
     def log_factors(self, stakes: Floats, centres: Floats, values: Floats, variances: Floats) -> Floats:
-        """The logarithm of what each bet on one outcome pays. The guarantee rests on this.
+        raise TypeError(f"{self.family!r} has no fair bet")
 
-        Under every law of the family with the mean μ, the factor's mean must be at most
-        exp(−stake·(μ − centre)). `variances` is σ² or a bound on it for a Gaussian family, and else NaN.
-        A positive stake bets that the mean is below the centre, and a negative one that it is above.
-        """
-
-    def stake_limits(self, centres: Floats) -> tuple[Floats | float, Floats | float]:
-        """The most negative and the most positive stake that `log_factors` should be given."""
-        return -math.inf, math.inf
-
-    @abstractmethod
     def guess_variances(self, moments: Moments) -> Floats:
-        """A guess at the variance of one sample. It sizes the bets, so it affects their speed alone."""
-
-    def intervals(self, moments: Moments, level: float) -> tuple[Floats, Floats]:
-        """For each entry, bounds on its mean that ever fail with probability at most exp(−level).
-
-        By default they are the limits of the outcomes, so a rule that needs them to narrow never stops.
-        """
-        return np.full(moments.means.shape, self.low), np.full(moments.means.shape, self.high)
-
-
-def first_excluded(
-    log_terms: Callable[[Floats], Floats], level: float, inside: Floats, outside: Floats
-) -> Floats:
-    """Bisect from `inside` to `outside` for points at which a mixture martingale has reached its level.
-
-    `log_terms` gives the logarithms of the mixture's weighted terms, along a first axis. Where no point has
-    reached the level, the result is `outside`.
-    """
-    for _ in range(40):
-        middle = (inside + outside) / 2
-        with np.errstate(all="ignore"):
-            excluded = np.exp(log_terms(middle) - level).sum(axis=0) >= 1
-        inside = np.where(excluded, inside, middle)
-        outside = np.where(excluded, middle, outside)
-    return outside
+        return (moments.scatters + 1) / moments.counts

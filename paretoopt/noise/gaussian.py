@@ -10,7 +10,7 @@ import numpy as np
 
 from paretoopt.inputs import arranged, as_setting, depth_of, numbers_in, plain
 from paretoopt.noise.covariance import factorise
-from paretoopt.noise.family import Family, Moments, first_excluded
+from paretoopt.noise.laws import Laws, Moments, first_excluded
 from paretoopt.noise.resolved import Axis, Model, ResolvedNoise
 from paretoopt_solvers.arrays import Floats
 
@@ -98,7 +98,7 @@ class Gaussian(Model):
 
 
 @dataclass(frozen=True)
-class KnownVariance(Family):
+class KnownVariance(Laws):
     gaussian = True
 
     def log_factors(self, stakes: Floats, centres: Floats, values: Floats, variances: Floats) -> Floats:

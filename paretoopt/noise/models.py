@@ -9,17 +9,33 @@ from typing import Any
 from paretoopt.inputs import in_order
 from paretoopt.noise.bernoulli import Bernoulli
 from paretoopt.noise.bounded import Bounded
+from paretoopt.noise.family import Family
 from paretoopt.noise.gaussian import Gaussian
+from paretoopt.noise.poisson import Poisson
 from paretoopt.noise.resolved import Model, Noise, as_model
 
-__all__ = ["Bernoulli", "Bounded", "Gaussian", "Noise", "noise_from_json", "noise_to_json"]
+__all__ = [
+    "Bernoulli",
+    "Bounded",
+    "Family",
+    "Gaussian",
+    "Noise",
+    "Poisson",
+    "noise_from_json",
+    "noise_to_json",
+]
 
-MODELS: dict[str, type[Model]] = {"gaussian": Gaussian, "bernoulli": Bernoulli, "bounded": Bounded}
+MODELS: dict[str, type[Model]] = {
+    "gaussian": Gaussian,
+    "bernoulli": Bernoulli,
+    "bounded": Bounded,
+    "poisson": Poisson,
+}
 """Stored studies hold these names, so they never change."""
 
 
 def noise_to_json(noise: Any) -> Any:
-    """A noise model as JSON data."""
+    """A noise model as JSON data. Of a user's `Family` it keeps only the name."""
     if isinstance(noise, Mapping):
         if all(isinstance(name, str) for name in noise):
             return {"by_name": {name: noise_to_json(model) for name, model in noise.items()}}
@@ -27,6 +43,8 @@ def noise_to_json(noise: Any) -> Any:
     if isinstance(noise, list | tuple):
         return [noise_to_json(model) for model in noise]
     model = as_model(noise)
+    if isinstance(model, Family):
+        return {"own": type(model).__qualname__}
     names = {kind: name for name, kind in MODELS.items()}
     for kind in type(model).__mro__:  # One model may be a subclass of another.
         if kind in names:

@@ -13,9 +13,10 @@ import numpy as np
 
 from paretoopt.inputs import Names, as_names, in_order, is_labelled, mention
 from paretoopt.noise.covariance import exact_directions, factorise
-from paretoopt.noise.family import Family, Moments
+from paretoopt.noise.laws import Laws, Moments
 from paretoopt_solvers.arrays import Bools, Floats, Ints
 from paretoopt_solvers.divergence import Divergence
+from paretoopt_solvers.own_divergence import OwnDivergence
 
 Axis: TypeAlias = tuple[int, Names]
 """The number of the arms or of the objectives, and their names."""
@@ -47,11 +48,11 @@ Noise: TypeAlias = Model | Sequence[Model] | Mapping[Any, Model]
 class ResolvedNoise:
     """What is assumed of each sample."""
 
-    families: tuple[Family, ...]
+    families: tuple[Laws, ...]
     """One for each objective."""
     sigma: Floats
-    """K×d: the standard deviation if it is known, high − low for a range, and else NaN. 0 marks an entry
-    that is measured exactly."""
+    """K×d: the standard deviation if it is known, high − low for a range, 1 where the mean fixes the
+    spread, and else NaN. 0 marks an entry that is measured exactly."""
     independent: bool = False
     """Whether the objectives of one sample are asserted to be independent."""
     cov: Floats | None = None
@@ -68,7 +69,7 @@ class ResolvedNoise:
         return np.array([family.high for family in self.families])
 
     @cached_property
-    def groups(self) -> list[tuple[Family, Any]]:
+    def groups(self) -> list[tuple[Laws, Any]]:
         """Each distinct family, with an index of its objectives."""
         distinct = list(dict.fromkeys(self.families))
         if len(distinct) == 1:
@@ -93,7 +94,12 @@ class ResolvedNoise:
     @cached_property
     def has_divergence(self) -> bool:
         """Whether the oracle can charge for moving a mean."""
-        return self.sub_gaussian and all(family.known_scale for family in self.families)
+        return all(family.has_divergence and family.known_scale for family in self.families)
+
+    @cached_property
+    def own_divergences(self) -> dict[int, OwnDivergence]:
+        """The user's divergences, by objective."""
+        return {c: family.own_divergence for c, family in enumerate(self.families) if family.own_divergence}
 
     @property
     def fixes_law(self) -> bool:
@@ -109,7 +115,7 @@ class ResolvedNoise:
                 "noise=Gaussian(sigma=...): a number, d values or K×d values"
             )
         factor = None if self.cov is None else factorise(self.cov)
-        return Divergence(self.sigma, self.low, self.high, factor, self.cov)
+        return Divergence(self.sigma, self.low, self.high, factor, self.cov, own=self.own_divergences)
 
     @cached_property
     def exact_directions(self) -> Floats | None:
@@ -164,6 +170,9 @@ class ResolvedNoise:
                 f"the mean of {mention('arm', k, self.arms)}, {mention('objective', c, self.objectives)} is "
                 f"{means[k, c]}, outside the noise model's range [{self.low[c]:g}, {self.high[c]:g}]"
             )
+        for c, own in self.own_divergences.items():
+            for mean in np.unique(means[:, c]):
+                own.check(mean)
 
     def guess_variances(self, counts: Ints, means: Floats, scatters: Floats) -> Floats:
         """K×d guesses at the variance of one sample."""
@@ -207,7 +216,7 @@ def resolve_noise(noise: Any, arms: Any, objectives: Any) -> ResolvedNoise:
 def as_model(noise: Any) -> Model:
     if not isinstance(noise, Model):
         raise TypeError(
-            "noise must be Gaussian(...), Bernoulli(), Bounded(low, high) or a list with one of them for "
-            f"each objective; got {noise!r}"
+            "noise must be Gaussian(...), Bernoulli(), Bounded(low, high), Poisson(), an instance of your "
+            f"own Family, or a list with one of them for each objective; got {noise!r}"
         )
     return noise

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from paretoopt.noise.family import OwnLaws
 from paretoopt.noise.resolved import ResolvedNoise
 from paretoopt.notes import order, shape, ties, wording
 from paretoopt.notes.column import Column, Finding
@@ -24,6 +25,10 @@ def _model(noise: ResolvedNoise, c: int) -> _Model:
         return _Model(
             True, wording.gaussian(noise.sigma[:, c].max()) if family.known_scale else wording.UNKNOWN
         )
+    if isinstance(family, OwnLaws):
+        return _Model(False, wording.Spelling(repr(family.family), "MODEL"))
+    if family.poisson:
+        return _Model(False, wording.POISSON)
     if family.binary:
         return _Model(False, wording.BERNOULLI)
     return _Model(False, wording.bounded(f"{family.low:.12g}", f"{family.high:.12g}", clip=family.clip))
@@ -50,6 +55,8 @@ def _findings(column: Column, model: _Model) -> list[Finding]:
     if copies := ties.repeats(column):
         return [copies, *filter(None, [ties.constant(column)] if model.gaussian else [])]
     findings = _not_gaussian(column) if model.gaussian else []
+    if model.spelling == wording.POISSON:
+        findings.append(shape.dispersion(column))
     return list(filter(None, findings + _not_in_random_order(column)))
 
 

@@ -1,4 +1,4 @@
-"""Tails, skew and spread that a Gaussian does not have."""
+"""Tails, skew and spread that the noise model does not allow."""
 
 import numpy as np
 from scipy.special import chdtrc, ndtr, stdtr
@@ -10,6 +10,10 @@ from paretoopt_solvers.arrays import Bools, Floats
 _SKEWNESS = 0.7
 _EXCESS_KURTOSIS = 1.0
 _SPREAD = 1.3
+
+_PAIRS = 5
+_ROUGHNESS = 10
+"""The tail of the χ² law is multiplied by this, since that of the dispersion of few events is heavier."""
 
 
 def outlier(column: Column) -> Finding | None:
@@ -99,4 +103,26 @@ def spread(column: Column) -> Finding | None:
     if pooled >= _SPREAD and chdtrc(freedom.sum(), scatter.sum()) < column.level:
         seen = f"has a standard deviation of {pooled:.2g} times the declared sigma"
         return Finding("spread", column.arms[:0], seen)
+    return None
+
+
+def dispersion(column: Column) -> Finding | None:
+    """Fisher's test of the variance of counts against their mean, for each arm and for all together.
+
+    Its χ² law is rough for rare events, so an arm is tested once a few pairs of them should share a row.
+    """
+    means = column.sums(column.values) / column.counts
+    freedom = np.where(column.counts * means**2 >= 2 * _PAIRS, column.counts - 1, 0)
+    if not freedom.any():
+        return None
+    ratio = column.sd**2 / np.where(freedom > 0, means, np.inf)
+    p_values = _ROUGHNESS * chdtrc(np.maximum(freedom, 1), freedom * ratio)
+    found = column.significant(p_values, ratio >= _SPREAD**2)
+    if len(found):
+        return Finding(
+            "dispersion", column.arms[found], f"has a variance of {ratio[found[0]]:.3g} times its mean"
+        )
+    pooled = freedom @ ratio / freedom.sum()
+    if pooled >= _SPREAD**2 and _ROUGHNESS * chdtrc(freedom.sum(), freedom @ ratio) < column.level:
+        return Finding("dispersion", column.arms[:0], f"has a variance of {pooled:.3g} times its mean")
     return None

@@ -28,6 +28,7 @@ def bounded(low: str, high: str, *, clip: bool) -> Spelling:
 
 UNKNOWN = Spelling("Gaussian('unknown')", "unknown")
 BERNOULLI = Spelling("Bernoulli()", "bernoulli")
+POISSON = Spelling("Poisson()", "poisson")
 _CLIPPED = bounded("LOW", "HIGH", clip=True)
 
 MODEL_FOR = {
@@ -36,6 +37,7 @@ MODEL_FOR = {
     "constant": _CLIPPED,
     "tail": _CLIPPED,
     "spread": UNKNOWN,
+    "dispersion": _CLIPPED,
 }
 """The model that mends each kind of finding. No model mends the other kinds."""
 
@@ -46,6 +48,7 @@ _MENDS = {
     "matters, or give it a sigma of 0 if it is exact",
     "tail": "that is not Gaussian, so use {noise}, with limits that hold every outcome that matters",
     "spread": "the risk is then understated, so use {noise}",
+    "dispersion": "that is not Poisson, so use {noise}, with limits that hold every outcome that matters",
     "repeats": "a copy is no new sample and no noise model mends that, so keep one row for each result",
     "trend": "no noise model mends drift, so unless the rows were only sorted by value, measure again after "
     "a warm-up, with the arms in random order",

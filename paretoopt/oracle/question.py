@@ -71,11 +71,10 @@ class Question:
         )
         self.divergence = self.law.divergence
         self.front = plain_front(self.problem, objectives)
-        self.ranged = bool(self.divergence.ranged.any())
 
     def task(self, means: Floats, weights: Floats, answer: Any) -> tuple[Task, Hashable]:
         """The task of refuting an answer, and that answer."""
-        if self.ranged:
+        if self.law.limited:
             self.law.check_means(means)
         if answer is Default.ANSWER and self.front is not None:
             member = np.empty(len(means), bool)

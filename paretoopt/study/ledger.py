@@ -130,6 +130,8 @@ def open_ledger(settings: Settings, storage: str | os.PathLike[str] | None, same
         log = Log()
         log.put("settings", json.dumps(given))
         return Ledger(log, given, settings, has_sampler=True)
+    if settings.noise.own_divergences:
+        raise ValueError("a stored study cannot hold a Family of your own; leave out storage=")
     file = FileLog(storage, {"settings": json.dumps(given), "snapshot": snapshot(learner, 0)})
     stored = file.settings
     check_same(stored, given if same_seed else given | {"seed": stored["seed"]}, storage)

@@ -10,7 +10,7 @@ import numpy as np
 
 from paretoopt.complexity.membership import contains
 from paretoopt.inputs import as_count, as_fraction
-from paretoopt.verification.examiner import FEATURES, Examiner, is_backend
+from paretoopt.verification.examiner import Examiner, is_backend
 from paretoopt.verification.families import FAMILIES
 from paretoopt.verification.oracles import draw_cases
 from paretoopt.verification.paste import Script
@@ -20,7 +20,7 @@ from paretoopt.verification.report import Failure, Report, format_counts
 from paretoopt.verification.scenarios import SCENARIOS
 from paretoopt.verification.setting import Setting
 from paretoopt_solvers.registry import load
-from paretoopt_solvers.task import Backend, Solution, Task
+from paretoopt_solvers.task import FEATURES, Backend, Solution, Task
 from paretoopt_solvers.union import AllOf
 
 

@@ -20,11 +20,10 @@ from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.backends.conic.backend import solve_piece
 from paretoopt_solvers.pruning.expand import count, expand
 from paretoopt_solvers.registry import load, load_unasked, objection
-from paretoopt_solvers.task import Backend, Solution, SolverError, Task
+from paretoopt_solvers.task import FEATURES, Backend, Solution, SolverError, Task
 
 REFERENCES = ("rational", "miqp", "cvxpy")
 """The most exact first."""
-FEATURES = frozenset({"per-arm-noise", "exact-objectives", "covariance", "bernoulli", "nonlinear"})
 MAX_PIECES = 200
 ORDINARY = "a wrong value, where the right one is positive and finite"
 """This shows a mistake better than a degenerate case does."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from paretoopt_solvers.arrays import Bools, Floats
+from paretoopt_solvers.own_divergence import OwnDivergence
 
 RANK_TOLERANCE = 1e-7
 """A direction whose standard deviation is below this share of its terms' cannot move."""
@@ -18,12 +20,13 @@ RANK_TOLERANCE = 1e-7
 class Divergence:
     """KL(μ_k, λ_k) for each of K arms.
 
-    An objective with a finite range costs the Bernoulli kl of its means rescaled to [0, 1]. The others are
-    Gaussian: λ_k = μ_k + L_k z costs ½‖z‖², and a λ_k that no z reaches is out of bounds even at weight 0.
+    An objective with a finite range costs the Bernoulli kl of its means rescaled to [0, 1], and one with
+    the range [0, inf) costs the Poisson kl, unless it has a divergence of its `own`. The others are Gaussian:
+    λ_k = μ_k + L_k z costs ½‖z‖², and a λ_k that no z reaches is out of bounds even at weight 0.
     """
 
     sigma: Floats
-    """K×d standard deviations, 0 where an entry cannot move; high − low for an objective with a range."""
+    """K×d standard deviations, 0 where an entry cannot move; high − low under the Bernoulli kl; else 1."""
     low: Floats
     high: Floats
     """The range of each objective: −inf and inf if it is Gaussian."""
@@ -33,6 +36,8 @@ class Divergence:
     """K×d×d: the covariances as they were given, where there is a `factor`."""
     cache: dict[Any, Any] = field(default_factory=dict, repr=False)
     """Where a backend keeps what it derives from this divergence, under a key of its own."""
+    own: Mapping[int, OwnDivergence] = field(default_factory=dict)
+    """The divergences that the user has written, by objective."""
 
     @classmethod
     def gaussian(cls, sigma: Floats) -> Divergence:
@@ -41,12 +46,26 @@ class Divergence:
         return cls(np.array(sigma, dtype=float, order="C"), -unbounded, unbounded)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Divergence, (self.sigma, self.low, self.high, self.factor, self.cov)
+        return Divergence, (self.sigma, self.low, self.high, self.factor, self.cov, {}, self.own)
 
     @cached_property
     def ranged(self) -> Bools:
         """Which objectives cost the Bernoulli kl."""
-        return np.isfinite(self.low)
+        return np.isfinite(self.high) & ~self._is_own
+
+    @cached_property
+    def poisson(self) -> Bools:
+        """Which objectives cost the Poisson kl."""
+        return np.isfinite(self.low) & np.isinf(self.high) & ~self._is_own
+
+    @cached_property
+    def quadratic(self) -> Bools:
+        """Which objectives are Gaussian."""
+        return np.isinf(self.low) & ~self._is_own
+
+    @cached_property
+    def _is_own(self) -> Bools:
+        return np.array([c in self.own for c in range(len(self.low))])
 
     @cached_property
     def factors(self) -> Floats:
@@ -64,6 +83,8 @@ class Divergence:
             "exact-objectives": immovable.any(),
             "covariance": self.factor is not None,
             "bernoulli": self.ranged.any(),
+            "poisson": self.poisson.any(),
+            "own-divergence": bool(self.own),
         }
         return frozenset(name for name, needed in needs.items() if needed)
 
@@ -80,11 +101,17 @@ class Divergence:
             return np.where(reached, 0.5 * (z**2).sum(axis=(1, 2)), np.inf)
         with np.errstate(divide="ignore", invalid="ignore"):
             costs = np.where(move == 0, 0.0, 0.5 * (move / self.sigma) ** 2)
-        for c in np.flatnonzero(self.ranged):
+        for c in np.flatnonzero(self.ranged).tolist():
             low, high = self.low[c], self.high[c]
             successes = _bregman(means[:, c] - low, lam[:, c] - low, move[:, c])
             failures = _bregman(high - means[:, c], high - lam[:, c], -move[:, c])
             costs[:, c] = (successes + failures) / (high - low)
+        for c in np.flatnonzero(self.poisson):
+            costs[:, c] = _bregman(means[:, c], lam[:, c], move[:, c])
+        for c, own in self.own.items():
+            for k in np.flatnonzero(move[:, c]):
+                within = self.low[c] <= lam[k, c] <= self.high[c]
+                costs[k, c] = max(own.values(means[k, c], lam[k, [c]]).item(), 0.0) if within else np.inf
         return costs.sum(axis=1)
 
 

@@ -11,6 +11,11 @@ from paretoopt_solvers.arrays import Bools, Floats
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.union import Piece, Union
 
+FEATURES = frozenset(
+    {"per-arm-noise", "exact-objectives", "covariance", "bernoulli", "poisson", "own-divergence", "nonlinear"}
+)
+"""All that a task can need."""
+
 
 class SolverError(RuntimeError):
     """A backend failed on a task, or does not accept it."""

@@ -24,6 +24,11 @@ def new_rule(settings: Settings) -> Rule:
         kind = stored[0] if stored else kind
     if settings.rule.get("name", kind.name) != kind.name or settings.rule.keys() - {"name", *kind.options}:
         raise _no_such_rule(settings)
+    if kind.proven and settings.noise.own_divergences:
+        raise ValueError(
+            "no stop is proven for a Family of your own, as a divergence alone gives no fair bet. Pass "
+            'stopping="heuristic" or a threshold function, or a built-in noise model that holds your laws'
+        )
     return kind(settings)
 
 

@@ -47,7 +47,9 @@ class Heuristic(ResponseRule):
         if counts.min() < 2:
             return None
         sigma = np.where(np.isnan(noise.sigma), np.sqrt(scatters(statistics) / (counts - 1)), noise.sigma)
-        return Divergence(sigma, noise.low, noise.high) if noise.sub_gaussian else Divergence.gaussian(sigma)
+        if not all(family.has_divergence for family in noise.families):
+            return Divergence.gaussian(sigma)
+        return Divergence(sigma, noise.low, noise.high, own=noise.own_divergences)
 
     def weigh(
         self, answer: Hashable, means: Floats, statistics: ArmStatistics, divergence: Divergence

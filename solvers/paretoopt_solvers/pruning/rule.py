@@ -60,7 +60,7 @@ class Pattern:
 
 def patterns(union: Union, divergence: Divergence) -> dict[AllOf, Pattern]:
     """The nodes of a union where the enumeration graph applies. A node met twice is left out."""
-    key = ("patterns", divergence.factors.tobytes(), divergence.ranged.tobytes())
+    key = ("patterns", divergence.factors.tobytes(), divergence.quadratic.tobytes())
     if key not in union.cache:
         arms: dict[int, frozenset[int]] = {}
         _arms_below(union.root, union.shape[1], arms)
@@ -133,7 +133,7 @@ def _spread(row: Row, arm: int, divergence: Divergence) -> float:
     """s_kc, or 0 if the rival's part cannot move or is not Gaussian."""
     objectives = divergence.sigma.shape[1]
     own = [(n, g) for n, g in zip(row.entries, row.coefficients, strict=True) if n // objectives == arm]
-    if not own or any(divergence.ranged[n % objectives] for n, _ in own):
+    if not own or not all(divergence.quadratic[n % objectives] for n, _ in own):
         return 0.0
     if len(own) == 1:
         return abs(own[0][1]) * divergence.sigma.item(own[0][0])

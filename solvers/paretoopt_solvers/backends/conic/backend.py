@@ -10,7 +10,7 @@ from itertools import count
 from paretoopt_solvers.backends.conic.program import solve_conic
 from paretoopt_solvers.backends.quadratic import clarabel, nearest_piece, solve_quadratic
 from paretoopt_solvers.pruning.expand import PartialPiece, expand, refuse_above, violation
-from paretoopt_solvers.task import Solution, SolverError, Task
+from paretoopt_solvers.task import FEATURES, Solution, SolverError, Task
 from paretoopt_solvers.union import AnyOf, Piece, Row
 
 MAX_PIECES = 20_000
@@ -20,7 +20,7 @@ class Cvxpy:
     """Solves every pruned piece of a polyhedral Gaussian problem, and searches any other lazily."""
 
     name = "cvxpy"
-    features = frozenset({"per-arm-noise", "exact-objectives", "covariance", "bernoulli", "nonlinear"})
+    features = FEATURES
 
     def accepts(self, task: Task) -> bool:
         if _is_quadratic(task):
@@ -36,12 +36,12 @@ class Cvxpy:
 
 
 def _is_quadratic(task: Task) -> bool:
-    return task.features.isdisjoint({"bernoulli", "nonlinear"})
+    return bool(task.divergence.quadratic.all()) and "nonlinear" not in task.features
 
 
 def solve_piece(piece: Piece, task: Task) -> Solution:
     """The nearest point of one piece; `Solution(inf)` if it has none of finite cost."""
-    if all(isinstance(leaf, Row) for leaf in piece.leaves) and not task.divergence.ranged.any():
+    if all(isinstance(leaf, Row) for leaf in piece.leaves) and task.divergence.quadratic.all():
         return solve_quadratic(piece, task, [clarabel])
     return solve_conic(piece, task)
 

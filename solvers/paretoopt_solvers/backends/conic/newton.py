@@ -36,7 +36,7 @@ def refine(piece: Piece, task: Task, start: Floats | None, *, exact: bool = Fals
     """
     solve = _step_in_fractions if exact else _step_in_floats
     for cautious in (False, True):
-        if cautious and not task.divergence.ranged.any():
+        if cautious and task.divergence.quadratic.all():
             break
         with contextlib.suppress(SolverError), np.errstate(all="ignore"):
             if (solution := _iterate(piece, task, start, solve, cautious)) is not None:
@@ -45,7 +45,7 @@ def refine(piece: Piece, task: Task, start: Floats | None, *, exact: bool = Fals
 
 
 def is_out_of_reach(piece: Piece, task: Task) -> bool:
-    """Whether a piece's rows push some rate to 0 or 1, at an infinite cost. A linear program decides it."""
+    """Whether a piece's rows push a mean to an end of its range, at an infinite cost, by a linear program."""
     from scipy.optimize import linprog
 
     divergence, size = task.divergence, task.means.size
@@ -60,9 +60,13 @@ def is_out_of_reach(piece: Piece, task: Task) -> bool:
     limits = [-short, short[equal]]
     below, above = _room(task, task.means)
     for sign, end, room in ((-1, divergence.low, below), (1, divergence.high, above)):
-        ranged = np.broadcast_to(divergence.ranged, room.shape).ravel()
-        lines.append(np.c_[sign * np.eye(size), np.isfinite(room).ravel()][ranged])
-        limits.append((sign * (end - task.means)).ravel()[ranged] / divergence.sigma.ravel()[ranged])
+        limited = np.broadcast_to(np.isfinite(end), room.shape).ravel()
+        barred = np.isfinite(room)
+        for c, own in divergence.own.items():
+            for k in np.flatnonzero(barred[:, c]):
+                barred[k, c] = own.values(task.means[k, c], end[[c]]).item() == math.inf
+        lines.append(np.c_[sign * np.eye(size), barred.ravel()][limited])
+        limits.append((sign * (end - task.means)).ravel()[limited] / divergence.sigma.ravel()[limited])
     free = [(None, None)] * size + [(0, 1)]
     options = {"primal_feasibility_tolerance": 1e-10}
     objective = -np.eye(size + 1)[-1]
@@ -84,9 +88,10 @@ def _iterate(
             break
         tangents = [row for cut in cuts for row in cut or ()]
         if settled and _distance(tangents, task, lam) <= ACCURACY * _length(task, lam - task.means):
-            return solution_at(piece, task, lam)
+            solution = solution_at(piece, task, lam)
+            return solution if solution.value < math.inf else None
         rows += tangents
-        found = solve(Piece(tuple(rows)), _expansion(task, lam, cautious))
+        found = solve(Piece(tuple(rows)), _expansion(task, lam, entries, cautious))
         if found.alternative is None:
             return found
         target = np.clip(found.alternative, task.divergence.low, task.divergence.high)
@@ -123,11 +128,8 @@ def range_rows(entries: Iterable[int], divergence: Divergence) -> list[Row]:
     rows = []
     for n in entries:
         c = n % len(divergence.low)
-        if divergence.ranged[c]:
-            rows += [
-                Row((n,), (1.0,), float(divergence.low[c])),
-                Row((n,), (-1.0,), -float(divergence.high[c])),
-            ]
+        ends = ((1.0, float(divergence.low[c])), (-1.0, float(divergence.high[c])))
+        rows += [Row((n,), (sign,), sign * end) for sign, end in ends if math.isfinite(end)]
     return rows
 
 
@@ -152,33 +154,49 @@ def _damped(task: Task, lam: Floats, target: Floats) -> Floats:
 
 def _converged(task: Task, lam: Floats, target: Floats) -> bool:
     """Whether the expansion at λ held at the target: no kl entry moved by much of its room or its move."""
-    step = np.abs(target - lam) * task.divergence.ranged * (task.weights[:, None] > 0)
+    step = np.abs(target - lam) * ~task.divergence.quadratic * (task.weights[:, None] > 0)
     allowed = 1e-5 * np.minimum(np.minimum(*_room(task, lam)), np.abs(target - task.means).max())
     return bool((step <= allowed + 4 * np.spacing(np.abs(lam))).all())
 
 
-def _expansion(task: Task, lam: Floats, cautious: bool) -> Task:
-    """The Gaussian task whose cost has the slope and the curvature of this one's at λ.
+def _expansion(task: Task, lam: Floats, entries: list[int], cautious: bool) -> Task:
+    """The Gaussian task whose cost has the slope and the curvature of this one's at λ, in these entries.
 
-    The cost of a mean of 0 or 1 is nearly linear, which hides a tiny step. `cautious` bends it more.
+    The cost of a mean at an end of its range is linear or nearly so, which hides a tiny step. `cautious`
+    bends it more.
     """
     divergence = task.divergence
-    if not divergence.ranged.any():
+    if divergence.quadratic.all():
         return task
     centre, sigma = task.means.copy(), divergence.sigma.copy()
     nearest = (np.minimum(*_room(task, lam)) / np.where(divergence.ranged, sigma, 0.0)).min()
-    for k, c in np.argwhere((task.weights[:, None] > 0) & divergence.ranged):
-        low, span = divergence.low[c], divergence.sigma[k, c]
-        p, x = (task.means[k, c] - low) / span, (lam[k, c] - low) / span
-        up = p / x if p > 0 else 0.0
-        down = (1 - p) / (1 - x) if p < 1 else 0.0
-        curvature = (up / x if up else 0.0) + (down / (1 - x) if down else 0.0)
-        slope = (x - p) / (x * (1 - x)) if up and down else down - up
-        if cautious and not (up and down):
-            curvature = max(curvature, abs(slope) / max(abs(x - p), nearest))
+    farthest = np.abs(lam - task.means)[:, divergence.poisson].max(initial=0.0) or 1.0
+    for k, c in (divmod(n, lam.shape[1]) for n in entries):
+        if divergence.quadratic[c] or task.weights[k] == 0:
+            continue
+        p, x, span = task.means[k, c], lam[k, c], divergence.sigma[k, c]
+        if c in divergence.own:
+            slope, curvature = divergence.own[c].derivatives(p, x)
+            if math.isnan(slope):
+                raise SolverError("the divergence has no curvature here")
+        elif divergence.poisson[c]:
+            slope, curvature = ((x - p) / x, p / x**2) if p else (1.0, (1 if cautious else 0.01) / farthest)
+        else:
+            p, x = (p - divergence.low[c]) / span, (x - divergence.low[c]) / span
+            slope, curvature = _bernoulli_derivatives(p, x)
+            if cautious and not 0 < p < 1:
+                curvature = max(curvature, abs(slope) / max(abs(x - p), nearest))
         centre[k, c] = lam[k, c] - span * slope / curvature
         sigma[k, c] = span / math.sqrt(curvature)
     return replace(task, means=centre, divergence=Divergence.gaussian(sigma))
+
+
+def _bernoulli_derivatives(p: float, x: float) -> tuple[float, float]:
+    """The slope and the curvature of kl(p, x) in x."""
+    up = p / x if p > 0 else 0.0
+    down = (1 - p) / (1 - x) if p < 1 else 0.0
+    curvature = (up / x if up else 0.0) + (down / (1 - x) if down else 0.0)
+    return (x - p) / (x * (1 - x)) if up and down else down - up, curvature
 
 
 def _tangents(leaf: Convex, task: Task, lam: Floats, start: Floats | None) -> list[Row] | None:

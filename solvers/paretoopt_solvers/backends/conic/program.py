@@ -24,7 +24,7 @@ def plain_program(piece: Piece, task: Task, lam: Any) -> Any:
         for leaf in piece.leaves
     ]
     if divergence.factor is None:
-        gaussian = (divergence.sigma > 0) & ~divergence.ranged
+        gaussian = (divergence.sigma > 0) & divergence.quadratic
         roots = np.sqrt(task.weights)[:, None] * gaussian / np.where(gaussian, divergence.sigma, 1.0)
         cost = cp.sum_squares(cp.multiply(roots, move)) / 2 if gaussian.any() else 0
         if not divergence.sigma.all():
@@ -60,11 +60,11 @@ def _written(row: Row, lam: Any) -> Any:
 
 
 def _kl(task: Task, lam: Any, arms: Any) -> tuple[Any, list[Any]]:
-    """The cost of these arms' ranged objectives, by exponential cones, and their ranges as constraints."""
+    """The cost of these arms' objectives that are not Gaussian, and their ranges as constraints."""
     divergence, weights = task.divergence, task.weights[arms]
     cost = 0
     within = []
-    for c in np.flatnonzero(divergence.ranged):
+    for c in np.flatnonzero(divergence.ranged).tolist():
         low, span = divergence.low[c], divergence.high[c] - divergence.low[c]
         p = (task.means[arms, c] - low) / span
         x = (lam[arms, c] - low) / span
@@ -72,6 +72,19 @@ def _kl(task: Task, lam: Any, arms: Any) -> tuple[Any, list[Any]]:
         for mass, rest in ((p, x), (1 - p, 1 - x)):
             if (paid := np.flatnonzero(mass * weights)).size:
                 cost += weights[paid] @ cp.rel_entr(mass[paid], rest[paid])
+    for c in np.flatnonzero(divergence.poisson):
+        mass, x = task.means[arms, c], lam[arms, c]
+        within.append(x >= 0)
+        cost += weights @ (x - mass)
+        if (paid := np.flatnonzero(mass * weights)).size:
+            cost += weights[paid] @ cp.rel_entr(mass[paid], x[paid])
+    for c, own in divergence.own.items():
+        for k, weight in zip(arms, weights, strict=True):
+            term = own.expression(task.means[k, c], lam[k, [c]])
+            cost += weight * cp.sum(term) if weight else 0
+            within += term.domain
+        within += [lam[arms, c] >= divergence.low[c]] if math.isfinite(divergence.low[c]) else []
+        within += [lam[arms, c] <= divergence.high[c]] if math.isfinite(divergence.high[c]) else []
     return cost, within
 
 
@@ -80,23 +93,32 @@ def solve_conic(piece: Piece, task: Task) -> Solution:
     convex = any(isinstance(leaf, Convex) for leaf in piece.leaves)
     if _holds(piece, task, task.means):
         return Solution(0.0, task.means.copy(), np.zeros(len(task.means)), piece, 1)
-    status, start = _solve_rescaled(piece, task)
     thin = not convex and has_thin_wedge(piece, task)
+    own = bool(task.divergence.own)
+    # No faster backend takes the user's divergence, and Newton's steps seldom need the conic solver's start.
+    if own and not convex and (refined := refine(piece, task, None, exact=thin)) is not None:
+        return refined
+    status, start = _solve_rescaled(piece, task)
     if (refined := refine(piece, task, start, exact=thin)) is not None:
         if start is not None and _holds(piece, task, start):
             unrefined = solution_at(piece, task, start)
             if unrefined.value < refined.value * (1 - ACCURACY):
                 return unrefined
         return refined
-    if not thin and task.divergence.ranged.any() and is_out_of_reach(piece, task):
+    if not thin and not task.divergence.quadratic.all() and is_out_of_reach(piece, task):
         return Solution(math.inf, pieces=1)
     # Without gradients, or where the tangents close in too slowly, there is only the solver's word.
-    if status not in ("optimal", "infeasible") and convex:
+    trusted = convex or own
+    if status not in ("optimal", "infeasible") and trusted:
         status, start = _solve_rescaled(piece, task, tolerance=1e-8)
-    if status == "infeasible" and convex:
+    if status == "infeasible" and trusted:
         return Solution(math.inf, pieces=1)
-    if status == "optimal" and start is not None and convex:
-        return solution_at(piece, task, start)
+    if status == "optimal" and start is not None and trusted:
+        # The solver's point may lie just outside the domain of a divergence whose edge is the mean.
+        unmoved = np.isclose(start, task.means, rtol=1e-9, atol=1e-9) & ~task.divergence.quadratic
+        solution = solution_at(piece, task, np.where(unmoved & own, task.means, start))
+        if solution.value < math.inf:
+            return solution
     raise SolverError(
         f"a piece of {len(piece.leaves)} constraints could not be solved; Clarabel said {status}"
     )
@@ -115,8 +137,8 @@ def _holds(piece: Piece, task: Task, lam: Floats) -> bool:
 
 def _solve_rescaled(piece: Piece, task: Task, tolerance: float = 1e-10) -> tuple[str, Floats | None]:
     """Look for a point at several scales, then solve in units of the move found until that is about 1."""
-    ranged = task.divergence.ranged.any()
-    sizes = (1.0,) if ranged else (1.0, 1e4, 1e8, 1e-4)
+    quadratic = task.divergence.quadratic.all()
+    sizes = (1.0, 1e4, 1e8, 1e-4) if quadratic else (1.0,)
     for size in sizes:
         status, lam, length = _solve_in_units(piece, task, size, tolerance)
         if lam is not None:
@@ -127,7 +149,7 @@ def _solve_rescaled(piece: Piece, task: Task, tolerance: float = 1e-10) -> tuple
         )
         return (status if lam is None else "inaccurate"), lam
     for _ in range(3):
-        if ranged or length == 0 or 0.05 < length < 20:
+        if not quadratic or length == 0 or 0.05 < length < 20:
             break
         size *= length
         again = _solve_in_units(piece, task, size, tolerance)
@@ -162,7 +184,7 @@ def _solve_in_units(
         constraints.append(rows[equal] @ z == short[equal])
     if not equal.all():
         constraints.append(rows[~equal] @ z >= short[~equal])
-    charged = ((weights[arms] > 0)[:, None] & ~divergence.ranged).ravel()
+    charged = ((weights[arms] > 0)[:, None] & divergence.quadratic).ravel()
     kl, within = _kl(replace(task, weights=weights / lightest), lam, arms)
     cost = cp.sum_squares(cp.multiply(charged.astype(float), z)) / 2 + kl
     program = cp.Problem(cp.Minimize(cost), constraints + within)

@@ -1,0 +1,133 @@
+"""Poisson counts: fair bets, valid intervals, exact draws, and the calls that take a noise model."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import paretoopt as po
+from paretoopt.learning.rules.accounts.bets import Bets, play
+from paretoopt.learning.rules.accounts.book import deposit, new_book
+from paretoopt.learning.statistics import record_rows
+from paretoopt.noise.resolved import resolve_noise
+from paretoopt.notes.checks import find_notes
+from paretoopt.simulation.environment import draw, new_environment
+from support.command import run
+from support.declared import Declared
+from support.learners import learner_of
+
+MEANS = np.array([[4.0, 0.5], [2.0, 0.0], [1.0, 2.0]])
+
+
+def coupled(means, sign):
+    """One uniform number decides both counts, so they agree as often (1) or as seldom (−1) as they can."""
+    first, second = (stats.poisson.cdf(np.arange(14), mean) for mean in means)
+    edges = np.unique(np.r_[0, first, second if sign > 0 else 1 - second, 1].round(13))
+    middles = (edges[1:] + edges[:-1]) / 2
+    counts = stats.poisson.ppf(np.c_[middles, middles if sign > 0 else 1 - middles], means)
+    return list(zip(counts, np.diff(edges), strict=True))
+
+
+@pytest.mark.parametrize("row", [[[1.0, 0.0], [0.0, -2.0]], [[1.0, -0.5], [-1.0, 2.0]]])
+def test_a_bet_is_fair_under_any_dependence(row):
+    row, means = np.array(row), np.array([[0.4, 0.5], [0.6, 0.3]])
+    problem = Declared(lambda lam: lam[0] @ row[0] + lam[1] @ row[1] >= (row * means).sum())
+    rule = learner_of(means, noise=po.Poisson(), problem=problem, seed=0).rule
+    arms = np.repeat([0, 1], 200)
+    record_rows(rule._seen, arms, (means - 0.2 * np.sign(row))[arms])
+    rule._open_block(True, np.array([1, 1]))
+    bets, terms = rule._bets
+
+    def mean_factor(means, sign):
+        total = 0.0
+        for (first, p), (second, q) in itertools.product(*(coupled(arm, sign) for arm in means)):
+            book = new_book(1e-12)
+            deposit(book, bets["key"].item(), 1.0)
+            values = np.array([first, second])
+            play(book, Bets(bets.copy(), terms.copy()), np.arange(2), values, rule.settings.noise)
+            total += p * q * (book.reserve.item() + book.accounts["wealth"].sum())
+        return total
+
+    on_the_boundary = [mean_factor(means, sign) for sign in (1, -1)]
+    assert max(on_the_boundary) <= 1 + 1e-9
+    assert max(on_the_boundary) > (1 - 1e-6 if np.count_nonzero(row) == 2 else 0.9)
+    assert mean_factor(means + 0.1 * np.sign(row), -1) < 0.98
+
+
+def test_the_intervals_hold_at_all_times_and_narrow():
+    rng, noise = np.random.default_rng(0), resolve_noise(po.Poisson(), 1, 1)
+    counts = np.arange(1, 301)
+    truth = np.repeat([0.0, 0.02, 1.0, 1e6], 60)
+    means = rng.poisson(truth, (300, len(truth))).cumsum(axis=0) / counts[:, None]
+    moments = noise._moments(counts, means, means, slice(None))
+    low, high = noise.families[0].intervals(moments, -np.log(0.3))
+    missed = ((low > truth) | (high < truth)).any(axis=0)
+    assert 0 < missed.mean() < 0.3
+    assert not missed[truth == 0].any()
+    assert (high[-1] - low[-1] < 10 * np.sqrt(truth / 300) + 0.04).all()
+    # Beyond an end, the greatest likelihood ratio is above the level.
+    events = means * counts[:, None]
+    ratio = stats.poisson.logpmf(events.round(), events) - stats.poisson.logpmf(
+        events.round(), high * counts[:, None]
+    )
+    assert ratio.min() > -np.log(0.3)
+
+
+@pytest.mark.parametrize("mean", [0.0, 1e-3, 0.7, 1.0, 12.5, 9999.5, 1e4 + 1, 1e6])
+def test_a_draw_is_the_quantile_of_its_noise(mean):
+    law = resolve_noise(po.Poisson(), 1, 1)
+    environment = new_environment(np.array([[mean]]), law, law)
+    noise = np.r_[np.random.default_rng(0).normal(size=100), -5.0, 5.0][:, None]
+    values = np.empty(noise.shape)
+    for line, value in zip(noise, values, strict=True):
+        draw(environment, 0, line, value)
+    chances = stats.norm.cdf(noise)
+    assert (stats.poisson.cdf(values, mean) >= chances).all()
+    assert (stats.poisson.cdf(values - 1, mean) < chances).all()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"problem": po.problems.BestArm()},
+        {"noise": [po.Poisson(), po.Gaussian(0)], "sampler": "uniform"},
+        {"noise": [po.Poisson(), po.Gaussian("unknown")], "draw": [po.Poisson(), po.Gaussian(0.5)]},
+    ],
+)
+def test_the_default_rule_ends_with_the_right_answer(settings):
+    settings = {"noise": po.Poisson(), "minimize": [1]} | settings
+    runs = po.simulate(MEANS, runs=2, workers=1, max_samples=5000, **settings)
+    assert runs.proven
+    assert runs.done.all()
+    assert runs.correct.all()
+
+
+def test_a_stored_study_resumes_and_refuses_what_is_no_count(tmp_path):
+    rng, path = np.random.default_rng(0), tmp_path / "s.db"
+    study = po.Study(3, 2, noise=po.Poisson(), minimize=[1], storage=path)
+    for value in (0.5, -1):
+        with pytest.raises(ValueError, match="must be a whole number from 0"):
+            study.tell(0, [1, value])
+    arms = np.repeat([0, 1, 2], 200)
+    study.tell(arms, rng.poisson(MEANS[arms]))
+    result = po.Study.load(path).result()
+    assert (result.answer, result.proven, result.notes) == ((0, 1), True, ())
+    assert ((result.low <= MEANS) & (result.high > MEANS) & (result.high < MEANS + 1.5)).all()
+
+
+def test_the_command_takes_it(tmp_path):
+    path = tmp_path / "means.csv"
+    path.write_text("arm,calls\na,6\nb,1\n")
+    result = run("simulate", str(path), "--noise", "poisson", "--runs", "1", "--json").json
+    assert (result["correct"], result["proven"]) == ([True], True)
+
+
+def test_counts_that_come_in_bursts_get_a_note():
+    rng, noise, arms = np.random.default_rng(0), resolve_noise(po.Poisson(), 2, 1), np.repeat([0, 1], 100)
+    (note,) = find_notes(arms, rng.negative_binomial(2, 0.3, (200, 1)).astype(float), noise)
+    assert "times its mean" in note
+    assert "not Poisson, so use noise=Bounded(LOW, HIGH, clip=True)" in note
+    for mean in (0, 0.02, 0.4, 3, 1e6):
+        assert not find_notes(arms, rng.poisson(mean, (200, 1)).astype(float), noise)
