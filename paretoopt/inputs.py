@@ -116,16 +116,25 @@ def _cells(value: Any, axes: int) -> Iterator[Any]:
 
 
 def as_means(means: Any, what: str = "means") -> Table:
-    """A K×d table from nested lists, an array or a data frame. Labels that are all strings are names."""
+    """A K×d table from nested lists, an array or a data frame. Labels that are all strings are names.
+
+    A vector, a Series or a mapping is K arms and one objective.
+    """
     arms = objectives = index = None
+    if is_labelled(means) and all(np.ndim(mean) == 0 for _, mean in means.items()):
+        index = tuple(label for label, _ in means.items())
+        arms = _names_in(index, "arms")
+        means = in_order(means, len(index), arms, what) if isinstance(means, Mapping) else means
     if is_frame(means):
         index = tuple(means.index) if hasattr(means, "index") else None
         arms, objectives = _names_in(index or (), "arms"), _names_in(tuple(means.columns), "objectives")
     values = as_floats(means, what)
+    if values.ndim == 1 and values.size:
+        values = values.reshape(-1, 1)
     if values.ndim != 2 or values.size == 0:
         raise ValueError(
             f"{what} must be K×d, with a row for each arm, a column for each objective and at least one "
-            f"of each; got shape {values.shape}"
+            f"of each, or a vector for one objective; got shape {values.shape}"
         )
     if not np.isfinite(values).all():
         k, c = np.argwhere(~np.isfinite(values))[0]

@@ -141,7 +141,7 @@ def _denial(node: Node, settings: Settings) -> Iterator[Fact]:
         return
     arms = tuple(sorted({entry // settings.shape[1] for leaf in leaves(node) for entry in leaf.entries}))
     names = ", ".join(arm_name(arm, settings) for arm in arms)
-    if isinstance(node, Convex):
+    if isinstance(node, Convex) and node.constraint is not None:
         tie = ", or meet it with equality" if node.strict and _is_exact(node, settings) else ""
         yield Fact(arms, _text=f"the means of {names} violate {node.constraint}{tie}")
     elif arms:

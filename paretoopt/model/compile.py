@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 import threading
 import traceback
 from collections import OrderedDict
@@ -13,7 +14,7 @@ from weakref import WeakValueDictionary
 
 from paretoopt.model.problem import Problem, overrides
 from paretoopt.model.sets import all_of, as_declaration
-from paretoopt.model.snapshot import Snapshot
+from paretoopt.model.snapshot import Readings, Snapshot
 from paretoopt_solvers.union import AllOf, Union, collapsed, leaves
 
 MAX_UNIONS = 4096
@@ -25,6 +26,8 @@ MAX_LEAVES = 500_000
 class _Entry:
     snapshot: Snapshot
     """The problem as it was when compiled. Holding the problem keeps its id its own."""
+    readings: Readings
+    """The parameters in its constraints, wherever they are kept."""
     union: Union
     leaves: int
 
@@ -40,8 +43,12 @@ _held = 0
 def compiled(problem: Problem, shape: tuple[int, int], answer: Hashable) -> Union:
     """The means in the problem's domain at which `answer` is wrong.
 
-    The same object is returned for as long as the problem's attributes do not change.
+    The same object is returned for as long as the problem's attributes and parameters do not change.
     """
+    return _entry(problem, shape, answer).union
+
+
+def _entry(problem: Problem, shape: tuple[int, int], answer: Hashable) -> _Entry:
     global _held
     key = (id(problem), shape, answer)
     with _lock:
@@ -51,22 +58,24 @@ def compiled(problem: Problem, shape: tuple[int, int], answer: Hashable) -> Unio
             raise TypeError(
                 f"an answer must be hashable, such as an int or a tuple; got {answer!r}"
             ) from None
-        if entry is not None and entry.snapshot.is_current():
+        if entry is not None and entry.snapshot.is_current() and entry.readings.changed() is None:
             _cache.move_to_end(key)
-            return entry.union
+            return entry
         snapshot = _snapshots.get(id(problem))
         if snapshot is not None and (entry is not None or not snapshot.is_current()):
             for stale in [other for other in _cache if other[0] == id(problem)]:
                 _held -= _cache.pop(stale).leaves
             snapshot.retake()
         snapshot = _snapshots[id(problem)] = snapshot or Snapshot(problem)
-        union = _union(problem, shape, answer)
+        union, parameters = _union(problem, shape, answer)
         snapshot.retake()  # What a declaration stores on its own problem, such as a memo, is no change.
-        _cache[key] = entry = _Entry(snapshot, union, sum(1 for _ in leaves(union.root)))
+        _cache[key] = entry = _Entry(
+            snapshot, Readings(parameters), union, sum(1 for _ in leaves(union.root))
+        )
         _held += entry.leaves
         while len(_cache) > 1 and (len(_cache) > MAX_UNIONS or _held > MAX_LEAVES):
             _held -= _cache.popitem(last=False)[1].leaves
-        return union
+        return entry
 
 
 def compiled_domain(problem: Problem, shape: tuple[int, int]) -> Union:
@@ -81,19 +90,32 @@ def _variable(shape: tuple[int, int]) -> Any:
     return cp.Variable(shape, name="lam")
 
 
-def _union(problem: Problem, shape: tuple[int, int], answer: Hashable) -> Union:
+def _union(problem: Problem, shape: tuple[int, int], answer: Hashable) -> tuple[Union, list[Any]]:
+    """The union, and the parameters that it was compiled with."""
     from paretoopt.model.translate import translate
+    from paretoopt.model.variables import unknowns
 
     lam, name = _variable(shape), type(problem).__name__
-    if answer is _DOMAIN:
-        declared = _declared(f"{name}.domain", shape, lambda: _listed(problem.domain(lam)))
-        return Union(translate(declared, lam), shape, lam)
-    domain = compiled_domain(problem, shape).root if overrides(problem, "domain") else None
-    declared = _declared(f"{name}.alternatives", shape, lambda: problem.alternatives(lam, answer))
-    root = translate(declared, lam)
+
+    def declare_domain() -> Any:
+        return _declared(f"{name}.domain", shape, lambda: _listed(problem.domain(lam)))
+
+    def declare_alternatives() -> Any:
+        return _declared(f"{name}.alternatives", shape, lambda: problem.alternatives(lam, answer))
+
+    domain = (
+        _entry(problem, shape, _DOMAIN) if answer is not _DOMAIN and overrides(problem, "domain") else None
+    )
+    declared = declare_domain() if answer is _DOMAIN else declare_alternatives()
+    found = unknowns(declared)
+    parameters = list(found.parameters.values())
     if domain is None:
-        return Union(root, shape, lam)
-    return Union(collapsed(AllOf((root, domain))), shape, lam, domain)
+        return Union(translate(declared, lam), shape, lam), parameters
+    known = None
+    if found.variables.keys() - {id(lam)}:  # The domain may make a variable anew for the alternatives to use.
+        known, declared = declare_domain(), declare_alternatives()
+    root = collapsed(AllOf((translate(declared, lam, known), domain.union.root)))
+    return Union(root, shape, lam, domain.union.root), [*parameters, *domain.readings.parameters]
 
 
 def _listed(domain: Any) -> Any:
@@ -107,6 +129,13 @@ def _declared(method: str, shape: tuple[int, int], declare: Callable[[], Any]) -
     try:
         return as_declaration(declare(), method)
     except Exception as error:
+        if isinstance(error, TypeError) and re.match(
+            r"unsupported operand .* for [|&]: '\w*[eE]quality'", str(error)
+        ):
+            raise TypeError(
+                f"{method} joins two bare constraints by `|` or `&`, which CVXPY cannot. List them in "
+                "any_of or all_of, or wrap the first: all_of([a]) | b"
+            ) from error
         frames = list(traceback.walk_tb(error.__traceback__))
         within = [frame.f_globals.get("__name__", "").startswith("cvxpy") for frame, _ in frames]
         if not any(within):

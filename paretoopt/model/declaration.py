@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,3 +31,12 @@ class Group:
 
 
 Declaration = Entries | Group
+
+
+def constraints(item: Declaration) -> Iterator[Any]:
+    """Every CVXPY constraint of a declaration."""
+    if isinstance(item, Entries):
+        yield item.constraint
+    else:
+        for child in item.items:
+            yield from constraints(child)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from paretoopt.model.declaration import Declaration, Entries
+from paretoopt.model.declaration import Declaration, Entries, constraints
 from paretoopt.model.translate import translate
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.pruning.expand import count_below, in_words
@@ -19,31 +19,30 @@ SHOWN = 3
 
 def describe(declaration: Declaration) -> str:
     """The pruned counts are for one Gaussian σ an objective, and means in general position."""
-    variables = {id(v): v for entries in _constraints(declaration) for v in entries.constraint.variables()}
-    lam = next(iter(variables.values()), None)
-    if lam is None or lam.ndim != 2:
+    variables = {id(v): v for constraint in constraints(declaration) for v in constraint.variables()}
+    tables = [variable for variable in variables.values() if variable.ndim == 2]
+    lam = max(tables, key=lambda table: (table.name() == "lam", table.size), default=None)
+    if lam is None:
         return "\n".join(_lines(declaration, None, {}))
     try:
         root = translate(declaration, lam)
     except ValueError as error:
         return "\n".join([*_lines(declaration, None, {}), f"This cannot be compiled: {error}"])
     pruned = patterns(Union(root, lam.shape, lam), Divergence.gaussian(np.ones(lam.shape)))
-    return "\n".join(_lines(declaration, root, pruned))
-
-
-def _constraints(item: Declaration) -> Iterator[Entries]:
-    if isinstance(item, Entries):
-        yield item
-    else:
-        for child in item.items:
-            yield from _constraints(child)
+    if len(variables) == 1:
+        return "\n".join(_lines(declaration, root, pruned))
+    # Elimination reshapes the tree, so its nodes no longer match the lines.
+    names = ", ".join(variable.name() for variable in variables.values() if variable is not lam)
+    return "\n".join([*_lines(declaration, None, {}), f"For some {names}{_counts(root, pruned)}"])
 
 
 def _lines(item: Declaration, node: Node | None, pruned: Mapping[AllOf, Pattern]) -> Iterator[str]:
     if isinstance(item, Entries):
         text = " ".join(str(item.constraint).split())
         text = f"strict({text})" if item.strict else text
-        yield f"any_entry({text}){_counts(node, pruned)}" if item.some else text
+        counted = item.some or (node is not None and count_below(node, {}) > 1)
+        text = f"any_entry({text})" if item.some else text
+        yield text + _counts(node, pruned) if counted else text
         return
     word = "any_of" if item.some else "all_of"
     label = f" {item.label!r}" if item.label else ""

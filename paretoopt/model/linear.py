@@ -1,4 +1,4 @@
-"""Read the rows of a CVXPY expression by evaluating it on symbols.
+"""Read a piecewise-linear CVXPY expression by evaluating it on symbols.
 
 CVXPY's own reductions take about a millisecond for each constraint, and add variables for `abs` and `max`.
 A learner compiles thousands of small constraints, so they are read here from the expression tree.
@@ -7,7 +7,7 @@ A learner compiles thousands of small constraints, so they are read here from th
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -26,68 +26,11 @@ from cvxpy.atoms.axis_atom import AxisAtom
 from cvxpy.atoms.elementwise.elementwise import Elementwise
 from cvxpy.expressions.leaf import Leaf
 
-Affine = tuple[dict[int, float], float]
-"""Coefficients by flat position in λ, and a constant."""
-
-MAX_FACETS = 256
+from paretoopt.model.piecewise import Form, as_form, largest, magnitude, smallest, sum_largest, total
 
 
 class NotPolyhedral(Exception):
-    """The expression has no rows, or too many."""
-
-
-class Facets:
-    """One entry of an expression: the maximum of affine functions if it is convex, the minimum if concave.
-
-    In a DCP expression only like meets like, so which of the two need not be recorded.
-    """
-
-    __slots__ = ("forms",)
-
-    def __init__(self, forms: list[Affine]) -> None:
-        self.forms = forms
-
-    def __add__(self, other: Facets | float) -> Facets:
-        if not isinstance(other, Facets):
-            return Facets([(terms, constant + other) for terms, constant in self.forms])
-        if len(self.forms) > 1 and len(other.forms) > 1 and len(self.forms) * len(other.forms) > MAX_FACETS:
-            raise NotPolyhedral
-        return Facets([(_added(a, b), s + t) for a, s in self.forms for b, t in other.forms])
-
-    def __mul__(self, by: float) -> Facets:
-        if by == 0:
-            return Facets([({}, 0.0)])
-        return Facets([({n: by * a for n, a in terms.items()}, by * c) for terms, c in self.forms])
-
-    def __neg__(self) -> Facets:
-        return self * -1.0
-
-    def __truediv__(self, by: float) -> Facets:
-        return self * (1 / by if by else float("nan"))
-
-    __radd__ = __add__
-    __rmul__ = __mul__
-
-
-def _added(a: dict[int, float], b: dict[int, float]) -> dict[int, float]:
-    total = a | b
-    if len(total) < len(a) + len(b):
-        for n in a.keys() & b.keys():
-            total[n] += a[n]
-    return total
-
-
-def forms_of(entry: Facets | float) -> list[Affine]:
-    return entry.forms if isinstance(entry, Facets) else [({}, float(entry))]
-
-
-_extreme = np.frompyfunc(lambda a, b: Facets(forms_of(a) + forms_of(b)), 2, 1)
-
-
-def _magnitude(atom: Any, value: Any) -> Any:
-    if not atom.args[0].is_affine():
-        raise NotPolyhedral
-    return _extreme(value, -value)
+    """The expression is curved."""
 
 
 def _sliced(atom: Any, value: Any) -> Any:
@@ -97,35 +40,106 @@ def _sliced(atom: Any, value: Any) -> Any:
     ]
 
 
-def _along(join: np.ufunc, atom: Any, value: Any) -> Any:
-    axes = tuple(range(value.ndim)) if atom.axis is None else np.atleast_1d(atom.axis) % value.ndim
-    return reduce(lambda rest, axis: join.reduce(rest, axis), sorted(axes, reverse=True), value)
+_Join = Callable[[Sequence[Any]], Any]
+"""Makes one entry out of several."""
 
+
+def _joined(join: _Join, lines: Any) -> Any:
+    """The join of each line of a matrix."""
+    result = np.empty(len(lines), dtype=object)
+    result[:] = [join(line) for line in lines.tolist()]
+    return result
+
+
+def _along(join: _Join, atom: Any, value: Any) -> Any:
+    """The joins over an atom's axes, flat."""
+    axis = getattr(atom, "axis", None)
+    axes = range(value.ndim) if axis is None else sorted(np.atleast_1d(axis) % value.ndim)
+    lines = np.moveaxis(value, axes, range(value.ndim - len(axes), value.ndim))
+    return _joined(join, lines.reshape(atom.size, -1))
+
+
+def _across(join: _Join, atom: Any, *values: Any) -> Any:
+    """The joins over an atom's arguments, entry by entry and flat."""
+    return _joined(join, np.stack([np.broadcast_to(value, atom.shape).ravel() for value in values], axis=1))
+
+
+def _multiplied(a: Any, b: Any) -> Any:
+    if a.dtype == b.dtype == object:
+        raise NotPolyhedral
+    return a * b
+
+
+def _divided(a: Any, b: Any) -> Any:
+    if b.dtype == object:
+        raise NotPolyhedral
+    return a / b
+
+
+def _matrix_product(a: Any, b: Any) -> Any:
+    if not (a.ndim and b.ndim) or a.dtype == b.dtype:
+        return _multiplied(a, b)
+    if max(a.ndim, b.ndim) > 2:
+        return a @ b
+    rows, columns = a.reshape(-1, a.shape[-1]).tolist(), b.reshape(len(b), -1).T.tolist()
+    if a.dtype == object:
+        return [total(row, column) for row in rows for column in columns]
+    return [total(column, row) for row in rows for column in columns]
+
+
+def _running_max(atom: Any, value: Any) -> Any:
+    lines = value.ravel() if atom.axis is None else np.moveaxis(value, atom.axis, -1)
+    result = np.empty(lines.shape, dtype=object)
+    for *line, last in np.ndindex(lines.shape):
+        result[(*line, last)] = sum_largest(lines[tuple(line)][: last + 1].tolist(), 1)
+    return result if atom.axis is None else np.moveaxis(result, -1, atom.axis)
+
+
+def _sorted_product(atom: Any, value: Any, weights: Any) -> Form:
+    """With the weights in falling order, each drop between them weighs a sum of the largest entries."""
+    if weights.dtype == object:
+        raise NotPolyhedral
+    entries = value.ravel().tolist()
+    falling = np.sort(np.pad(weights.ravel(), (0, value.size - weights.size)))[::-1]
+    drops = [(count, drop) for count, drop in enumerate(-np.diff(falling), 1) if drop]
+    return total(entries) * falling[-1] + total(sum_largest(entries, count) * drop for count, drop in drops)
+
+
+_magnitudes = np.vectorize(magnitude, otypes=[object])
 
 _RULES: dict[Any, Any] = {
     index: _sliced,
     special_index: lambda atom, value: value[atom.key],
     transpose: lambda atom, value: np.transpose(value, atom.axes),
-    Sum: lambda atom, value: _along(np.add, atom, value),
+    Sum: lambda atom, value: _along(total, atom, value),
     broadcast_to: lambda atom, value: np.broadcast_to(value, atom.shape),
     AddExpression: lambda atom, *values: reduce(np.add, values),
     NegExpression: lambda atom, value: -value,
     Promote: lambda atom, value: np.full(atom.shape, value.item(), dtype=object),
-    cp.multiply: lambda atom, a, b: a * b,
-    DivExpression: lambda atom, a, b: a / b,
-    MulExpression: lambda atom, a, b: a @ b if a.ndim and b.ndim else a * b,
-    cp.abs: _magnitude,
-    cp.maximum: lambda atom, *values: reduce(_extreme, values),
-    cp.minimum: lambda atom, *values: reduce(_extreme, values),
-    cp.max: lambda atom, value: _along(_extreme, atom, value),
-    cp.min: lambda atom, value: _along(_extreme, atom, value),
-    cp.norm_inf: lambda atom, value: _along(_extreme, atom, np.asarray(_magnitude(atom, value))),
-    cp.norm1: lambda atom, value: _along(np.add, atom, np.asarray(_magnitude(atom, value))),
+    cp.multiply: lambda atom, a, b: _multiplied(a, b),
+    DivExpression: lambda atom, a, b: _divided(a, b),
+    MulExpression: lambda atom, a, b: _matrix_product(a, b),
+    cp.abs: lambda atom, value: _magnitudes(value),
+    cp.maximum: lambda atom, *values: _across(largest, atom, *values),
+    cp.minimum: lambda atom, *values: _across(smallest, atom, *values),
+    cp.max: lambda atom, value: _along(largest, atom, value),
+    cp.min: lambda atom, value: _along(smallest, atom, value),
+    cp.norm_inf: lambda atom, value: _along(largest, atom, _magnitudes(value)),
+    cp.norm1: lambda atom, value: _along(total, atom, _magnitudes(value)),
+    cp.sum_largest: lambda atom, value: _along(lambda line: sum_largest(line, atom.k), atom, value),
+    cp.cummax: _running_max,
+    cp.dotsort: _sorted_product,
 }
+
+
+_PRODUCTS = (cp.kron, cp.conv, cp.convolve)
+"""Affine in each argument, but not in both at once."""
 
 
 def _by_probing(atom: Any, *values: Any) -> Any:
     """Any other affine atom: find its matrix by evaluating it on each unit vector."""
+    if isinstance(atom, _PRODUCTS) and all(value.dtype == object for value in values):
+        raise NotPolyhedral
     base = [np.zeros(value.shape) if value.dtype == object else value for value in values]
     offset = _dense(atom.numeric(base)).reshape(atom.shape).copy()
     result = offset.astype(object).ravel()
@@ -147,19 +161,25 @@ def _dense(value: Any) -> Any:
     return np.asarray(value, dtype=float)
 
 
-_support = np.frompyfunc(lambda entry: frozenset(n for terms, _ in forms_of(entry) for n in terms), 1, 1)
+_support = np.frompyfunc(lambda entry: as_form(entry).support, 1, 1)
 _ENTRYWISE = (Elementwise, AddExpression, NegExpression, Promote, broadcast_to, cp.multiply, DivExpression)
 
 
 class Reader:
-    """Evaluates expressions in one variable to arrays of `Facets`, each subexpression once."""
+    """Evaluates expressions to arrays of `Form`, each subexpression once.
 
-    def __init__(self, variable: cp.Variable) -> None:
-        self.variable = variable
-        symbols = np.empty(variable.size, dtype=object)
-        symbols[:] = [Facets([({n: 1.0}, 0.0)]) for n in range(variable.size)]
+    The entries of the variables take the flat positions from 0 on, each variable's in row order.
+    """
+
+    def __init__(self, variables: Iterable[cp.Variable]) -> None:
         # The expression is kept beside its value, so that its id is not used again.
-        self._known: dict[int, tuple[Any, Any]] = {id(variable): (variable, symbols.reshape(variable.shape))}
+        self._known: dict[int, tuple[Any, Any]] = {}
+        first = 0
+        for variable in variables:
+            symbols = np.empty(variable.size, dtype=object)
+            symbols[:] = [Form({n: 1.0}, 0.0) for n in range(first, first + variable.size)]
+            self._known[id(variable)] = variable, symbols.reshape(variable.shape)
+            first += variable.size
 
     def read(self, expression: Any) -> Any:
         """An array of the expression's shape: of floats if it is constant, else of objects."""
@@ -196,7 +216,8 @@ class Reader:
             return np.asarray(moved, dtype=object).reshape(expression.shape)
         has_axis = isinstance(expression, AxisAtom) and expression.axis is not None
         if has_axis and expression.size < parts[0].size:
-            joined = _along(np.bitwise_or, expression, parts[0]) | _union_of(parts[1:])
+            joined = _along(lambda line: frozenset().union(*line), expression, parts[0])
+            joined = joined | _union_of(parts[1:])
             return np.asarray(joined).reshape(expression.shape)
         return np.full(expression.shape, _union_of(parts), dtype=object)
 

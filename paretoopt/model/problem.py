@@ -13,7 +13,7 @@ class Problem(ABC):
     """A question about the K×d means: what its answer is, and where an answer is wrong.
 
     A declaration is compiled once for each answer and cached. It is compiled again when an attribute of
-    the problem changes, but not when a global variable does.
+    the problem or a `cvxpy.Parameter` in it changes, but not when a global variable does.
     """
 
     @abstractmethod
@@ -24,8 +24,8 @@ class Problem(ABC):
     def alternatives(self, lam: Any, answer: Any) -> Any:
         """The closure of the means at which `answer` is wrong.
 
-        `lam` is a K×d `cvxpy.Variable`. Return a convex constraint on it, or several joined by `any_of`
-        and `all_of`.
+        `lam` is a K×d `cvxpy.Variable`. Return a constraint on it that is convex or piecewise linear, or
+        several joined by `any_of` and `all_of`. Any other variable means "for some value of it".
         """
 
     def answers(self, means: Floats) -> Iterator[Hashable]:
@@ -33,9 +33,9 @@ class Problem(ABC):
         yield self.answer(means)
 
     def domain(self, lam: Any) -> Any:
-        """Convex constraints that the true means are known to satisfy. They join every piece.
+        """Constraints that the true means are known to satisfy, or one set in the words of `alternatives`.
 
-        `answer` must accept means outside them.
+        They join every piece. `answer` must accept means outside them.
         """
         return ()
 

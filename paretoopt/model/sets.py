@@ -14,7 +14,7 @@ MAX_DEPTH = 200
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DeclaredSet:
-    """A set of means. Print it to see its tree and how many pieces it has."""
+    """A set of means. Join it by `|` and `&`, and print it to see its tree and how many pieces it has."""
 
     declaration: Declaration
 
@@ -24,11 +24,32 @@ class DeclaredSet:
         return describe(self.declaration)
 
     def __bool__(self) -> bool:
-        raise TypeError("a declaration has no truth value; join with any_of and all_of, not `or` and `and`")
+        raise TypeError("a declaration has no truth value; join with `|` and `&`, not `or` and `and`")
+
+    def __or__(self, other: Any) -> DeclaredSet:
+        return any_of([self, _operand(other, "|")])
+
+    def __ror__(self, other: Any) -> DeclaredSet:
+        return any_of([_operand(other, "|"), self])
+
+    def __and__(self, other: Any) -> DeclaredSet:
+        return all_of([self, _operand(other, "&")])
+
+    def __rand__(self, other: Any) -> DeclaredSet:
+        return all_of([_operand(other, "&"), self])
+
+
+def _operand(item: Any, operator: str) -> Declaration:
+    try:
+        return as_declaration(item, f"`{operator}`")
+    except TypeError as error:
+        raise TypeError(
+            f"{error}. It binds more tightly than <= and >=, so bracket each constraint"
+        ) from None
 
 
 def any_of(items: Iterable[Any], label: str | None = None) -> DeclaredSet:
-    """The union of convex CVXPY constraints, or of other `any_of` and `all_of`. With none, the empty set.
+    """The union of CVXPY constraints, or of other `any_of` and `all_of`. With none, the empty set.
 
     A piece takes the outermost `label` on its path.
     """

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import io
 import pickle
-from collections.abc import Collection
+import sys
+from collections.abc import Collection, Iterable
 from operator import is_
 from types import CellType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
@@ -58,6 +59,21 @@ class Snapshot:
         return self.problem.__dict__ is self._attributes
 
 
+class Readings:
+    """The values of some CVXPY parameters at one moment."""
+
+    def __init__(self, parameters: Iterable[Any]) -> None:
+        self.parameters = tuple({id(parameter): parameter for parameter in parameters}.values())
+        self._contents = list(map(_contents, self.parameters))
+
+    def changed(self) -> Any:
+        """The first parameter that has another value now, or None."""
+        for parameter, contents in zip(self.parameters, self._contents, strict=True):
+            if _contents(parameter) != contents:
+                return parameter
+        return None
+
+
 def _own_classes(problem: Problem) -> list[type]:
     """The classes of a problem that the user wrote."""
     libraries = ("paretoopt", "abc", "builtins")
@@ -67,9 +83,16 @@ def _own_classes(problem: Problem) -> list[type]:
 def _is_immutable(value: Any) -> bool:
     if isinstance(value, tuple | frozenset):
         return all(map(_is_immutable, value))
+    if _is_cvxpy(value, "Variable"):  # A declaration never reads its value.
+        return True
     if isinstance(value, FunctionType):
         return all(map(_is_immutable, _captured(value)))
     return isinstance(value, _IMMUTABLE + _DESCRIPTORS)
+
+
+def _is_cvxpy(value: Any, kind: str) -> bool:
+    """Whether a value is of one of CVXPY's classes. If CVXPY has not been loaded, none is."""
+    return isinstance(value, getattr(sys.modules.get("cvxpy"), kind, ()))
 
 
 def _captured(function: FunctionType) -> list[Any]:
@@ -80,6 +103,8 @@ def _captured(function: FunctionType) -> list[Any]:
 
 def _contents(value: Any) -> Any:
     """Something that compares equal for as long as the value is not edited in place."""
+    if _is_cvxpy(value, "Parameter"):
+        value = np.asarray(value.value)
     if type(value) is np.ndarray and not value.dtype.hasobject:
         return value.shape, value.tobytes()
     file = io.BytesIO()
@@ -96,6 +121,8 @@ class _Recorder(pickle.Pickler):
         try:
             if isinstance(value, FunctionType):
                 return tuple, (id(value),), _captured(value)
+            if _is_cvxpy(value, "Variable") or _is_cvxpy(value, "Parameter"):
+                return tuple, (id(value),), value.value if _is_cvxpy(value, "Parameter") else None
             if isinstance(value, CellType):
                 return tuple, (), [value.cell_contents]
             if not isinstance(value, type):

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 from paretoopt.model.problem import Problem
+from paretoopt.model.projection import convex_pieces
 from paretoopt.model.snapshot import Snapshot
 from paretoopt.oracle.question import Default, Question, checked, make_task
 from paretoopt.oracle.response import BestResponse, SolvablePiece
@@ -136,4 +137,4 @@ def pieces(
     table, weights = checked(means, weights)
     task, answer = Question(problem, minimize, noise, table).task(table.values, weights, answer)
     found = expand(task.union, task.means, task.divergence) if prune else expand(task.union)
-    return (SolvablePiece._of(piece, task, answer) for piece in found)
+    return (SolvablePiece._of(piece, task, answer) for piece in convex_pieces(found, task.union.variable))

@@ -49,7 +49,7 @@ def _are_valid(means: Floats, weights: Floats) -> bool:
 def checked(means: Any, weights: Any) -> tuple[Table, Floats]:
     """Our own copies of both. Float arrays that are plainly right skip the slower, general checks."""
     if type(means) is type(weights) is np.ndarray and means.dtype == weights.dtype == _FLOAT:
-        values, vector = means.copy(), weights.copy()
+        values, vector = (means[:, None] if means.ndim == 1 else means).copy(), weights.copy()
         if values.ndim == 2 and vector.ndim == 1 and _are_valid(values, vector):
             return Table(values), vector
     table = as_means(means)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from paretoopt.inputs import Names, answer_names
+from paretoopt.model.projection import convex_piece_at
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.pruning.expand import locate
 from paretoopt_solvers.registry import Chooser
@@ -97,6 +98,7 @@ class BestResponse:
         found = solution.piece() if callable(solution.piece) else solution.piece
         if found is None:
             found = locate(task.union, self.alternative, task.divergence.sigma)
+            found = convex_piece_at(found, task.union.variable, self.alternative)
         return SolvablePiece._of(found, task, self.answer)
 
     def __repr__(self) -> str:

@@ -18,6 +18,7 @@ from paretoopt.verification.setting import Case, Setting
 from paretoopt.verification.shrink import shrink, simpler_cases
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.backends.conic.backend import solve_piece
+from paretoopt_solvers.lifting import lift
 from paretoopt_solvers.pruning.expand import count, expand
 from paretoopt_solvers.registry import load, load_unasked, objection
 from paretoopt_solvers.task import FEATURES, Backend, Solution, SolverError, Task
@@ -108,7 +109,10 @@ class Examiner:
             raise Undecided("its exact values are outside the domain")
         reply = None
         try:
-            if self._backend is not None and (reason := guarded(objection, self._backend, task)) is not None:
+            if (
+                self._backend is not None
+                and (reason := guarded(objection, self._backend, lift(task))) is not None
+            ):
                 raise Undecided(f"{self._backend.name!r} does not accept it: {reason}")
             reply = ask(self._function, means, weights)
             self._check(task, reply, answer)
@@ -140,6 +144,7 @@ class Examiner:
     def _expected(self, task: Task, tested: str | None) -> tuple[float | None, str]:
         """The first reference's value or, if none has one, the reasons."""
         reasons = []
+        task = lift(task)
         for reference in self._references:
             if reference.name == tested and len(self._references) > 1:
                 continue

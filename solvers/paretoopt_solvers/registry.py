@@ -6,6 +6,7 @@ import functools
 from importlib import metadata
 from typing import Any
 
+from paretoopt_solvers.lifting import lift, lower, needs_lifting
 from paretoopt_solvers.task import Backend, Solution, SolverError, Task
 
 _BUILT_IN = {
@@ -87,6 +88,9 @@ class Chooser:
 
     def solve(self, task: Task) -> tuple[Solution, str]:
         """The solution of a task, and the name of the backend that found it."""
+        if needs_lifting(task):
+            solution, name = self.solve(lift(task))
+            return lower(solution, task), name
         if self._asked is None:
             return self._solve_by_any(task)
         if (reason := objection(self._asked, task)) is None:

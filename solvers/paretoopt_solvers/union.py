@@ -54,6 +54,23 @@ class Convex:
             return float(np.nan_to_num(np.max(constraint.expr.value), nan=np.inf))
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Lifted(Convex):
+    """The λ that lie in `body` for some values of `count` auxiliary variables.
+
+    In the body's rows those take the positions from K·d on. Backends never meet this leaf, since `lifting`
+    puts the body in its place. To all else it is a constraint that has no rows: `constraint` states it in
+    CVXPY, or is None if that takes auxiliary variables too.
+    """
+
+    body: Node
+    count: int
+    auxiliary: Any = None
+    """The vector that stands for them in the body's curved leaves, if there are any."""
+    is_convex: bool = True
+    """False for a union with too many pieces to write out."""
+
+
 @dataclass(frozen=True, eq=False)
 class _Branch:
     children: tuple[Node, ...]
@@ -116,6 +133,10 @@ class Union:
     @cached_property
     def polyhedral(self) -> bool:
         return all(isinstance(leaf, Row) for leaf in leaves(self.root))
+
+    @cached_property
+    def has_lifted(self) -> bool:
+        return not self.polyhedral and any(isinstance(leaf, Lifted) for leaf in leaves(self.root))
 
     @property
     def without_domain(self) -> Node:

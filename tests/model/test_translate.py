@@ -52,10 +52,17 @@ POLYHEDRAL = [
     lambda x: cp.norm(x[0] - x[1], 1) + cp.norm(x[2], "inf"),
     lambda x: cp.sum(cp.abs(x), axis=0),
 ]
-CURVED = [lambda x: cp.square(x[0]), lambda x: cp.norm(x, axis=1), lambda x: cp.abs(cp.pos(x[0])), cp.norm1]
+WHOLE = [
+    lambda x: cp.square(x[0]),
+    lambda x: cp.norm(x, axis=1),
+    lambda x: cp.abs(cp.pos(x[0])),
+    cp.norm1,
+    lambda x: cp.sum_largest(x, 2),
+]
+"""Convex constraints that stay one leaf."""
 
 
-@pytest.mark.parametrize("expression", POLYHEDRAL + CURVED)
+@pytest.mark.parametrize("expression", POLYHEDRAL + WHOLE)
 def test_each_entry_changes_truth_where_cvxpy_says(expression):
     lam = cp.Variable((3, 3))
     lam.value = point = np.random.default_rng(1).normal(size=(3, 3))
@@ -102,14 +109,19 @@ def test_edge_cases(declare, value, backend):
     ("declare", "error", "message"),
     [
         (lambda lam: cp.square(lam[0, 0]) >= 1, ValueError, r"lam\[0, 0\].* is not convex"),
-        (lambda lam: cp.abs(lam[0, 0]) == 1, ValueError, r"abs\(lam\[0, 0\]\) == 1.* is not convex"),
+        (lambda lam: cp.square(lam[0, 0]) == 1, ValueError, r"== 1.* is not convex"),
         (lambda lam: lam[0, 0] * lam[1, 0] >= 1, ValueError, "not convex"),
-        (
-            lambda lam: lam[0, 0] >= cp.Variable(name="t"),
-            ValueError,
-            r"t <= lam\[0, 0\] has the foreign variable t",
-        ),
-        (lambda lam: lam[0, 0] >= cp.Parameter(name="p", value=1), ValueError, "has the parameter p"),
+        (lambda lam: lam[0] @ lam[1] >= 1, ValueError, "not convex"),
+        (lambda lam: 1 / lam[0, 0] <= 1, ValueError, "not convex"),
+        (lambda lam: lam[0, 0] * cp.Variable() >= 1, ValueError, "not convex"),
+        (lambda lam: cp.norm(lam[0]) <= cp.max(lam[1]), ValueError, "not convex.* nor piecewise linear"),
+        (lambda lam: cp.Variable((2, 2), name="x") >= 1, ValueError, "variable x, but never uses the lam"),
+        (lambda lam: lam[0, 0] >= cp.Variable(name="n", integer=True), ValueError, "n is an integer"),
+        (lambda lam: lam[0, 0] >= cp.abs(cp.Variable(name="z", complex=True)), ValueError, "z is complex"),
+        (lambda lam: lam[:, :1] == np.eye(2) @ cp.Variable(2), ValueError, "a column with a vector"),
+        (lambda lam: lam[0, 0] >= cp.Parameter(name="p"), ValueError, "parameter p .* has no value"),
+        (lambda lam: (lam >= 1) | (lam <= 0), TypeError, "two bare constraints"),
+        (lambda lam: lam >= 1 | po.any_of([]), TypeError, "bracket each constraint"),
         (lambda lam: lam[0] >= [1, 2, 3], ValueError, r"lam\[0\] >= \[1, 2, 3\].*shape \(2, 2\)"),
         (lambda lam: lam[5, 0] >= 1, ValueError, r"lam\[5, 0\] >= 1.*shape \(2, 2\)"),
         (lambda lam: lam[0, 0] > 1, ValueError, r"lam\[0, 0\] > 1"),

@@ -16,7 +16,7 @@ from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.pruning.cells import admissible
 from paretoopt_solvers.pruning.rule import Pattern, patterns
 from paretoopt_solvers.task import SolverError, Task
-from paretoopt_solvers.union import AllOf, AnyOf, Convex, Leaf, Node, Piece, Row, Union
+from paretoopt_solvers.union import AllOf, AnyOf, Convex, Leaf, Lifted, Node, Piece, Row, Union
 
 
 class PartialPiece(NamedTuple):
@@ -124,6 +124,8 @@ def count(union: Union, divergence: Divergence | None = None) -> int:
 
 
 def count_below(node: Node, pruned: Mapping[AllOf, Pattern]) -> int:
+    if isinstance(node, Lifted) and not node.is_convex:
+        return count_below(node.body, {})
     if isinstance(node, Row | Convex):
         return 1
     counts = [count_below(child, pruned) for child in node.children]

@@ -15,7 +15,7 @@ from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.jit import jit, jit_helper, jit_inline
 from paretoopt_solvers.registry import Chooser
 from paretoopt_solvers.task import SolverError, Task
-from paretoopt_solvers.union import Convex, Union
+from paretoopt_solvers.union import Convex, Lifted, Union
 
 SWEEPS = 12
 """Passes of Hildreth's method, which finds the nearest point of an intersection one row at a time."""
@@ -30,7 +30,10 @@ def tangent(leaf: Convex, variable: object, estimates: Estimates, chooser: Choos
 
     The row is 0 ≥ −1 if the means lie in the set, and 0 ≥ 1 if it is empty. A solver can take a set that is
     very many standard errors away for an empty one, so that verdict is tried again on the means' own scale.
+    A union that was too large to write out has no tangent, and gets the row that is always true.
     """
+    if isinstance(leaf, Lifted) and not leaf.is_convex:
+        return np.zeros(len(leaf.entries)), -1.0
     means, noisy = estimates.means, estimates.variances > 0
     errors = np.sqrt(estimates.variances / estimates.counts[:, None])
     fine = np.where(noisy, np.maximum(errors, ROUNDING / SOLVER_ERROR * np.abs(means)), 0.0)

@@ -16,7 +16,7 @@ from paretoopt.learning.rules.accounts.policy import POLICY
 from paretoopt.learning.rules.accounts.rows import Estimates, Rows, precision_needed, row_errors
 from paretoopt_solvers.arrays import Bools, Floats, Ints
 from paretoopt_solvers.jit import jit
-from paretoopt_solvers.union import EVERYTHING, AllOf, AnyOf, Convex, Leaf, Node, Row, Union
+from paretoopt_solvers.union import EVERYTHING, AllOf, AnyOf, Convex, Leaf, Lifted, Node, Row, Union
 
 
 class Nodes(NamedTuple):
@@ -80,6 +80,10 @@ def key_of(leaves: Sequence[Leaf]) -> int:
 def _content(part: Any) -> Any:
     if isinstance(part, Row):
         return [int(n) for n in part.entries], [float(a) for a in part.coefficients], float(part.bound) + 0.0
+    if isinstance(part, Lifted) and part.constraint is None:
+        return "for some", _content(part.body)
+    if isinstance(part, AnyOf | AllOf):
+        return type(part).__name__, _content(part.children)
     if isinstance(part, Convex):
         return _content(part.constraint)
     if hasattr(part, "toarray") or isinstance(part, np.ndarray):

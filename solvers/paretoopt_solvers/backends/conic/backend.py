@@ -9,9 +9,10 @@ from itertools import count
 
 from paretoopt_solvers.backends.conic.program import solve_conic
 from paretoopt_solvers.backends.quadratic import clarabel, nearest_piece, solve_quadratic
+from paretoopt_solvers.lifting import lift, lower
 from paretoopt_solvers.pruning.expand import PartialPiece, expand, refuse_above, violation
 from paretoopt_solvers.task import FEATURES, Solution, SolverError, Task
-from paretoopt_solvers.union import AnyOf, Piece, Row
+from paretoopt_solvers.union import AllOf, AnyOf, Lifted, Piece, Row, Union
 
 MAX_PIECES = 20_000
 
@@ -41,6 +42,10 @@ def _is_quadratic(task: Task) -> bool:
 
 def solve_piece(piece: Piece, task: Task) -> Solution:
     """The nearest point of one piece; `Solution(inf)` if it has none of finite cost."""
+    if any(isinstance(leaf, Lifted) for leaf in piece.leaves):
+        union = Union(AllOf(piece.leaves), task.union.shape, task.union.variable)
+        alone = Task(task.means, task.weights, task.divergence, lambda: union)
+        return replace(lower(_search(lift(alone)), alone), piece=piece)
     if all(isinstance(leaf, Row) for leaf in piece.leaves) and task.divergence.quadratic.all():
         return solve_quadratic(piece, task, [clarabel])
     return solve_conic(piece, task)

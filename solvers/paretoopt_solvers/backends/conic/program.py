@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -13,16 +14,13 @@ from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.backends.conic.newton import ACCURACY, is_out_of_reach, refine, solution_at
 from paretoopt_solvers.backends.quadratic import has_thin_wedge, run_clarabel
 from paretoopt_solvers.task import Solution, SolverError, Task
-from paretoopt_solvers.union import Convex, Piece, Row
+from paretoopt_solvers.union import Convex, Leaf, Lifted, Piece, Row, leaves
 
 
 def plain_program(piece: Piece, task: Task, lam: Any) -> Any:
-    """Minimise the cost of λ over a piece, with one constraint for each of its leaves."""
+    """Minimise the cost of λ over a piece, with the constraints of its leaves in their order."""
     divergence, move = task.divergence, lam - task.means
-    constraints = [
-        _written(leaf, lam) if isinstance(leaf, Row) else leaf.at(task.union.variable, lam)
-        for leaf in piece.leaves
-    ]
+    constraints = [each for leaf in piece.leaves for each in _stated(leaf, task.union.variable, lam)]
     if divergence.factor is None:
         gaussian = (divergence.sigma > 0) & divergence.quadratic
         roots = np.sqrt(task.weights)[:, None] * gaussian / np.where(gaussian, divergence.sigma, 1.0)
@@ -44,12 +42,29 @@ def plain_program(piece: Piece, task: Task, lam: Any) -> Any:
     return cp.Problem(cp.Minimize(cp.sum_squares(cp.hstack(terms)) / 2 if terms else 0), constraints)
 
 
-def _written(row: Row, lam: Any) -> Any:
+def _stated(leaf: Leaf, variable: Any, lam: Any) -> Iterator[Any]:
+    """A leaf as one constraint on `lam` or, if it needs auxiliary variables, as several."""
+    if isinstance(leaf, Row):
+        yield _written(leaf, lam)
+    elif isinstance(leaf, Lifted) and leaf.constraint is None:
+        auxiliary = cp.Variable(leaf.count, name="auxiliary")
+        for part in leaves(leaf.body):
+            if isinstance(part, Row):
+                yield _written(part, lam, auxiliary)
+            else:
+                yield from (
+                    each.tree_copy({id(leaf.auxiliary): auxiliary}) for each in _stated(part, variable, lam)
+                )
+    else:
+        yield leaf.at(variable, lam)
+
+
+def _written(row: Row, lam: Any, auxiliary: Any = None) -> Any:
     """A row as one would write it: `lam[1, 0] >= lam[0, 0] + 0.1`."""
     positive: list[Any] = []
     negative: list[Any] = []
     for n, g in zip(row.entries, row.coefficients, strict=True):
-        entry = lam[divmod(n, lam.shape[1])]
+        entry = lam[divmod(n, lam.shape[1])] if n < lam.size else auxiliary[n - lam.size]
         (positive if g > 0 else negative).append(entry if abs(g) == 1 else abs(g) * entry)
     if not positive:
         positive.append(-row.bound)

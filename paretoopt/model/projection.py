@@ -1,0 +1,109 @@
+"""A set that keeps its auxiliary variables, as one leaf of a tree."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeGuard
+
+import numpy as np
+
+from paretoopt_solvers.arrays import Floats
+from paretoopt_solvers.divergence import Divergence
+from paretoopt_solvers.lifting import lift
+from paretoopt_solvers.pruning.expand import expand, violation
+from paretoopt_solvers.registry import Chooser
+from paretoopt_solvers.task import Task
+from paretoopt_solvers.union import (
+    EVERYTHING,
+    NOTHING,
+    AllOf,
+    AnyOf,
+    Convex,
+    Leaf,
+    Lifted,
+    Node,
+    Piece,
+    Row,
+    Union,
+)
+
+ROUNDING = 1e-12
+"""A point that a solver moves by less than this share of its size is taken to lie in the set."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Projection(Lifted):
+    """A lifted leaf that can tell whether it holds a point, and list its pieces."""
+
+    _setup: list[Any] = field(default_factory=list, init=False, repr=False)
+    """The union and the divergence of `_task`, which keep what a backend derives from them."""
+
+    def excess(self, variable: Any, lam: Floats) -> float:
+        """With no constraint to evaluate, it is the distance from λ to the set."""
+        if self.constraint is not None:
+            return super().excess(variable, lam)
+        distance = math.sqrt(2 * Chooser("auto").solve(self._task(variable, lam))[0].value)
+        return distance if distance > ROUNDING * np.abs(lam).max() else 0.0
+
+    def decided(self, variable: Any) -> Node:
+        """Its truth if it says nothing of λ, and else itself."""
+        if self.entries:
+            return self
+        return NOTHING if self.excess(variable, np.zeros(variable.shape)) == math.inf else EVERYTHING
+
+    def _task(self, variable: Any, lam: Floats) -> Task:
+        """To find the nearest point. It is lifted, so its alternative holds the auxiliary variables too."""
+        if not self._setup:
+            self._setup.extend(
+                [Union(self, variable.shape, variable), Divergence.gaussian(np.ones(lam.shape))]
+            )
+        union, unit = self._setup
+        return lift(Task(np.array(lam, float, order="C"), np.ones(len(lam)), unit, lambda: union))
+
+    def pieces(self, variable: Any) -> Iterator[Projection]:
+        """Its convex pieces, lazily."""
+        for piece in convex_pieces(expand(Union(self.body, variable.shape)), variable):
+            yield replace(self, constraint=None, body=AllOf(piece.leaves), is_convex=True)
+
+    def piece_at(self, variable: Any, lam: Floats) -> Projection:
+        """The convex piece that is nearest to λ."""
+        task = self._task(variable, lam)
+        point = Chooser("auto").solve(task)[0].alternative
+        assert point is not None
+
+        def chosen(node: Node, lifted: Node) -> Node:
+            if isinstance(node, Row | Convex):
+                return node.piece_at(variable, lam) if _is_union(node) else node
+            assert isinstance(lifted, AnyOf | AllOf)
+            pairs = list(zip(node.children, lifted.children, strict=True))
+            if isinstance(node, AllOf):
+                return AllOf(tuple(chosen(*pair) for pair in pairs))
+            scale = task.divergence.sigma
+            return chosen(*min(pairs, key=lambda pair: violation(pair[1], task.union, point, scale)))
+
+        return replace(self, constraint=None, body=chosen(self.body, task.union.root), is_convex=True)
+
+
+def _is_union(leaf: Leaf) -> TypeGuard[Projection]:
+    return isinstance(leaf, Projection) and not leaf.is_convex
+
+
+def convex_pieces(pieces: Iterable[Piece], variable: Any) -> Iterator[Piece]:
+    """These pieces, each split as far as its leaves are unions."""
+    for piece in pieces:
+        for place, leaf in enumerate(piece.leaves):
+            if _is_union(leaf):
+                before, after = piece.leaves[:place], piece.leaves[place + 1 :]
+                parts = (replace(piece, leaves=(*before, part, *after)) for part in leaf.pieces(variable))
+                yield from convex_pieces(parts, variable)
+                break
+        else:
+            yield piece
+
+
+def convex_piece_at(piece: Piece, variable: Any, lam: Floats) -> Piece:
+    """The one of a piece's `convex_pieces` that holds λ."""
+    parts = tuple(leaf.piece_at(variable, lam) if _is_union(leaf) else leaf for leaf in piece.leaves)
+    return replace(piece, leaves=parts)
