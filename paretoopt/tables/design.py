@@ -28,6 +28,10 @@ def check_design(table: ParsedTable, request: Request) -> list[str]:
     if request.arm is None:
         _check_arm_column(table)
     _check_not_long(table, measured)
+    if request.count:
+        return []
+    if request.block:  # The residuals from the arms' means still hold the blocks' effects.
+        return _summary_notes(table, request)
     return _summary_notes(table, request) + _group_notes(table, measured)
 
 
@@ -61,8 +65,9 @@ def _check_not_long(table: ParsedTable, measured: dict[str, Floats]) -> None:
             if (called_metric and called_value) or _scales_differ(groups, values):
                 raise ValueError(
                     f"this is a long table: column {column.name!r} ({listing(column.examples, 4)}) says what "
-                    f"{name!r} measures in each row, and different measures cannot be averaged. Give each "
-                    f"its own column, as pandas' pivot does. If {column.name!r} is a setting to choose, pass "
+                    f"{name!r} measures in each row, and different measures cannot be averaged. Pass "
+                    f"{flag('--metric', [column.name])} {flag('--value', [name])}. "
+                    f"If {column.name!r} is a setting to choose, pass "
                     f"{flag('--arm', [*table.arm_columns, column.name])}"
                 )
 
@@ -97,7 +102,8 @@ def _summary_notes(table: ParsedTable, request: Request) -> list[str]:
             return []
         return [f"Here {seen}, and its size or spread as an objective. Pass {objectives}."]
     advice = (
-        f"Give a row for each sample, or take the means as they are with `paretoopt solve FILE {objectives}`"
+        f"Pass {flag('--count', counts[:1] or ['COLUMN'])} and, for all but rates, --sd OBJECTIVE=COLUMN. "
+        f"Or take the means as they are with `paretoopt solve FILE {objectives}`"
     )
     if signs >= 2 and not request.objectives:
         raise ValueError(f"{seen}. {advice}")
@@ -138,14 +144,12 @@ def _group_note(table: ParsedTable, objective: str, column: UnusedColumn, repeat
         f"Column {column.name!r} groups the rows: those that share its value are more alike in {objective!r} "
         "than independent samples would be."
     )
+    block = flag("--block", [column.name])
     if not repeated:
-        return (
-            f"{seen} No flag allows for such blocks: give each row a new {column.name!r}, "
-            "or read the result as descriptive."
-        )
+        return f"{seen} Pass {block}."
     return (
         f"{seen} If its values are settings to choose among, pass "
-        f"{flag('--arm', [*table.arm_columns, column.name])}. "
+        f"{flag('--arm', [*table.arm_columns, column.name])}. If the arms share them, pass {block}. "
         "Otherwise, give one row for each arm and group, with its mean."
     )
 
@@ -167,6 +171,5 @@ def _residuals(arm: Ints, values: Floats) -> Floats:
 
 
 def _numbered(labels: Ints) -> Ints:
-    """The labels as 0, 1, 2, …, in order of first appearance."""
-    numbers: dict[int, int] = {}
-    return np.array([numbers.setdefault(label, len(numbers)) for label in labels.tolist()])
+    """The labels as 0, 1, 2, …"""
+    return np.unique(labels, return_inverse=True)[1]

@@ -1,11 +1,22 @@
 """Which row of a sheet is its header, and which columns hold the arms and the objectives."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from paretoopt.tables.numbers import is_number, is_word
-from paretoopt.tables.request import MAX_OBJECTIVES, Layout, Request, fold, listing, matches, split, tidy
+from paretoopt.tables.request import (
+    MAX_OBJECTIVES,
+    Layout,
+    Request,
+    fold,
+    listing,
+    matches,
+    position,
+    split,
+    tidy,
+)
 from paretoopt.tables.sheet import Row, Sheet, is_comment
 
 _WITH_UNIT = re.compile(r"\s*(?:[$€£¥]\s?-?[\d.,]+|-?[\d.,]+\s?(?:[%$€£¥]|°?[^\W\d]{1,4}))\s*")
@@ -47,14 +58,20 @@ class Columns:
     objectives: dict[str, int]
     weights: int | None
     ids: int | None
+    block: list[int]
+    metric: int | None
+    count: int | None
+    sds: dict[str, int]
+    """By the name of the objective."""
 
     @property
     def numeric(self) -> list[int]:
-        return [c for c in (*self.objectives.values(), self.weights) if c is not None]
+        columns = (*self.objectives.values(), self.weights, self.count, *self.sds.values())
+        return [c for c in columns if c is not None]
 
     @property
     def used(self) -> list[int]:
-        return [c for c in (*self.arm, self.ids, *self.numeric) if c is not None]
+        return [c for c in (*self.arm, *self.block, self.metric, self.ids, *self.numeric) if c is not None]
 
 
 def _is_value(cell: str) -> bool:
@@ -131,9 +148,17 @@ def choose_columns(header: Header, request: Request, remarks: list[str]) -> Colu
     """The columns asked for by name, and the evident choice for those that were not."""
     weights = header.find(request.weights, "--weights") if request.weights else None
     ids = header.find(request.ids, "--id-column") if request.ids else None
-    arm = _named_arm_columns(header, request.arm) if request.arm else []
-    named = [(name, header.find(name, "--objectives")) for name in request.objectives or ()]
-    taken = [c for c in (weights, ids, *arm, *(c for _, c in named)) if c is not None]
+    metric = header.find(request.metric, "--metric") if request.metric else None
+    count = header.find(request.count, "--count") if request.count else None
+    spreads = {"": request.sd} if isinstance(request.sd, str) else request.sd
+    sds = {name: header.find(column, "--sd") for name, column in spreads.items()}
+    arm = _label_columns(header, request.arm, "--arm")
+    block = _label_columns(header, request.block, "--block")
+    named = [
+        (name, header.find(name, "--value" if request.value else "--objectives")) for name in request.measured
+    ]
+    asked = (weights, ids, metric, count, *sds.values(), *arm, *block, *(c for _, c in named))
+    taken = [c for c in asked if c is not None]
     for c in taken:
         if taken.count(c) > 1:
             raise ValueError(f"column {header.names[c]!r} is asked for twice")
@@ -149,7 +174,15 @@ def choose_columns(header: Header, request: Request, remarks: list[str]) -> Colu
     if not named:
         named = _objective_columns(header, [c for c in free if c not in arm], remarks)
     _check_limit(len(named))
-    return Columns(arm, dict(named), weights, ids)
+    objectives = dict(named)
+    return Columns(arm, objectives, weights, ids, block, metric, count, _by_objective(sds, list(objectives)))
+
+
+def _by_objective(sds: dict[str, int], objectives: list[str]) -> dict[str, int]:
+    """The columns of standard deviations, under the objectives' own spelling. One may come with no name."""
+    if "" in sds and len(objectives) > 1:
+        raise ValueError(f"--sd needs pairs such as X=COLUMN, as the objectives are {listing(objectives)}")
+    return {objectives[position(name, objectives, "--sd") if name else 0]: c for name, c in sds.items()}
 
 
 def _check_limit(objectives: int) -> None:
@@ -159,9 +192,10 @@ def _check_limit(objectives: int) -> None:
         )
 
 
-def _named_arm_columns(header: Header, text: str) -> list[int]:
-    names = [text] if matches(text, header.names) else split(text, "--arm")
-    return [header.find(name, "--arm") for name in names]
+def _label_columns(header: Header, names: str | Sequence[str] | None, flag: str) -> list[int]:
+    if names and isinstance(names, str):
+        names = [names] if matches(names, header.names) else split(names, flag)
+    return [header.find(name, flag) for name in names or ()]
 
 
 def _evident_arm_column(header: Header, free: list[int], request: Request) -> list[int]:
@@ -175,7 +209,7 @@ def _evident_arm_column(header: Header, free: list[int], request: Request) -> li
         index = [c for c in free[:1] if not header.names[c]]
         found = (called_arm or distinct or text or index)[:1]
     else:
-        only_other = free if request.objectives and len(free) == 1 else []
+        only_other = free if request.measured and len(free) == 1 else []
         partly_text = [c for c in free[:1] if not all(map(_is_value, cells[c]))]
         found = called_arm or only_other or text or partly_text
     if len(found) > 1 or not (found or request.one_row_an_arm):

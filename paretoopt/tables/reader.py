@@ -1,20 +1,25 @@
-"""From a file to arms and numbers, in one pass over its rows."""
+"""From a file or a data frame to arms and numbers, in one pass over its rows."""
 
 import io
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
+from paretoopt.tables.chunks import Chunk, data_chunks
 from paretoopt.tables.design import check_design
+from paretoopt.tables.forms import among, checked_summaries, widened, with_failures
+from paretoopt.tables.frames import frame_sheet, read_parquet
 from paretoopt.tables.header import Columns, Header, choose_columns, find_header
-from paretoopt.tables.numbers import Numbers, is_fraction, is_number
-from paretoopt.tables.request import Layout, Request, listing, spans, tidy
-from paretoopt.tables.sheet import ParsedTable, Row, Sheet, UnusedColumn, is_comment, is_filler
+from paretoopt.tables.labels import Arms, Labels
+from paretoopt.tables.numbers import Numbers, is_fraction, is_number, kind_of
+from paretoopt.tables.request import Layout, Request, listing, position, tidy
+from paretoopt.tables.sheet import ParsedTable, Sheet, Summaries, UnusedColumn
 from paretoopt.tables.slips import (
     hidden_notes,
     id_notes,
@@ -25,37 +30,66 @@ from paretoopt.tables.slips import (
 )
 from paretoopt.tables.text import text_sheet
 from paretoopt.tables.workbook import workbook_sheets
-from paretoopt_solvers.arrays import Ints
-
-_CHUNK = 512
+from paretoopt_solvers.arrays import Floats, Ints
 
 
-def read_table(path: str | Path, request: Request, layout: Layout | None = None) -> ParsedTable:
-    """Read a CSV, TSV, xlsx or JSON file; "-" is standard input. A `ValueError` starts with its name."""
+def name_of(source: Any) -> str:
+    """What a message calls a file or a data frame."""
+    return str(source) if isinstance(source, str | os.PathLike) else "the data frame (rows count from 1)"
+
+
+def read_table(source: Any, request: Request, layout: Layout | None = None) -> ParsedTable:
+    """Read a data frame, or a CSV, TSV, xlsx, JSON or Parquet file; "-" is standard input.
+
+    A `ValueError` starts with the source's name.
+    """
     layout = layout or Layout()
     remarks: list[str] = []
     try:
         with ExitStack() as stack:
-            file = stack.enter_context(_open(path))
-            start = file.read(16)
-            file.seek(0)
-            if start == b"SQLite format 3\0":
-                raise ValueError(
-                    f"this is a database, not a table. If it is a study, use `paretoopt study status {path}`"
-                )
-            if start.startswith(b"\xd0\xcf\x11\xe0"):
-                raise ValueError("this is an old .xls or a locked workbook. Save it as plain xlsx or CSV")
-            if start.startswith(b"PK\x03\x04"):
-                sheets = stack.enter_context(workbook_sheets(file, layout.sheet))
-                sheet = _choose_sheet(sheets, request, layout)
-            else:
-                sheet = text_sheet(file, request, layout, remarks)
-            table = _read(sheet, request, layout, remarks)
+            is_path = isinstance(source, str | os.PathLike)
+            sheet, whole = (
+                _open_sheet(source, request, layout, remarks, stack) if is_path else frame_sheet(source)
+            )
+            header = find_header(sheet, request, layout)
+            columns = choose_columns(header, request, remarks)
+            _check_calculated(sheet, header, columns, request, layout)
+            chunks: Iterable[Chunk] = data_chunks(sheet, header, columns.used, layout, remarks)
+            if whole is not None:
+                chunks = [whole.only(~np.isin(whole.rows, list(layout.skip_rows)))]
+            gathered = _Gathered(header, columns, request, layout)
+            for chunk in chunks:
+                gathered.add(chunk)
+        table = gathered.table(sheet.separator, remarks)
+        table.notes.extend(islice(lookalike_notes(table.arms), 5))
+        table.notes.extend(hidden_notes(table, sheet, header, columns))
+        table.notes.extend(id_notes(table, request))
         if request.independent_rows:
             table.notes.extend(check_design(table, request))
         return table
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise ValueError(f"{name_of(source)}: {error}") from None
+
+
+def _open_sheet(
+    path: Any, request: Request, layout: Layout, remarks: list[str], stack: ExitStack
+) -> tuple[Sheet, Chunk | None]:
+    """The sheet in a file, and all its rows if the file is read whole. `stack` closes what is opened."""
+    file = stack.enter_context(_open(path))
+    start = file.read(16)
+    file.seek(0)
+    if start == b"SQLite format 3\0":
+        raise ValueError(
+            f"this is a database, not a table. If it is a study, use `paretoopt study status {path}`"
+        )
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise ValueError("this is an old .xls or a locked workbook. Save it as plain xlsx or CSV")
+    if start.startswith(b"PAR1\x15"):
+        return frame_sheet(read_parquet(file))
+    if start.startswith(b"PK\x03\x04"):
+        sheets = stack.enter_context(workbook_sheets(file, layout.sheet))
+        return _choose_sheet(sheets, request, layout), None
+    return text_sheet(file, request, layout, remarks), None
 
 
 def _open(path: str | Path) -> BinaryIO:
@@ -95,95 +129,10 @@ def _check_calculated(
     sheet: Sheet, header: Header, columns: Columns, request: Request, layout: Layout
 ) -> None:
     """Refuse a formula with no result, unless the flags leave its row or its column out."""
-    needed = columns.used if request.objectives else range(len(header.names))
+    needed = columns.used if request.measured else range(len(header.names))
     for row, column in sorted(sheet.uncalculated):
         if row >= header.row and row not in layout.skip_rows and column in needed:
             raise ValueError(_never_calculated(row, column))
-
-
-def _data_rows(
-    sheet: Sheet, header: Header, used: list[int], layout: Layout, remarks: list[str]
-) -> Iterator[tuple[int, Row]]:
-    """The rows below the header, each as wide as it is. A row whose cells may have slipped is refused."""
-    width = len(header.names)
-    last_number = max((c for c in range(width) if is_number(header.body[0][c])), default=0)
-    commented = []
-    for number, row in sheet.rows:
-        if number <= header.row or number in layout.skip_rows:
-            continue
-        plainly_data = len(row) == width and row[used[-1]][-1:].isdigit() and "#" not in row[0]
-        if not plainly_data:
-            if is_filler(row):
-                continue
-            if is_comment(row):
-                if any(map(is_number, row[1:])):
-                    commented.append(number)
-                continue
-            too_long = any(cell.strip() for cell in row[width:])
-            too_short = max(used) < len(row) <= last_number
-            if sheet.separator and (too_long or too_short):
-                raise ValueError(
-                    f"row {number} has {len(row)} cells, but the table has {width} columns. "
-                    f"Quote a cell that holds {sheet.separator!r}, or pass --separator or --header-row"
-                )
-            row = row + [""] * (width - len(row))
-        yield number, row
-    if commented:
-        remarks.append(f"rows that start with '# ' were passed over as comments: {spans(commented)}")
-
-
-class _Arms:
-    """Gives each name a position, in order of first appearance."""
-
-    def __init__(self, columns: dict[str, int], request: Request) -> None:
-        self.names: dict[str, int] = {}
-        self._typed: dict[str, int] = {}
-        self._first_rows: list[int] = []
-        self._columns = columns
-        self._request = request
-
-    def positions(self, chunk: list[tuple[int, Row]]) -> Ints:
-        cells = self._labels(chunk)
-        if self._request.one_row_an_arm or not self._typed.keys() >= set(cells):
-            for (number, _), cell in zip(chunk, cells, strict=True):
-                if self._request.one_row_an_arm or cell not in self._typed:
-                    self._typed[cell] = self._enter(number, tidy(cell))
-        return np.fromiter(map(self._typed.__getitem__, cells), np.int64, len(cells))
-
-    def _labels(self, chunk: list[tuple[int, Row]]) -> list[str]:
-        if not self._columns:
-            return [f"row {number}" for number, _ in chunk]
-        if len(self._columns) == 1:
-            (column,) = self._columns.values()
-            return [row[column] for _, row in chunk]
-        return [self._combination(row) for _, row in chunk]
-
-    def _combination(self, row: Row) -> str:
-        """A name such as `depth=3 rate=0.1`. It is empty if all its cells are."""
-        cells = {name: tidy(row[c]) for name, c in self._columns.items()}
-        return " ".join(f"{name}={cell}" for name, cell in cells.items()) if any(cells.values()) else ""
-
-    def _enter(self, row: int, name: str) -> int:
-        if not name:
-            raise ValueError(
-                f"row {row}, column {listing(list(self._columns))} is empty. Name the arm, "
-                f"or leave out a row of units or totals with --skip-rows {row}"
-            )
-        if name in self.names:
-            if self._request.one_row_an_arm:
-                raise ValueError(
-                    f"arm {name!r} is in rows {self._first_rows[self.names[name]]} and {row}, but a table of "
-                    "means has one row for each arm. For a table of observations, use `paretoopt analyze`. "
-                    "If another column names the arms, pass --arm"
-                )
-            return self.names[name]
-        if len(self.names) == self._request.max_arms:
-            raise ValueError(
-                f"row {row} brings arm number {len(self.names) + 1:,}, and the limit is {len(self.names):,}. "
-                "Check that --arm names the right column"
-            )
-        self._first_rows.append(row)
-        return self.names.setdefault(name, len(self.names))
 
 
 def _label_columns(header: Header, used: list[int]) -> list[int]:
@@ -193,51 +142,113 @@ def _label_columns(header: Header, used: list[int]) -> list[int]:
     return [c for c in unused if len(fractions[c]) <= 10]
 
 
-def _read(sheet: Sheet, request: Request, layout: Layout, remarks: list[str]) -> ParsedTable:
-    header = find_header(sheet, request, layout)
-    columns = choose_columns(header, request, remarks)
-    _check_calculated(sheet, header, columns, request, layout)
-    numeric, first_row = columns.numeric, header.body[0]
-    numbers = Numbers([header.names[c] for c in numeric], [first_row[c] for c in numeric], layout.decimal)
-    arms = _Arms({header.names[c]: c for c in columns.arm}, request)
-    counters = [c for c in range(min(numeric)) if c not in columns.arm and is_number(first_row[c])]
-    unused = _label_columns(header, columns.used) if request.independent_rows else []
-    hashes: dict[int, list[Ints]] = {c: [] for c in unused}
-    totals: dict[int, str] = {}
-    rows, positions, ids = [], [], []
-    data = _data_rows(sheet, header, columns.used, layout, remarks)
-    while chunk := list(islice(data, _CHUNK)):
-        rows.append(np.array([number for number, _ in chunk]))
-        positions.append(arms.positions(chunk))
-        numbers.add(rows[-1], [[row[c] for _, row in chunk] for c in numeric])
+class _Gathered:
+    """What is kept of the chunks: positions and numbers, and none of their text."""
+
+    def __init__(self, header: Header, columns: Columns, request: Request, layout: Layout) -> None:
+        def named(positions: Iterable[int | None]) -> dict[str, int]:
+            return {header.names[c]: c for c in positions if c is not None}
+
+        self._header, self._columns, self._request = header, columns, request
+        self._arms = Arms(named(columns.arm), request)
+        self._blocks = Labels(named(columns.block), "block")
+        self._measures = Labels(named([columns.metric]), "measure")
+        numeric = columns.numeric
+        kinds = [kind_of(header.cells(c)) for c in numeric]
+        if columns.metric is not None:
+            kinds[0] = "any"
+        self._durations = [
+            header.names[c] for c, kind in zip(numeric, kinds, strict=True) if kind == "durations"
+        ]
+        self._numbers = Numbers([header.names[c] for c in numeric], kinds, layout.decimal)
+        self._may_be_empty = np.isin(numeric, list(columns.sds.values()))
+        for name in request.failed if columns.metric is None else ():
+            self._may_be_empty[position(name, list(columns.objectives), "--failed")] = True
+        before = [c for c in range(min(numeric)) if c not in columns.arm]
+        self._counters = [c for c in before if is_number(header.body[0][c])]
+        unused = _label_columns(header, columns.used) if request.independent_rows else []
+        self._hashes: dict[int, list[Ints]] = {c: [] for c in unused}
+        self._parts: dict[str, list[Ints]] = {"rows": [], "arm": [], "block": [], "measure": []}
+        self._ids: list[str] = []
+        self._totals: dict[int, str] = {}
+        self._last: Chunk | None = None
+
+    def add(self, chunk: Chunk) -> None:
+        columns, may_be_empty = self._columns, self._may_be_empty
+        if columns.metric is not None:
+            measure, names = self._measures.positions(chunk), self._measures.names
+            wanted = np.append(among(names, self._request.objectives or names), False)[measure]
+            chunk, measure = chunk.only(wanted), measure[wanted]
+            may_be_empty = np.tile(may_be_empty, (len(measure), 1))
+            may_be_empty[:, 0] = among(names, self._request.failed)[measure]
+            self._parts["measure"].append(measure)
+        if not len(chunk.rows):
+            return
+        self._parts["rows"].append(chunk.rows)
+        self._parts["arm"].append(self._arms.positions(chunk))
+        self._numbers.add(chunk.rows, [chunk.cells(c) for c in columns.numeric], may_be_empty)
+        if columns.block:
+            self._parts["block"].append(self._blocks.positions(chunk))
         if columns.ids is not None:
-            ids += [tidy(row[columns.ids]) for _, row in chunk]
-        for c in unused:
-            hashes[c].append(np.array([hash(row[c].strip()) for _, row in chunk]))
-        for c in counters:
-            totals |= labelled_rows(chunk, c)
-        last_number, last_row = chunk[-1]
-    values = numbers.values(sheet.separator)
-    table = ParsedTable(
-        arms=tuple(arms.names),
-        objectives=tuple(columns.objectives),
-        arm=np.concatenate(positions),
-        values=np.ascontiguousarray(values[:, : len(columns.objectives)]),
-        rows=np.concatenate(rows),
-        weights=None if columns.weights is None else values[:, -1].copy(),
-        ids=None if columns.ids is None else ids,
-        arm_columns=[header.names[c] for c in columns.arm],
-        unused=[
-            UnusedColumn(header.names[c], list(dict.fromkeys(header.cells(c))), np.concatenate(hashes[c]))
-            for c in unused
-        ],
-        remarks=remarks,
-    )
-    last_arm_is_new = table.arm[-1] not in table.arm[:-1]
-    if last_arm_is_new and (label := next(filter(is_total, last_row), None)):
-        totals[last_number] = label
-    table.notes.extend(total_notes(table, totals))
-    table.notes.extend(islice(lookalike_notes(table.arms), 5))
-    table.notes.extend(hidden_notes(table, sheet, header, columns))
-    table.notes.extend(id_notes(table, request))
-    return table
+            self._ids += map(tidy, chunk.text(columns.ids))
+        for c, hashes in self._hashes.items():
+            hashes.append(np.fromiter(map(hash, map(str.strip, chunk.text(c))), np.int64))
+        for c in self._counters:
+            self._totals |= labelled_rows(chunk.rows, chunk.text(c))
+        self._last = chunk
+
+    def table(self, separator: str | None, remarks: list[str]) -> ParsedTable:
+        """The table, unless some row has to be refused."""
+        header, columns, request = self._header, self._columns, self._request
+        for labels in (self._arms, self._blocks, self._measures):
+            labels.check()
+        measures = list(self._measures.names)
+        for name in request.objectives or () if request.metric else ():
+            position(name, measures, "--objectives", "measures")
+        if self._last is None:
+            raise ValueError("there are no rows of data")
+        numbers = self._numbers.values(separator)
+        if self._durations:
+            remarks.append(f"durations were read in seconds: {listing(self._durations)}")
+        whole = {name: np.concatenate(parts) for name, parts in self._parts.items() if parts}
+        table = ParsedTable(
+            arms=tuple(self._arms.names),
+            objectives=tuple(columns.objectives),
+            arm=whole["arm"],
+            values=np.ascontiguousarray(numbers[:, : len(columns.objectives)]),
+            rows=whole["rows"],
+            weights=None if columns.weights is None else self._column(numbers, columns.weights),
+            ids=None if columns.ids is None else self._ids,
+            arm_columns=[header.names[c] for c in columns.arm],
+            unused=[
+                UnusedColumn(header.names[c], list(dict.fromkeys(header.cells(c))), np.concatenate(hashes))
+                for c, hashes in self._hashes.items()
+            ],
+            remarks=remarks,
+            block=whole.get("block"),
+            summaries=None if columns.count is None else self._summaries(numbers),
+        )
+        table.notes.extend(total_notes(table, self._totals | self._total_at_foot(table.arm, self._last)))
+        table = widened(table, measures, whole["measure"], request) if request.metric else table
+        table = with_failures(table, request) if request.failed else table
+        return checked_summaries(table) if request.count else table
+
+    def _column(self, numbers: Floats, column: int | None) -> Floats:
+        """One of the numeric columns, by its position in a row; NaN for a column that there is not."""
+        if column is None:
+            return np.full(len(numbers), np.nan)
+        return numbers[:, self._columns.numeric.index(column)].copy()
+
+    def _summaries(self, numbers: Floats) -> Summaries:
+        columns = self._columns
+        counts = [self._column(numbers, columns.count) for _ in columns.objectives]
+        sds = [self._column(numbers, columns.sds.get(name)) for name in columns.objectives]
+        return Summaries(np.column_stack(counts), np.column_stack(sds))
+
+    def _total_at_foot(self, arm: Ints, chunk: Chunk) -> dict[int, str]:
+        """The last row, if its arm is new and any of its cells is a word such as Total."""
+        if arm[-1] in arm[:-1]:
+            return {}
+        last = chunk.only(chunk.rows == chunk.rows[-1])
+        cells = (last.text(c)[0] for c in range(len(self._header.names)) if c != self._columns.metric)
+        return {int(last.rows[0]): label for label in islice(filter(is_total, cells), 1)}

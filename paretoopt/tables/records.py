@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from paretoopt.tables.numbers import Stored
-from paretoopt.tables.sheet import Sheet
+from paretoopt.tables.sheet import Sheet, in_batches
 
 _DECODER = json.JSONDecoder(parse_float=Stored, parse_int=Stored, parse_constant=str, strict=False)
 _SPACE = re.compile(r"\s*")
@@ -32,7 +32,7 @@ def json_sheet(text: str) -> Sheet:
     cells = [dict(_cells(record)) for record in records]
     names = list(dict.fromkeys(name for record in cells for name in record))
     rows = ([record.get(name, "") for name in names] for record in cells)
-    return Sheet(enumerate(rows, 1), column_names=names)
+    return Sheet(in_batches(rows), column_names=names)
 
 
 def _documents(text: str) -> Iterator[Any]:

@@ -1,11 +1,12 @@
 """What a caller wants from a table, and how names are matched."""
 
 import csv
+import math
 import re
 import shlex
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 MAX_ARMS = 1_000
 MAX_OBJECTIVES = 32
@@ -31,8 +32,8 @@ class Layout:
 class Request:
     """Which columns to read."""
 
-    arm: str | None = None
-    """The name of a column, or else a list of names with commas: an arm is then a combination."""
+    arm: str | Sequence[str] | None = None
+    """A column, or several as a list or with commas: an arm is then a combination."""
     objectives: Sequence[str] | None = None
     weights: str | None = None
     ids: str | None = None
@@ -41,11 +42,38 @@ class Request:
     independent_rows: bool = False
     """A finished table of samples: it is searched for signs that its rows are something else."""
     max_arms: int = MAX_ARMS
+    block: str | Sequence[str] | None = None
+    count: str | None = None
+    sd: Mapping[str, str] | str = field(default_factory=dict)
+    """For each objective the column of its standard deviation, or the one column of the only objective."""
+    metric: str | None = None
+    value: str | None = None
+    """In a long table, `metric` says what each row's `value` measures, and `objectives` are among those."""
+    failed: Mapping[str, float] = field(default_factory=dict)
+    """The value of an empty cell, by objective."""
+
+    def __post_init__(self) -> None:
+        if (self.metric is None) != (self.value is None):
+            raise ValueError("a long table needs both --metric and --value")
+        if self.sd and self.count is None:
+            raise ValueError("--sd needs --count, the column that says how many samples a row sums up")
+        if self.failed and self.count is not None:
+            raise ValueError("--failed is the value of one run, so it cannot fill a row of summaries")
+        if not all(map(math.isfinite, self.failed.values())):
+            raise ValueError("--failed needs finite numbers")
+
+    @property
+    def measured(self) -> Sequence[str]:
+        """The columns of measurements that are asked for by name."""
+        return self.objectives or () if self.value is None else [self.value]
 
     @property
     def names(self) -> list[str]:
         """Every column asked for by name."""
-        return [name for name in (self.arm, *(self.objectives or ()), self.weights, self.ids) if name]
+        names = [*self.measured, self.weights, self.ids, self.count, self.metric]
+        for label in (self.arm, self.block):
+            names += [label] if isinstance(label, str) else label or ()
+        return [name for name in names if name]
 
 
 def tidy(text: str) -> str:
@@ -72,6 +100,14 @@ def matches(name: str, names: Sequence[str]) -> list[int]:
     """The positions of `name` in `names`: of the exact spelling if it is there, else of any spelling."""
     exact = [i for i, other in enumerate(names) if other == tidy(name)]
     return exact or [i for i, other in enumerate(names) if other and fold(other) == fold(name)]
+
+
+def position(name: str, names: Sequence[str], flag: str, noun: str = "objectives") -> int:
+    """Where the name that a flag gives stands among some names."""
+    found = matches(name, names)
+    if len(found) != 1:
+        raise ValueError(f"{flag} names {name!r}, but the {noun} are {listing(names)}")
+    return found[0]
 
 
 def split(text: str, flag: str) -> list[str]:
@@ -104,3 +140,8 @@ def spans(rows: Sequence[int], most: int = 20) -> str:
             runs.append([row, row])
     shown = ",".join(str(first) if first == last else f"{first}-{last}" for first, last in runs[:most])
     return shown if len(runs) <= most else f"{shown},…"
+
+
+def all_such(rows: Sequence[int]) -> str:
+    """The end of a refusal that has named the first of these rows."""
+    return f". There are {len(rows):,} such rows: {spans(rows)}" if len(rows) > 1 else ""

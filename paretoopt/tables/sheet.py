@@ -1,16 +1,27 @@
 """A grid of text cells, which is what every file format is turned into, and the table read from it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
-from typing import NamedTuple
+from itertools import chain, count, islice
 
 from paretoopt_solvers.arrays import Floats, Ints
 
 HEAD = 200
 """How many rows decide a table's layout."""
+BATCH = 512
+"""How many rows are handled at once."""
 
 Row = list[str]
+Batch = tuple[Sequence[int], list[Row]]
+"""Some rows and their numbers, which are counted from 1 as a spreadsheet does."""
+
+
+def in_batches(rows: Iterable[Row]) -> Iterator[Batch]:
+    rest = iter(rows)
+    for start in count(1, BATCH):
+        if not (batch := list(islice(rest, BATCH))):
+            return
+        yield range(start, start + len(batch)), batch
 
 
 def is_filler(row: Row) -> bool:
@@ -28,9 +39,9 @@ def is_comment(row: Row) -> bool:
 
 @dataclass
 class Sheet:
-    """Rows that are read once. Each comes with its number, counted from 1 as a spreadsheet does."""
+    """Rows that are read once."""
 
-    rows: Iterator[tuple[int, Row]]
+    batches: Iterator[Batch]
     separator: str | None = None
     """None in a workbook and in JSON, where a cell cannot slip into the next column."""
     name: str = ""
@@ -44,11 +55,26 @@ class Sheet:
     """The first rows that hold anything."""
 
     def __post_init__(self) -> None:
-        self.head = list(islice((entry for entry in self.rows if not is_filler(entry[1])), HEAD))
-        self.rows = chain(self.head, self.rows)
+        self.head, taken = [], []
+        while len(self.head) < HEAD and (batch := next(self.batches, None)):
+            filled = (entry for entry in zip(*batch, strict=True) if not is_filler(entry[1]))
+            self.head += islice(filled, HEAD - len(self.head))
+            taken += [batch] if self.head else []
+        self.batches = chain(taken, self.batches)
 
 
-class UnusedColumn(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Summaries:
+    """For each cell of a table of means, the number and the standard deviation of the samples behind it."""
+
+    counts: Floats
+    sds: Floats
+    rates: tuple[int, ...] = ()
+    """The objectives whose samples are all 0 or 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class UnusedColumn:
     """A column that is neither an arm's name nor an objective, and may sort the rows into groups."""
 
     name: str
@@ -68,6 +94,7 @@ class ParsedTable:
     arm: Ints
     """For each row, its position in `arms`."""
     values: Floats
+    """n×d. A cell is NaN only where a long table has fewer measurements of one kind than of another."""
     rows: Ints
     """For each row, its number in the file."""
     weights: Floats | None
@@ -78,3 +105,12 @@ class ParsedTable:
     """What the reader chose, such as an encoding. These cast no doubt on a result."""
     notes: list[str] = field(default_factory=list)
     """A sentence for each sign that the rows or the columns are not what they were taken for."""
+    block: Ints | None = None
+    """For each row, the position of its block, in order of first appearance."""
+    summaries: Summaries | None = None
+    cell_rows: Floats | None = None
+    """For a long table, the number in the file of each cell's row, or NaN."""
+
+    def rows_of(self, objective: int) -> Floats:
+        """The number in the file of the row that holds each value of an objective."""
+        return self.rows.astype(float) if self.cell_rows is None else self.cell_rows[:, objective]

@@ -8,7 +8,7 @@ import numpy as np
 
 from paretoopt.tables.header import Columns, Header
 from paretoopt.tables.request import Request, flag, fold, gist, listing, spans, words
-from paretoopt.tables.sheet import ParsedTable, Row, Sheet
+from paretoopt.tables.sheet import ParsedTable, Sheet
 from paretoopt_solvers.arrays import Floats, Ints
 
 _CENTRES = "total totals subtotal sum mean means average avg summe gesamt mittelwert somme moyenne totale"
@@ -31,9 +31,11 @@ def is_total(name: str) -> bool:
     return re.sub(r"\(.*\)|[.:*]", "", fold(name)) in _TOTALS or bool(_PHRASE.fullmatch(name.rstrip(":")))
 
 
-def labelled_rows(chunk: Sequence[tuple[int, Row]], column: int) -> dict[int, str]:
+def labelled_rows(rows: Ints, cells: Sequence[str]) -> dict[int, str]:
     """The rows with such a word in a column that otherwise counts plots or replicates."""
-    return {number: row[column] for number, row in chunk if row[column] in _SPELLED}
+    if _SPELLED.isdisjoint(cells):
+        return {}
+    return {row: cell for row, cell in zip(rows.tolist(), cells, strict=True) if cell in _SPELLED}
 
 
 def total_notes(table: ParsedTable, labelled: dict[int, str]) -> list[str]:
@@ -111,7 +113,7 @@ def id_notes(table: ParsedTable, request: Request) -> Iterator[str]:
 
 def id_columns(table: ParsedTable, request: Request) -> dict[str, str]:
     """The objectives that were not asked for and look like ids, each with what gives it away."""
-    if request.objectives:
+    if request.objectives or request.metric or request.count:
         return {}
     signs = {name: _id_sign(name, table.values[:, c], table.arm) for c, name in enumerate(table.objectives)}
     return {name: sign for name, sign in signs.items() if sign}

@@ -5,7 +5,7 @@ import io
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 from typing import BinaryIO
 
@@ -14,7 +14,7 @@ from charset_normalizer import from_bytes
 from paretoopt.tables.numbers import is_number
 from paretoopt.tables.records import is_json, json_sheet
 from paretoopt.tables.request import Layout, Request, fold
-from paretoopt.tables.sheet import HEAD, Row, Sheet, is_filler
+from paretoopt.tables.sheet import BATCH, HEAD, Batch, Row, Sheet, is_filler
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _SEPARATORS = "\t;|,"
@@ -33,7 +33,7 @@ def text_sheet(file: BinaryIO, request: Request, layout: Layout, remarks: list[s
     if declared:
         head[0] = "\n"
     separator = layout.separator or (declared[1] if declared else _separator(head, request))
-    return Sheet(_rows(chain(head, lines), separator), separator)
+    return Sheet(_batches(chain(head, lines), separator), separator)
 
 
 def _encoding(file: BinaryIO, remarks: list[str]) -> str:
@@ -76,29 +76,40 @@ def _lines(file: BinaryIO, encoding: str) -> Iterator[str]:
         raise ValueError(f"the text is not {encoding}. Name its encoding with --encoding") from None
 
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, Row]]:
+def _batches(lines: Iterator[str], separator: str) -> Iterator[Batch]:
     ended = False
 
-    def feed() -> Iterator[str]:
+    def feed() -> Iterator[list[str]]:
         nonlocal ended
-        for line in lines:
+        while batch := list(islice(lines, BATCH)):
             # A quoted "# 1" is a name. The space keeps it from being a comment, and is tidied away later.
-            yield f'" {line[1:]}' if line.startswith('"# ') else line
+            if '"# ' in "".join(batch):
+                batch = [f'" {line[1:]}' if line.startswith('"# ') else line for line in batch]
+            yield batch
+        yield ["\n"]  # This is an empty last row, unless an open quote takes it in.
         ended = True
 
-    reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True)
-    count = extra_lines = 0
-    try:
-        for count, row in enumerate(reader, 1):
-            if ended:  # The reader looks beyond a row's last line only from inside a quote.
-                raise ValueError(f'row {count} opens a quote (") that is never closed')
-            if reader.line_num != count + extra_lines:
-                extra_lines = reader.line_num - count
+    reader = csv.reader(chain.from_iterable(feed()), delimiter=separator, skipinitialspace=True)
+    start = 1
+    while not ended:
+        rows: list[Row] = []
+        lines_before = reader.line_num
+        try:
+            rows.extend(islice(reader, BATCH))
+        except csv.Error as error:
+            at = start + len(rows)
+            raise ValueError(f'row {at} cannot be read ({error}). Is a quote (") left open?') from None
+        if not rows:
+            return
+        numbers = range(start, start + len(rows))
+        if ended and rows[-1]:
+            raise ValueError(f'row {numbers[-1]} opens a quote (") that is never closed')
+        if reader.line_num - lines_before > len(rows):
+            for number, row in zip(numbers, rows, strict=True):
                 if _holds_rows(row, separator):
-                    raise ValueError(f'row {count} opens a quote (") that takes in the rows after it')
-            yield count, row
-    except csv.Error as error:
-        raise ValueError(f'row {count + 1} cannot be read ({error}). Is a quote (") left open?') from None
+                    raise ValueError(f'row {number} opens a quote (") that takes in the rows after it')
+        yield numbers, rows
+        start += len(rows)
 
 
 def _holds_rows(row: Row, separator: str) -> bool:

@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 from paretoopt.tables.numbers import Stored
 from paretoopt.tables.request import listing, matches
-from paretoopt.tables.sheet import Row, Sheet
+from paretoopt.tables.sheet import Row, Sheet, in_batches
 
 _MAIN = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
 _TRUE = ("1", "true")
@@ -67,7 +67,7 @@ def _sheet(worksheet: Any, stale: bool) -> Sheet:
     """
     from openpyxl.utils import coordinate_to_tuple
 
-    sheet = Sheet(_rows(worksheet), name=worksheet.title)
+    sheet = Sheet(in_batches(_rows(worksheet)), name=worksheet.title)
     zeros: list[tuple[int, int]] = []
     calculated_columns = set()
     number = 0
@@ -96,10 +96,10 @@ def _sheet(worksheet: Any, stale: bool) -> Sheet:
     return sheet
 
 
-def _rows(sheet: Any) -> Iterator[tuple[int, Row]]:
+def _rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # Some programs state too small a size, which would cut the table short.
     with _damage():
-        yield from enumerate(([_text(cell) for cell in row] for row in sheet.iter_rows()), 1)
+        yield from ([_text(cell) for cell in row] for row in sheet.iter_rows())
 
 
 def _text(cell: Any) -> str:
