@@ -5,6 +5,8 @@ entry-point group `paretoopt.backends`.
 """
 
 from collections.abc import Iterator
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from paretoopt.verification.conformance import check_backend
 from paretoopt_solvers.backends.active_set.backend import ActiveSet
@@ -13,9 +15,29 @@ from paretoopt_solvers.registry import available
 from paretoopt_solvers.task import Backend, Solution, SolverError, Task
 from paretoopt_solvers.union import Piece
 
-__all__ = ["ActiveSet", "Backend", "Solution", "SolverError", "Task", "available", "check_backend", "pieces"]
+if TYPE_CHECKING:
+    from paretoopt_solvers.backends.conic.backend import Cvxpy
+
+__all__ = [
+    "ActiveSet",
+    "Backend",
+    "Cvxpy",
+    "Solution",
+    "SolverError",
+    "Task",
+    "available",
+    "check_backend",
+    "pieces",
+]
 
 
 def pieces(task: Task) -> Iterator[Piece]:
     """Every convex piece of a task, lazily and with no pruning. `piece.matrix(K·d)` gives its rows."""
     return expand(task.union)
+
+
+def __getattr__(name: str) -> Any:
+    """`Cvxpy` loads CVXPY, so it is imported on first use."""
+    if name != "Cvxpy":
+        raise AttributeError(f"module 'paretoopt.solvers' has no attribute {name!r}")
+    return import_module("paretoopt_solvers.backends.conic.backend").Cvxpy

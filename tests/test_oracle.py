@@ -153,7 +153,7 @@ def test_a_column_of_a_shuffled_frame_stays_with_its_rows():
     [
         ([[1, 2], [math.nan, 0]], [1, 1], "arm 1, objective 0 is nan"),
         ([[1, 2], [math.inf, 0]], [1, 1], "arm 1, objective 0 is inf"),
-        ([[[]]], [], "means must be K×d"),
+        ([], [], "means must be K×d"),
         ([[]], [1], "means must be K×d"),
         ([[[1, 2]]], [1, 1], "means must be K×d"),
         ([[1], [2]], [1, 1, 1], "weights must have 2 values"),

@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 
 from paretoopt.model.problem import Problem, overrides
 from paretoopt.model.sets import all_of, as_declaration
-from paretoopt.model.snapshot import Readings, Snapshot
+from paretoopt.model.snapshot import Readings, Snapshot, held_parameters
 from paretoopt_solvers.union import AllOf, Union, collapsed, leaves
 
 MAX_UNIONS = 4096
@@ -81,6 +81,14 @@ def _entry(problem: Problem, shape: tuple[int, int], answer: Hashable) -> _Entry
 def compiled_domain(problem: Problem, shape: tuple[int, int]) -> Union:
     """The problem's domain alone."""
     return compiled(problem, shape, _DOMAIN)
+
+
+def read_parameters(problem: Problem) -> Readings:
+    """The parameters that a problem holds, and those met in what it has compiled to."""
+    with _lock:
+        entries = [entry for key, entry in _cache.items() if key[0] == id(problem)]
+    met = (parameter for entry in entries for parameter in entry.readings.parameters)
+    return Readings([*held_parameters(problem).values(), *met])
 
 
 @functools.cache

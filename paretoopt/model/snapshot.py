@@ -74,6 +74,13 @@ class Readings:
         return None
 
 
+def held_parameters(problem: Problem) -> dict[str, Any]:
+    """The CVXPY parameters among the attributes of a problem and of its classes, by name."""
+    owners = (*reversed(_own_classes(problem)), problem)
+    attributes = {name: value for owner in owners for name, value in vars(owner).items()}
+    return {name: value for name, value in attributes.items() if _is_cvxpy(value, "Parameter")}
+
+
 def _own_classes(problem: Problem) -> list[type]:
     """The classes of a problem that the user wrote."""
     libraries = ("paretoopt", "abc", "builtins")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -34,7 +34,7 @@ class BestResponse:
     value: float
     """The least Σ_k w_k·KL(μ_k, λ_k) over the alternatives λ; inf if there are none."""
     alternative: Floats | None
-    """The K×d minimiser. If there is none, `gradient` and `piece` are None too."""
+    """The K×d minimiser. If there is none, `gradient`, `piece` and `duals` are None too."""
     gradient: Floats | None
     """The K terms KL(μ_k, λ_k): a supergradient of the value in the weights."""
     answer: Hashable
@@ -100,6 +100,19 @@ class BestResponse:
             found = locate(task.union, self.alternative, task.divergence.sigma)
             found = convex_piece_at(found, task.union.variable, self.alternative)
         return SolvablePiece._of(found, task, self.answer)
+
+    @cached_property
+    def duals(self) -> tuple[Any, ...] | None:
+        """A multiplier for each constraint of `piece.program`, as CVXPY's `dual_value` would give it.
+
+        That of an inequality is the rate at which the value falls as it is loosened.
+        """
+        from paretoopt.oracle.duals import multipliers
+
+        if self.piece is None or self.alternative is None:
+            return None
+        piece = replace(self.piece)  # The program that the user holds may have been changed.
+        return multipliers(piece.program, piece.lam, self._task.means, self.alternative)
 
     def __repr__(self) -> str:
         return f"BestResponse(value={self.value:.9g}, answer={self.answer!r}, backend={self.stats.backend!r})"

@@ -15,6 +15,8 @@ from paretoopt.inputs import plain
 from paretoopt.learning.learner import Learner
 from paretoopt.learning.result import Result
 from paretoopt.learning.settings import Settings
+from paretoopt.model.compile import read_parameters
+from paretoopt.model.snapshot import Readings
 from paretoopt.notes.checks import find_notes
 from paretoopt.study.log import Event, Log, Receipt
 from paretoopt.study.observations import Observations
@@ -45,6 +47,8 @@ class Ledger:
         self._unsaved = 0
         """How many asks and observations the snapshot lacks."""
         self._certificate: str | None = None
+        self._parameters: Readings | None = None
+        """The problem's CVXPY parameters, as they were when the study was opened."""
         self.observations = Observations(settings.shape[1])
         """Read only when they are needed, so that asks and tells do not pay for them."""
         self._notes: dict[int, tuple[str, ...]] = {0: ()}
@@ -57,6 +61,8 @@ class Ledger:
     def current(self, write: bool = False) -> Iterator[Learner]:
         """The learner, up to date. To change it, call `changing` first and `record` afterwards."""
         with self.log.lock:
+            if self._certificate is None:
+                self._check_parameters()
             with self.log.transaction(write):
                 if self._position != len(self.log):
                     self._catch_up()
@@ -64,6 +70,14 @@ class Ledger:
                 yield self._learner
             if self._recorded is not None:
                 self._position = self._recorded
+
+    def _check_parameters(self) -> None:
+        """The evidence so far is about the question as it stood."""
+        if self._parameters is not None and (parameter := self._parameters.changed()) is not None:
+            raise ValueError(
+                f"the parameter {parameter.name()} has changed since this study began, and its question "
+                "is fixed for life. Set it back to go on, and give each study a parameter of its own"
+            )
 
     def changing(self) -> None:
         """Distrust the learner until its change is in the log and the transaction has ended."""
@@ -107,7 +121,9 @@ class Ledger:
         start = self._position
         self._position = None
         if start is None or (self._takes_snapshots and len(self.log) - start > _SNAPSHOT_EVERY):
+            self._check_parameters()
             self._learner = Learner(self.settings)
+            self._parameters = read_parameters(self.settings.problem)
             self._unsaved = 0
             if self._takes_snapshots:
                 start = restore_snapshot(self.log, self._learner)

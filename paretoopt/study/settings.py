@@ -15,6 +15,7 @@ from paretoopt.learning.rules import stored_form
 from paretoopt.learning.samplers.fixed import are_shares
 from paretoopt.learning.settings import Settings
 from paretoopt.model.problem import Problem
+from paretoopt.model.snapshot import held_parameters
 from paretoopt.noise.models import noise_from_json, noise_to_json
 from paretoopt.noise.resolved import resolve_noise
 from paretoopt.problems.directed import Directed
@@ -98,7 +99,8 @@ def _problem_to_json(problem: Problem, objectives: int) -> dict[str, Any]:
     kind = type(problem)
     if not is_built_in(problem):
         held = {name: plain(value) for name, value in vars(problem).items() if not name.startswith("_")}
-        return {"own": kind.__qualname__, "arguments": held}
+        values = {name: plain(parameter.value) for name, parameter in held_parameters(problem).items()}
+        return {"own": kind.__qualname__, "arguments": held} | ({"parameters": values} if values else {})
     arguments = {name: plain(getattr(problem, name)) for name in inspect.signature(kind).parameters}
     if isinstance(problem, Directed):
         arguments["minimize"] = np.flatnonzero(problem._signs(objectives) < 0).tolist()
@@ -156,6 +158,8 @@ def _same(name: str, stored: StoredSettings, value: Any) -> bool:
             _one_for_all(key, arguments[key]) == _one_for_all(key, value["arguments"][key])
             for key in arguments
         )
+    if name == "problem" and "parameters" not in stored[name]:  # Earlier releases did not store them.
+        value = {key: part for key, part in value.items() if key != "parameters"}
     return stored[name] == value
 
 

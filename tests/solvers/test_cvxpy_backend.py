@@ -114,3 +114,28 @@ def test_rows_that_cross_far_away_are_not_taken_for_an_empty_piece(backend):
     rows = Declared(lambda lam: po.all_of([lam[0] @ [1, 1] >= 1, lam[0] @ [1, 1 + 1e-10] <= 0]))
     with pytest.raises(po.SolverError, match="could not be solved"):
         po.best_response([[0, 0]], [1], problem=rows, backend=backend)
+
+
+@pytest.mark.parametrize("noise", [po.Gaussian(1), po.Bernoulli()])
+def test_another_solver_gets_the_pieces_and_its_options(noise, monkeypatch):
+    calls, solve = [], cp.Problem.solve
+    monkeypatch.setattr(
+        cp.Problem, "solve", lambda self, **given: calls.append(given) or solve(self, **given)
+    )
+    settings = {"problem": po.problems.BestArm(), "noise": noise}
+    response = po.best_response([0.5, 0.4], [1, 2], backend=po.solvers.Cvxpy("scs", eps=1e-3), **settings)
+    assert calls == [{"solver": "SCS", "eps": 1e-3}]
+    assert response.value == pytest.approx(po.best_response([0.5, 0.4], [1, 2], **settings).value, rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"solver": "nonesuch"}, ValueError, "not installed; CVXPY has .*CLARABEL"),
+        ({"solver": "SCS", "nonesuch": 1}, ValueError, "SCS failed with the options {'nonesuch'"),
+        ({"solver": "OSQP"}, po.SolverError, "OSQP could not solve a piece"),
+    ],
+)
+def test_a_solver_that_cannot_serve_says_so(arguments, error, message):
+    with pytest.raises(error, match=message):
+        po.best_response([0.5, 0.4], [1, 2], noise=po.Bernoulli(), backend=po.solvers.Cvxpy(**arguments))

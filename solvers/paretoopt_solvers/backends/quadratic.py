@@ -15,6 +15,8 @@ from paretoopt_solvers.union import Piece
 
 Method = Callable[[Whitened], Guess | None]
 """A QP solver. None means that it found no point, which is not taken on trust."""
+Run = Callable[..., str]
+"""Solves a CVXPY program and gives its status. It takes the arguments of `run_clarabel`."""
 
 
 def nearest_piece(task: Task, pieces: Iterable[tuple[float, Piece]], methods: Sequence[Method]) -> Solution:
@@ -43,7 +45,7 @@ def solve_quadratic(piece: Piece, task: Task, methods: Sequence[Method]) -> Solu
             return problem.solution(point, task, piece)
     # Lopsided weights make thin wedges that look empty. Emptiness does not depend on the weights.
     even = whiten(piece, replace(task, weights=np.ones(len(task.weights))))
-    status, guess = _clarabel(even)
+    status, guess = through_cvxpy(even, run_clarabel)
     if status == "infeasible" and not has_thin_wedge(piece, task):
         return Solution(math.inf, pieces=1)
     if guess is not None:
@@ -71,10 +73,10 @@ def has_thin_wedge(piece: Piece, task: Task) -> bool:
 
 
 def clarabel(problem: Whitened) -> Guess | None:
-    return _clarabel(problem)[1]
+    return through_cvxpy(problem, run_clarabel)[1]
 
 
-def _clarabel(problem: Whitened) -> tuple[str, Guess | None]:
+def through_cvxpy(problem: Whitened, run: Run) -> tuple[str, Guess | None]:
     import cvxpy as cp
 
     z = cp.Variable(len(problem.charged))
@@ -86,12 +88,12 @@ def _clarabel(problem: Whitened) -> tuple[str, Guess | None]:
     if equal.any():
         groups.append((equal, matrix[equal] @ z == bounds[equal]))
     cost = cp.sum_squares(z if problem.charged.all() else cp.multiply(problem.charged.astype(float), z)) / 2
-    status = run_clarabel(cp.Problem(cp.Minimize(cost), [constraint for _, constraint in groups]))
+    status = run(cp.Problem(cp.Minimize(cost), [constraint for _, constraint in groups]))
     if not status.startswith("optimal"):
         return status, None
     duals = np.zeros(len(bounds))
     for rows, constraint in groups:
-        duals[rows] = constraint.dual_value
+        duals[rows] = 0.0 if constraint.dual_value is None else constraint.dual_value
     return status, Guess(z.value, duals)
 
 

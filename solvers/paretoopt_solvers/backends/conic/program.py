@@ -12,7 +12,7 @@ import numpy as np
 
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.backends.conic.newton import ACCURACY, is_out_of_reach, refine, solution_at
-from paretoopt_solvers.backends.quadratic import has_thin_wedge, run_clarabel
+from paretoopt_solvers.backends.quadratic import Run, has_thin_wedge
 from paretoopt_solvers.task import Solution, SolverError, Task
 from paretoopt_solvers.union import Convex, Leaf, Lifted, Piece, Row, leaves
 
@@ -103,7 +103,7 @@ def _kl(task: Task, lam: Any, arms: Any) -> tuple[Any, list[Any]]:
     return cost, within
 
 
-def solve_conic(piece: Piece, task: Task) -> Solution:
+def solve_conic(piece: Piece, task: Task, run: Run) -> Solution:
     """A piece that is not polyhedral, or not Gaussian."""
     convex = any(isinstance(leaf, Convex) for leaf in piece.leaves)
     if _holds(piece, task, task.means):
@@ -113,7 +113,7 @@ def solve_conic(piece: Piece, task: Task) -> Solution:
     # No faster backend takes the user's divergence, and Newton's steps seldom need the conic solver's start.
     if own and not convex and (refined := refine(piece, task, None, exact=thin)) is not None:
         return refined
-    status, start = _solve_rescaled(piece, task)
+    status, start = _solve_rescaled(piece, task, run)
     if (refined := refine(piece, task, start, exact=thin)) is not None:
         if start is not None and _holds(piece, task, start):
             unrefined = solution_at(piece, task, start)
@@ -125,7 +125,7 @@ def solve_conic(piece: Piece, task: Task) -> Solution:
     # Without gradients, or where the tangents close in too slowly, there is only the solver's word.
     trusted = convex or own
     if status not in ("optimal", "infeasible") and trusted:
-        status, start = _solve_rescaled(piece, task, tolerance=1e-8)
+        status, start = _solve_rescaled(piece, task, run, tolerance=1e-8)
     if status == "infeasible" and trusted:
         return Solution(math.inf, pieces=1)
     if status == "optimal" and start is not None and trusted:
@@ -150,24 +150,26 @@ def _holds(piece: Piece, task: Task, lam: Floats) -> bool:
     )
 
 
-def _solve_rescaled(piece: Piece, task: Task, tolerance: float = 1e-10) -> tuple[str, Floats | None]:
+def _solve_rescaled(
+    piece: Piece, task: Task, run: Run, tolerance: float = 1e-10
+) -> tuple[str, Floats | None]:
     """Look for a point at several scales, then solve in units of the move found until that is about 1."""
     quadratic = task.divergence.quadratic.all()
     sizes = (1.0, 1e4, 1e8, 1e-4) if quadratic else (1.0,)
     for size in sizes:
-        status, lam, length = _solve_in_units(piece, task, size, tolerance)
+        status, lam, length = _solve_in_units(piece, task, run, size, tolerance)
         if lam is not None:
             break
     else:  # Emptiness does not depend on the weights, and even ones are better conditioned.
         status, lam, _ = _solve_in_units(
-            piece, replace(task, weights=np.ones(len(task.means))), 1.0, tolerance
+            piece, replace(task, weights=np.ones(len(task.means))), run, 1.0, tolerance
         )
         return (status if lam is None else "inaccurate"), lam
     for _ in range(3):
         if not quadratic or length == 0 or 0.05 < length < 20:
             break
         size *= length
-        again = _solve_in_units(piece, task, size, tolerance)
+        again = _solve_in_units(piece, task, run, size, tolerance)
         if again[1] is None:
             break
         status, lam, length = again
@@ -175,7 +177,7 @@ def _solve_rescaled(piece: Piece, task: Task, tolerance: float = 1e-10) -> tuple
 
 
 def _solve_in_units(
-    piece: Piece, task: Task, size: float, tolerance: float
+    piece: Piece, task: Task, run: Run, size: float, tolerance: float
 ) -> tuple[str, Floats | None, float]:
     """With λ_k = μ_k + size·L_k z_k/√w_k, the heaviest w being 1: the status, λ, and the length of z."""
     count, objectives = task.means.shape
@@ -204,7 +206,7 @@ def _solve_in_units(
     cost = cp.sum_squares(cp.multiply(charged.astype(float), z)) / 2 + kl
     program = cp.Problem(cp.Minimize(cost), constraints + within)
     try:
-        status = run_clarabel(program, tolerance, equilibrate_min_scaling=1e-10, equilibrate_max_scaling=1e10)
+        status = run(program, tolerance, equilibrate_min_scaling=1e-10, equilibrate_max_scaling=1e10)
     except (cp.DCPError, NotImplementedError) as error:
         raise SolverError(f"CVXPY cannot solve a piece: {error}") from error
     if not status.startswith("optimal"):
