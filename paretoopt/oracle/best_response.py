@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from typing import Any
 
+import numpy as np
+
 from paretoopt.model.problem import Problem
 from paretoopt.model.projection import convex_pieces
 from paretoopt.model.snapshot import Snapshot
 from paretoopt.oracle.question import Default, Question, checked, make_task
 from paretoopt.oracle.response import BestResponse, SolvablePiece
+from paretoopt.oracle.shortcut import Shortcut
 from paretoopt.problems.directed import Directed
 from paretoopt.problems.resolve import resolve_problem
 from paretoopt_solvers.arrays import Floats
@@ -19,6 +22,7 @@ from paretoopt_solvers.registry import Chooser
 
 MAX_SHAPES = 32
 """For how many shapes of table an oracle keeps its set-up."""
+_FLOAT, _OWN_ANSWER = np.dtype(float), Default.ANSWER
 
 
 class Oracle:
@@ -41,18 +45,32 @@ class Oracle:
         given = self._settings["problem"]
         self._problem = resolve_problem(given, self._settings["minimize"])
         self._questions: dict[Any, Question] = {}
+        self._shortcuts: dict[tuple[int, ...], Shortcut] = {}
         # Only these are copied when they are resolved. The compiler's cache watches any other problem.
         self._snapshot = Snapshot(given) if isinstance(given, Directed) else None
 
     def __call__(self, means: Any, weights: Any, *, answer: Any = Default.ANSWER) -> BestResponse:
         if self._snapshot is not None and not self._snapshot.is_current():
             self._read_problem()
+        if (
+            answer is _OWN_ANSWER
+            and type(means) is type(weights) is np.ndarray
+            and means.dtype is weights.dtype is _FLOAT
+            and weights.ndim == 1
+            and (shortcut := self._shortcuts.get(means.shape))
+            and (response := shortcut.respond(means, weights))
+        ):
+            return response
         table, weights = checked(means, weights)
         key = (table.values.shape, table.arms, table.objectives)
         if (question := self._questions.get(key)) is None:
             if len(self._questions) >= MAX_SHAPES:
                 self._questions.clear()
+                self._shortcuts.clear()
             question = self._questions[key] = Question(self._problem, None, self._settings["noise"], table)
+            unnamed = table.arms is None and table.objectives is None
+            if unnamed and self._settings["backend"] in ("auto", "closed-form") and Shortcut.serves(question):
+                self._shortcuts[table.values.shape] = Shortcut(question)
         task, answer = question.task(table.values, weights, answer)
         solution, backend = self._chooser.solve(task)
         return BestResponse(task, solution, answer, backend, table.arms)

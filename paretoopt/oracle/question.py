@@ -37,7 +37,7 @@ class Default(enum.Enum):
 
 
 @jit
-def _are_valid(means: Floats, weights: Floats) -> bool:
+def are_valid(means: Floats, weights: Floats) -> bool:
     valid = len(weights) == len(means) and means.size > 0
     for mean in means.flat:
         valid &= math.isfinite(mean)
@@ -50,7 +50,7 @@ def checked(means: Any, weights: Any) -> tuple[Table, Floats]:
     """Our own copies of both. Float arrays that are plainly right skip the slower, general checks."""
     if type(means) is type(weights) is np.ndarray and means.dtype == weights.dtype == _FLOAT:
         values, vector = (means[:, None] if means.ndim == 1 else means).copy(), weights.copy()
-        if values.ndim == 2 and vector.ndim == 1 and _are_valid(values, vector):
+        if values.ndim == 2 and vector.ndim == 1 and are_valid(values, vector):
             return Table(values), vector
     table = as_means(means)
     return table, as_weights(weights, table)

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -70,6 +70,16 @@ class BestResponse:
         fields["_solution"] = solution
         fields["_backend"] = backend
         fields["_arms"] = arms
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            """A response from `shortcut` starts with its public fields alone."""
+            fields = vars(self)
+            if name not in ("_task", "_solution", "_backend", "_arms") or "_solve_again" not in fields:
+                return object.__getattribute__(self, name)
+            fields |= vars(fields["_solve_again"]()) | fields
+            return fields[name]
 
     @cached_property
     def baseline(self) -> float:
