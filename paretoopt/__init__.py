@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from paretoopt import datasets, plots, problems, solvers
+    from paretoopt.analysis.analyze import analyze
     from paretoopt.complexity.characteristic import characteristic_time
     from paretoopt.geometry import admissible_assignments, enumeration_graph
     from paretoopt.model.problem import Problem
@@ -38,6 +39,7 @@ _HOMES = {
     "Study": "paretoopt.study.study",
     "admissible_assignments": "paretoopt.geometry",
     "all_of": "paretoopt.model.sets",
+    "analyze": "paretoopt.analysis.analyze",
     "any_entry": "paretoopt.model.sets",
     "any_of": "paretoopt.model.sets",
     "best_response": "paretoopt.oracle.best_response",
@@ -68,6 +70,7 @@ __all__ = [
     "Study",
     "admissible_assignments",
     "all_of",
+    "analyze",
     "any_entry",
     "any_of",
     "best_response",

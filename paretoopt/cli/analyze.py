@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from paretoopt.cli.differences import differences_json, print_differences
 from paretoopt.cli.model_flags import NoiseFlags, ProblemFlags
 from paretoopt.cli.options import Delta, Explain, Json, Plot, Seed, with_groups
 from paretoopt.cli.output import counted, print_json, say
-from paretoopt.cli.pictures import save_result
-from paretoopt.cli.report import facts_json, listed, print_facts, print_result, result_json
-from paretoopt.cli.table_flags import Objectives, TableFlags
+from paretoopt.cli.pictures import save_analysis
+from paretoopt.cli.question_flags import QuestionFlags
+from paretoopt.cli.report import facts_json, listed, print_arms, print_facts, print_verdict, result_json
+from paretoopt.cli.table_flags import FormFlags, Objectives, TableFlags
 
 if TYPE_CHECKING:
     from paretoopt.learning.learner import Learner
@@ -21,13 +22,13 @@ if TYPE_CHECKING:
 
 
 def check_rows(learner: "Learner", arms: "Ints", table: "ParsedTable", file: str) -> None:
-    """Refuse the first row that the noise model rules out, by its number in the file."""
-    from paretoopt.learning.validation import RowError
+    """Refuse the rows that the noise model rules out, by their numbers in the file."""
+    from paretoopt.analysis import checks
 
     try:
-        learner.validator.many(arms, table.values)
-    except RowError as error:
-        raise ValueError(f"{file}: row {table.rows[error.row]}: {error.reason}") from None
+        checks.check_rows(learner.validator, arms, table.values, table.rows)
+    except ValueError as error:
+        raise ValueError(f"{file}: {error}") from None
 
 
 def tally(arms: Sequence[int], names: Sequence[str]) -> str:
@@ -39,12 +40,20 @@ def tally(arms: Sequence[int], names: Sequence[str]) -> str:
 @with_groups
 def analyze(
     file: Annotated[
-        str, Argument(metavar="FILE", help="A CSV, TSV, xlsx or JSON table with a row for each observation.")
+        str, Argument(metavar="FILE", help="A CSV, TSV, xlsx, JSON or Parquet table of results.")
     ],
-    question: ProblemFlags,
+    form: FormFlags,
+    front: ProblemFlags,
+    other: QuestionFlags,
     noise: NoiseFlags,
     layout: TableFlags,
     objectives: Objectives = None,
+    once: Annotated[
+        bool, Option("--once", help="The sample sizes were fixed beforehand, and this is the only look.")
+    ] = False,
+    pooled: Annotated[
+        bool, Option("--pooled", help="The arms have one variance in each objective. Implies --once.")
+    ] = False,
     delta: Delta = 0.05,
     batch: Annotated[
         int, Option("--next", min=1, max=100_000, metavar="N", help="How many samples to suggest.")
@@ -54,46 +63,36 @@ def analyze(
     plot: Plot = None,
     json: Json = False,
 ) -> None:
-    """Say what a table of observations settles about the front, and what to sample next."""
-    table = layout.parse(file, objectives, independent_rows=True)
+    """Say what a finished table settles, and by how much the arms differ."""
+    columns = other.with_guardrails(objectives)
+    table = layout.parse(file, columns, independent_rows=True, **form.request(columns))
 
-    from paretoopt.learning.learner import Learner
-    from paretoopt.learning.settings import Settings
+    from paretoopt.analysis.analyze import Question, analyze_table
     from paretoopt.noise.models import Gaussian
-    from paretoopt.notes.checks import find_notes
 
-    model = noise.model(table.objectives, Gaussian("unknown"), independent=False)
-    problem = question.problem(table.objectives)
-    # A pilot needs later data, which a finished table does not have.
-    settings = Settings.of(
-        table.arms,
-        table.objectives,
-        noise=model,
-        problem=problem,
-        delta=delta,
-        stopping="arm-by-arm",
-        seed=seed,
-        rule={"pilot": 0.0},
+    model = (
+        None
+        if noise == NoiseFlags()
+        else noise.model(table.objectives, Gaussian("unknown"), independent=False)
     )
-    learner = Learner(settings)
-    check_rows(learner, table.arm, table, file)
-    learner.tell_batch(table.arm, table.values)
-    # A single arm is certified before any row is read, and its result would show none of them.
-    low, high = learner.intervals()
-    seen: dict[str, Any] = {"samples": learner.samples, "counts": learner.counts, "means": learner.means}
-    notes = (*table.notes, *find_notes(table.arm, table.values, settings.noise))
-    result = replace(learner.result(), low=low, high=high, notes=notes, **seen)
-    suggested = [] if result.done else [int(learner.ask()) for _ in range(batch)]
+    problem = other.problem(front, table, objectives)
+    question = Question(model, problem, delta=delta, once=once, pooled=pooled, seed=seed)
+    result, suggested = analyze_table(table, question, file, batch)
     if json:
         print_json(
             result_json(result)
-            | {"next": suggested, "next_names": [table.arms[k] for k in suggested]}
+            | {"next": suggested, "next_names": [table.arms[k] for k in suggested], "method": result.method}
+            | differences_json(result)
             | facts_json(explain, result)
         )
     else:
-        print_result(result)
+        print_arms(result)
+        print_differences(result)
+        print_verdict(result)
+        if result.method and (result.rule == "once" or not result.done):
+            say(result.method)
         print_facts(explain, result)
         if suggested:
             say(f"The next {counted(batch, 'sample')}: {tally(suggested, table.arms)}")
     if plot:
-        save_result(plot, result)
+        save_analysis(plot, result)

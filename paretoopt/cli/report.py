@@ -79,12 +79,26 @@ def format_for(values: Iterable[float]) -> Callable[[float], str]:
 def _status_words(result: "Result", statuses: Sequence[str]) -> list[str]:
     """With a tolerance, no arm is certified to be on the front itself."""
     words = {"in": "front" if result.epsilon is None else "in", "out": "dominated", "open": "open"}
-    within = {arm for arm in result.within_tolerance if statuses[arm] == "in"}
-    return ["in, within tolerance" if arm in within else words[status] for arm, status in enumerate(statuses)]
+    if _noun(result) != "front":
+        words |= {"in": "passes", "out": "fails"}
+    special = {arm: "in, within tolerance" for arm in result.within_tolerance if statuses[arm] == "in"}
+    if result.rule == "once":  # An arm that is out on its own account has no rival.
+        alone = [
+            arm
+            for arm, rival in enumerate(result._differences.rivals)
+            if rival < 0 and statuses[arm] == "out"
+        ]
+        special |= dict.fromkeys(alone, "infeasible" if _noun(result) == "front" else "control")
+    return [special.get(arm, words[status]) for arm, status in enumerate(statuses)]
 
 
 def print_result(result: "Result", intervals: bool = True) -> None:
     """A row for each arm, and then the verdict, which is what stays on the screen."""
+    print_arms(result, intervals)
+    print_verdict(result)
+
+
+def print_arms(result: "Result", intervals: bool = True) -> None:
     arms, objectives = _names(result)
     columns = [("arm", arms)]
     if result.status is not None:
@@ -100,7 +114,6 @@ def print_result(result: "Result", intervals: bool = True) -> None:
             columns.append(("interval", [f"{show(a)} to {show(b)}" for a, b in ends]))
     print_table(columns, left)
     say()
-    print_verdict(result)
 
 
 def _by_name(sentence: str, result: "Result") -> str:
@@ -132,7 +145,15 @@ def print_verdict(result: "Result") -> None:
 
 
 def _noun(result: "Result") -> str:
-    return "answer" if result.status is None else "front"
+    from paretoopt.problems import BeatsControl, ConstrainedParetoFront
+
+    if isinstance(result.problem, BeatsControl):
+        return f"list of arms that pass against {_names(result)[0][int(result.problem.control)]}"
+    return (
+        "front"
+        if result.status is not None or isinstance(result.problem, ConstrainedParetoFront)
+        else "answer"
+    )
 
 
 def _answer(result: "Result") -> str:
@@ -162,9 +183,12 @@ def _print_tolerance(result: "Result") -> None:
 
 def _guarantee(result: "Result") -> str:
     samples = counted(result.samples, "sample")
+    if not result.proven and result.rule == "once":
+        risk = f"The risk of an error is about {result.delta:g}, which is not proved."
+        return f"Settled after {samples}{', but in doubt' if result.notes else ''}. {risk}"
     if not result.proven:
         return f"Stopped after {samples} by a heuristic rule, which does not bound the chance of an error."
-    wrong = _noun(result) if result.epsilon is None else "claim"
+    wrong = _noun(result).split()[0] if result.epsilon is None else "claim"
     risk = f"The risk of a wrong {wrong} is at most {result.delta:g}"
     if result.notes:
         return f"Certified after {samples}, but in doubt. {risk} only if the model holds."
@@ -175,8 +199,9 @@ def _print_progress(result: "Result") -> None:
     """What an unfinished run has settled, and what it still needs."""
     arms, _ = _names(result)
     if result.status is not None:
-        inside = "Settled on the front" if result.epsilon is None else "Settled as in"
-        for status, title in {"in": inside, "out": "Settled as dominated", "open": "Open"}.items():
+        inside = "on the front" if result.epsilon is None and _noun(result) == "front" else "as in"
+        outside = "as dominated" if hasattr(result.problem, "cone") else "as out"
+        for status, title in {"in": f"Settled {inside}", "out": f"Settled {outside}", "open": "Open"}.items():
             chosen = [arm for arm, its in zip(arms, result.status, strict=True) if its == status]
             say(f"{title} ({len(chosen)}): {listed(chosen, 12)}")
     if result.open:
@@ -185,6 +210,8 @@ def _print_progress(result: "Result") -> None:
         say("No claim is open now, but the next look must confirm it.")
     for claim in result.open[:_MOST_CLAIMS]:
         say(f"  {_by_name(str(claim), result)}")
-    say(f"Roughly {rounded(result.remaining)} more samples at least, and no number will settle a true tie.")
+    if result.rule != "once":
+        more = rounded(result.remaining)
+        say(f"Roughly {more} more samples at least, and no number will settle a true tie.")
     if result.advice:
         say(_by_name(result.advice, result).replace("epsilon=", "--epsilon") + ".")

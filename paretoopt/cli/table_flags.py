@@ -81,3 +81,64 @@ class TableFlags:
                 raise ValueError(f"--skip-rows takes row numbers and ranges, such as 2,40-45; got {item!r}")
             rows.update(range(int(span[1]), int(span[2] or span[1]) + 1))
         return frozenset(rows)
+
+
+@dataclass(frozen=True)
+class FormFlags:
+    """What a row of a finished table stands for."""
+
+    block: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COLUMN",
+            help="Rows with one value here share an item, a seed or a field. Implies --once.",
+        ),
+    ] = None
+    count: Annotated[
+        str | None, Option(metavar="COLUMN", help="A row sums up this many samples. Implies --once.")
+    ] = None
+    sd: Annotated[
+        list[str] | None,
+        Option(metavar="X=COLUMN", help="With --count, the standard deviation of X. A rate needs none."),
+    ] = None
+    metric: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="In a long table, the column that says what a row measures."),
+    ] = None
+    value: Annotated[str | None, Option(metavar="COLUMN", help="In a long table, the measurements.")] = None
+    failed: Annotated[
+        list[str] | None,
+        Option(metavar="X=VALUE", help="The value of an empty cell of X, such as a run that crashed."),
+    ] = None
+
+    def request(self, objectives: Sequence[str] | None) -> dict[str, Any]:
+        """The fields of a `Request`."""
+        sds, failed = _pairs(self.sd, "--sd"), _pairs(self.failed, "--failed")
+        if "" in failed:
+            if objectives is None:
+                raise ValueError("--failed takes pairs such as accuracy=0, unless --objectives is given")
+            failed = dict.fromkeys(objectives, failed.pop("")) | failed
+        try:
+            values = {name: float(value) for name, value in failed.items()}
+        except ValueError:
+            raise ValueError(
+                f"--failed takes pairs such as accuracy=0.5; got {','.join(self.failed or ())!r}"
+            ) from None
+        return {
+            "block": ",".join(dict.fromkeys(self.block or ())) or None,
+            "count": self.count,
+            "sd": sds[""] if list(sds) == [""] else sds,
+            "metric": self.metric,
+            "value": self.value,
+            "failed": values,
+        }
+
+
+def _pairs(texts: list[str] | None, flag: str) -> dict[str, str]:
+    """The NAME=ITEM pairs of a flag that may be repeated. An item with no name comes under ""."""
+    pairs: dict[str, str] = {}
+    for item in (item for text in texts or () for item in split(text, flag)):
+        name, _, value = map(str.strip, item.rpartition("="))
+        if pairs.setdefault(name, value) != value:
+            raise ValueError(f"{flag} takes one pair X=… for each objective X; got {','.join(texts or ())!r}")
+    return pairs

@@ -207,6 +207,7 @@ class Learner:
             history=History(history[:, 0].astype(np.int64), history[:, 1:]),
             problem=settings.problem,
             facts=findings.facts,
+            _rates=tuple(c for c, family in enumerate(settings.noise.families) if family.binary),
         )
         if self.done:
             self._result = result

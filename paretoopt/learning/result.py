@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from paretoopt.inputs import Names, arranged, mention
+from paretoopt.learning.differences import Differences, OfMeans, scales_of
 from paretoopt.learning.facts import Fact
 from paretoopt.model.problem import Problem
 from paretoopt.problems.best_arm import BestArm
@@ -65,23 +67,25 @@ class Result:
     """K×d; NaN for an arm with no observation."""
     low: Floats
     high: Floats
-    """K×d intervals that, with probability 1 − δ, all hold at all times."""
+    """K×d intervals that, with probability 1 − δ, all hold at all times, or else at the one look."""
     done: bool
     proven: bool
-    """True only when done under a proved rule. The proof assumes the noise model: see `notes`."""
+    """True only when done under a proved rule, or at one look whose level is exact or conservative. The
+    proof assumes the noise model: see `notes`."""
     rule: str
-    """The stopping rule: "accounts", "arm-by-arm", "general" or "heuristic"."""
+    """The stopping rule: "accounts", "arm-by-arm", "general" or "heuristic"; "once" for one look."""
     delta: float
     open: tuple[Claim, ...]
     """The claims not yet settled, the weakest first."""
     status: tuple[str, ...] | None
     """For each arm "in", "out" or "open". The chance that any "in" or "out" is ever wrong is at most δ.
-    "Out" means dominated. With a tolerance, "in" means only that no arm beats it by ε in every objective."""
+    "Out" means dominated. With a tolerance, "in" means only that no arm beats it by ε in every objective.
+    One look also gives statuses under constraints, a threshold or a control: "out" is out of the answer."""
     log_evidence: Floats | None
-    """For each arm, the evidence that settles it at ln(1/δ). None where `status` is."""
+    """For each arm, the evidence that settles it at ln(1/δ). None where `status` is, and at one look."""
     remaining: int
     """A heuristic guess at the samples still needed. It takes no gap to be below its standard error, so it
-    is too low where arms are close, and a true tie needs infinitely many."""
+    is too low where arms are close, and a true tie needs infinitely many. It is 0 at one look."""
     advice: str | None
     """What to do, if the run may never end."""
     arms: Names
@@ -93,10 +97,34 @@ class Result:
     """The certified inequalities that the answer or the statuses rest on. A heuristic stop has none."""
     notes: tuple[str, ...] = ()
     """Signs that the data does not fit the noise model. With any, the guarantee is in doubt."""
+    method: str | None = None
+    """From `analyze`: how the table was weighed, and what that assumes."""
+    _rates: tuple[int, ...] = ()
+    """The objectives whose differences are told in percentage points."""
+    _own_differences: Differences | None = None
+    """Intervals that are narrower than those which `low` and `high` allow."""
 
     def __post_init__(self) -> None:
         if self.epsilon is not None:
             vars(self)["open"] = tuple(replace(claim, _tolerant=True) for claim in self.open)
+
+    @cached_property
+    def _differences(self) -> Differences:
+        scales = scales_of(self.problem, self.means.shape[1], self.objectives, self._rates)
+        intervals = (self.means, self.low, self.high)
+        return self._own_differences or OfMeans(intervals, scales, self.problem, self.answer)
+
+    @property
+    def differences(self) -> Any:
+        """A data frame of intervals that hold together: `a`, `b`, `objective`, `difference`, `low`, `high`.
+
+        The difference is the mean of a less that of b, in the objective's own units and sign. Every pair is
+        listed once. With a control, or beyond 10,000 rows, each arm is set beside the rival that decides it.
+        Except at one look the intervals come from `low` and `high`, and may hold 0 where a lead is certified.
+        """
+        import pandas as pd
+
+        return pd.DataFrame(self._differences.columns(self.arms))
 
     @property
     def epsilon(self) -> Floats | None:

@@ -1,5 +1,7 @@
 """The checks of a list of observations against the noise model."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +62,18 @@ def _findings(column: Column, model: _Model) -> list[Finding]:
     return list(filter(None, findings + _not_in_random_order(column)))
 
 
+def _residual_findings(column: Column, model: _Model) -> list[Finding]:
+    tail = (
+        (shape.skew(column) or shape.heavy_tails(column) or shape.outlier(column)) if model.gaussian else None
+    )
+    # Paired outcomes of 0 and 1 that were written out from their counts have one run of each difference.
+    from_counts = np.count_nonzero(np.diff(column.values)) < len(column.distinct) <= 3
+    findings = filter(None, [tail] if from_counts else [tail, *_not_in_random_order(column)])
+    return [
+        replace(finding, seen=f"{finding.seen}, in its residuals from the blocks") for finding in findings
+    ]
+
+
 def find_notes(arms: Ints, values: Floats, noise: ResolvedNoise) -> tuple[str, ...]:
     """A sentence for each sign of misfit in n observations, given in the order in which they were made.
 
@@ -69,15 +83,28 @@ def find_notes(arms: Ints, values: Floats, noise: ResolvedNoise) -> tuple[str, .
         noise: The model that they should fit. Its entries with σ = 0 are exempt.
     """
     by_arm = np.argsort(arms, kind="stable")
-    arms, objectives = arms[by_arm], noise.sigma.shape[1]
+    arms = arms[by_arm]
+    return find_notes_by_objective({c: (arms, column[by_arm]) for c, column in enumerate(values.T)}, noise)
+
+
+def find_notes_by_objective(
+    observed: Mapping[int, tuple[Ints, Floats]], noise: ResolvedNoise, residuals: bool = False
+) -> tuple[str, ...]:
+    """The same for some objectives, each with its own arms and values.
+
+    If those are the `residuals` from the effects of arms and blocks, only their shape and order are checked.
+    """
+    objectives = noise.sigma.shape[1]
     found, mended = [], []
     for c in range(objectives):
-        noisy = noise.sigma[arms, c] != 0
-        raw = values[by_arm[noisy], c]
         model, findings = _model(noise, c), []
-        if len(raw):
-            clipped = np.clip(raw, noise.low[c], noise.high[c])
-            findings = _findings(Column(arms[noisy], clipped, noise.sigma[:, c], objectives), model)
+        arms, values = observed.get(c, (np.empty(0, np.int64), np.empty(0)))
+        noisy = np.flatnonzero(noise.sigma[arms, c] != 0)
+        if len(noisy):
+            rows = noisy[np.argsort(arms[noisy], kind="stable")]
+            counted = values[rows] if residuals else np.clip(values[rows], noise.low[c], noise.high[c])
+            column = Column(arms[rows], counted, noise.sigma[:, c], objectives)
+            findings = _residual_findings(column, model) if residuals else _findings(column, model)
         found += [(finding, c) for finding in findings]
         mends = (wording.MODEL_FOR[finding.kind] for finding in findings if finding.kind in wording.MODEL_FOR)
         mended.append(next(mends, model.spelling))

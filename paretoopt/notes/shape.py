@@ -1,9 +1,9 @@
 """Tails, skew and spread that the noise model does not allow."""
 
 import numpy as np
-from scipy.special import chdtrc, ndtr, stdtr
+from scipy.special import chdtrc, fdtrc, ndtr, stdtr
 
-from paretoopt.notes.column import Column, Finding
+from paretoopt.notes.column import LEVEL, Column, Finding
 from paretoopt_solvers.arrays import Bools, Floats
 
 # With enough rows any misfit is significant. These are the least that get a note.
@@ -126,3 +126,17 @@ def dispersion(column: Column) -> Finding | None:
     if pooled >= _SPREAD**2 and _ROUGHNESS * chdtrc(freedom.sum(), freedom @ ratio) < column.level:
         return Finding("dispersion", column.arms[:0], f"has a variance of {pooled:.3g} times its mean")
     return None
+
+
+def unequal_spread(scatters: Floats, freedom: Floats, objectives: int) -> tuple[int, float] | None:
+    """The F test of each arm's variance against the others': the plainest arm, and its σ over theirs."""
+    others, others_freedom = scatters.sum() - scatters, freedom.sum() - freedom
+    tested = np.flatnonzero((freedom > 0) & (others_freedom > 0) & (scatters > 0))
+    if not len(tested):
+        return None
+    variances = scatters[tested] / freedom[tested]
+    ratios = variances / np.maximum(others[tested] / others_freedom[tested], 1e-12 * variances)
+    p_values = np.where(ratios >= _SPREAD**2, fdtrc(freedom[tested], others_freedom[tested], ratios), 1.0)
+    if p_values.min() >= LEVEL / objectives / len(tested):
+        return None
+    return int(tested[p_values.argmin()]), float(np.sqrt(ratios[p_values.argmin()]))

@@ -3,6 +3,7 @@
 from paretoopt.plots.assignments import cells, enumeration_graph
 from paretoopt.plots.comparisons import comparison
 from paretoopt.plots.fronts import front
+from paretoopt.plots.gaps import differences
 from paretoopt.plots.responses import best_response
 from paretoopt.plots.sampling import allocation, evidence, stopping_times
 
@@ -11,6 +12,7 @@ __all__ = [
     "best_response",
     "cells",
     "comparison",
+    "differences",
     "enumeration_graph",
     "evidence",
     "front",

@@ -97,7 +97,8 @@ def _remark(result: Result) -> str:
 
 
 def _groups(result: Result, member: Bools, settled: Bools) -> list[_Group]:
-    inside = "on the front" if result.status and result.epsilon is None else "in the answer"
+    is_front = bool(result.status) and isinstance(result.problem, ParetoFront)
+    inside = "on the front" if is_front and result.epsilon is None else "in the answer"
     within = members(result.within_tolerance, len(member))
     sampled = result.counts > 0
     return [
@@ -105,7 +106,7 @@ def _groups(result: Result, member: Bools, settled: Bools) -> list[_Group]:
         _Group(settled & within, "only within ε, by the means", BLUE, filled=False, prominent=True),
         _Group(~settled & sampled & member, "open, in so far", ORANGE, prominent=True),
         _Group(~settled & sampled & ~member, "open, out so far", ORANGE, filled=False),
-        _Group(settled & ~member, "dominated" if result.status else "not in it", GREY),
+        _Group(settled & ~member, "dominated" if is_front else "not in it", GREY),
         _Group(~settled & ~sampled, "not sampled yet", GREY, filled=False),
     ]
 

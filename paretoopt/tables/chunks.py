@@ -56,9 +56,9 @@ def data_chunks(
         return number not in slipped
 
     for numbers, rows in sheet.batches:
-        wanted = numbers[0] > header.row and layout.skip_rows.isdisjoint(numbers)
+        wanted = numbers[0] > header.row and not (layout.skip_rows and layout.skip_rows.intersection(numbers))
         if wanted and (columns := _plain_columns(rows, width, used[-1])):
-            yield Chunk(np.array(numbers), columns)
+            yield Chunk(np.arange(numbers.start, numbers.stop), columns)
         elif any(kept := list(map(is_data, numbers, rows))):
             padded = (row[:width] + [""] * (width - len(row)) for row in compress(rows, kept))
             yield Chunk(np.array(numbers)[kept], list(zip(*padded, strict=True)))

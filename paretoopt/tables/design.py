@@ -27,7 +27,8 @@ def check_design(table: ParsedTable, request: Request) -> list[str]:
     measured = {name: table.values[:, c] for c, name in enumerate(table.objectives) if name not in ids}
     if request.arm is None:
         _check_arm_column(table)
-    _check_not_long(table, measured)
+    if request.metric is None:
+        _check_not_long(table, measured)
     if request.count:
         return []
     if request.block:  # The residuals from the arms' means still hold the blocks' effects.
@@ -159,7 +160,7 @@ def _residuals(arm: Ints, values: Floats) -> Floats:
 
     It is cut off at 3, so that a lone outlier does not pass for a group.
     """
-    counts = np.bincount(arm)
+    counts = np.maximum(np.bincount(arm), 1)
 
     def centred(column: Floats) -> Floats:
         return column - (np.bincount(arm, column) / counts)[arm]

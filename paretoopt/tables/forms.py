@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from paretoopt.tables.request import MAX_OBJECTIVES, Request, all_such, matches, position
+from paretoopt.tables.request import MAX_OBJECTIVES, Request, matches, position
 from paretoopt.tables.sheet import ParsedTable, Summaries
 from paretoopt_solvers.arrays import Bools, Floats, Ints
 
@@ -44,7 +44,7 @@ def widened(table: ParsedTable, measures: list[str], measure: Ints, request: Req
         wide[row, column] = entries[kept, 0]
         return wide
 
-    sums = table.summaries
+    sums, whole = table.summaries, len(kept) == len(first) * len(chosen)
     return replace(
         table,
         objectives=tuple(objectives),
@@ -54,7 +54,7 @@ def widened(table: ParsedTable, measures: list[str], measure: Ints, request: Req
         values=spread(table.values),
         summaries=sums and Summaries(spread(sums.counts), spread(sums.sds)),
         cell_rows=spread(table.rows_of(0)[:, None]),
-        unused=[],
+        unused=[replace(column, hashes=column.hashes[kept[first]]) for column in table.unused if whole],
     )
 
 
@@ -81,34 +81,39 @@ def checked_summaries(table: ParsedTable) -> ParsedTable:
     """The table with a mean and a standard deviation in each cell. An objective with no sd is a rate."""
     assert table.summaries is not None
     values, counts, sds = table.values.copy(), table.summaries.counts, table.summaries.sds.copy()
-    present = ~np.isnan(values)
     rates = np.flatnonzero(np.isnan(sds).all(axis=0) & (counts > 1).any(axis=0)).tolist()
     for c, name in enumerate(table.objectives):
-        rows, n, sd = table.rows_of(c)[present[:, c]], counts[present[:, c], c], sds[present[:, c], c]
-        _refuse(rows, (n < 1) | (n % 1 != 0) | (n > 1e15), "the count must be a whole number from 1 to 1e15")
+        n = counts[:, c]
+        table.refuse(
+            c, (n < 1) | (n % 1 != 0) | (n > 1e15), "the count must be a whole number from 1 to 1e15"
+        )
         if c in rates:
-            rate = _successes(values[present[:, c], c], n, rows, name, table) / n
-            values[present[:, c], c] = rate
-            sd = np.sqrt(rate * (1 - rate) * n / np.maximum(n - 1, 1))
-        _refuse(rows, (n > 1) & ~(sd >= 0), f"the standard deviation of {name!r} is missing or negative")
-        sds[present[:, c], c] = np.where(n > 1, sd, 0.0)
-    return replace(table, values=values, summaries=Summaries(counts, sds, tuple(rates)))
+            values[:, c] = _successes(table, c, n) / n
+            sds[:, c] = np.sqrt(values[:, c] * (1 - values[:, c]) * n / np.maximum(n - 1, 1))
+        table.refuse(
+            c, (n > 1) & ~(sds[:, c] >= 0), f"the standard deviation of {name!r} is missing or negative"
+        )
+    return replace(
+        table, values=values, summaries=Summaries(counts, np.where(counts > 1, sds, 0.0), tuple(rates))
+    )
 
 
-def _successes(values: Floats, counts: Floats, rows: Floats, name: str, table: ParsedTable) -> Floats:
-    """The number of successes, from that number itself or from their share."""
+def _successes(table: ParsedTable, c: int, counts: Floats) -> Floats:
+    """The number of successes in each row, from that number itself or from their share."""
+    name, values = table.objectives[c], table.values[:, c]
+    given = values[~np.isnan(values)]
     no_rate = f"{name!r} has no --sd, so it must be a share from 0 to 1, or a number of successes"
-    if (values % 1 == 0).all():
-        _refuse(rows, (values < 0) | (values > counts), f"{no_rate} up to the count")
-        if values.max() == 1:
+    if (given % 1 == 0).all():
+        table.refuse(c, (values < 0) | (values > counts), f"{no_rate} up to the count")
+        if given.max() == 1:
             either = f"the 1 in {name!r} could be one success or all. Give shares, or numbers of successes"
-            _refuse(rows, (values == 1) & (counts > 1), f"{either} that are not all 0 or 1")
+            table.refuse(c, (values == 1) & (counts > 1), f"{either} that are not all 0 or 1")
         table.remarks.append(f"{name!r} has no --sd, and was read as a number of successes")
         return values
-    _refuse(rows, (values < 0) | (values > 1), no_rate)
-    step = next((10.0**-n for n in range(1, 6) if np.allclose(values, values.round(n), 0, 1e-12)), 1e-6)
+    table.refuse(c, (values < 0) | (values > 1), no_rate)
+    step = next((10.0**-n for n in range(1, 6) if np.allclose(given, given.round(n), 0, 1e-12)), 1e-6)
     successes = (values * counts).round()
-    _refuse(rows, np.abs(successes / counts - values) > 0.501 * step, f"{no_rate}; no such number gives it")
+    table.refuse(c, np.abs(successes / counts - values) > 0.501 * step, f"{no_rate}; no such number gives it")
     errors = np.sqrt(values * (1 - values) / counts)
     if ((step * counts > 1) & (step > errors) & (errors > 0)).any():
         table.notes.append(
@@ -116,9 +121,3 @@ def _successes(values: Floats, counts: Floats, rows: Floats, name: str, table: P
             "If they were rounded, give the numbers of successes."
         )
     return successes
-
-
-def _refuse(rows: Floats, bad: Bools, reason: str) -> None:
-    if bad.any():
-        numbers = np.unique(rows[bad]).astype(int).tolist()
-        raise ValueError(f"row {numbers[0]}: {reason}{all_such(numbers)}")

@@ -1,12 +1,15 @@
 """The columns that name things: arms, blocks, and the measures of a long table."""
 
 from collections.abc import Sequence
+from itertools import repeat
 
 import numpy as np
 
 from paretoopt.tables.chunks import Chunk
 from paretoopt.tables.request import Request, all_such, listing, tidy
 from paretoopt_solvers.arrays import Ints
+
+_NEW = -2
 
 
 class Labels:
@@ -18,14 +21,14 @@ class Labels:
         self._unnamed: list[int] = []
         self._columns = columns
         self._noun = noun
+        self._each_once = False
 
     def positions(self, chunk: Chunk) -> Ints:
         """A row with no name gets −1, and `check` refuses it."""
         cells = self._cells(chunk)
-        if not self._all_known(cells):
-            for row, cell in zip(chunk.rows.tolist(), cells, strict=True):
-                self._meet(row, cell)
-        positions = np.fromiter(map(self._typed.__getitem__, cells), np.int64, len(cells))
+        positions = np.fromiter(map(self._typed.get, cells, repeat(_NEW)), np.int64, len(cells))
+        for n in np.flatnonzero((positions == _NEW) | self._each_once).tolist():
+            positions[n] = self._meet(chunk.rows.item(n), cells[n])
         self._unnamed += chunk.rows[positions < 0].tolist()
         return positions
 
@@ -52,13 +55,11 @@ class Labels:
         cells = dict(zip(self._columns, map(tidy, row), strict=True))
         return " ".join(f"{name}={cell}" for name, cell in cells.items()) if any(cells.values()) else ""
 
-    def _all_known(self, cells: Sequence[str]) -> bool:
-        return self._typed.keys() >= set(cells)
-
-    def _meet(self, row: int, cell: str) -> None:
+    def _meet(self, row: int, cell: str) -> int:
         if cell not in self._typed:
             name = tidy(cell)
             self._typed[cell] = self.names.setdefault(name, len(self.names)) if name else -1
+        return self._typed[cell]
 
 
 class Arms(Labels):
@@ -67,23 +68,21 @@ class Arms(Labels):
     def __init__(self, columns: dict[str, int], request: Request) -> None:
         super().__init__(columns, "arm")
         self._first_rows: dict[int, int] = {}
-        self._request = request
+        self._each_once = request.one_row_an_arm
+        self._most = request.max_arms
 
-    def _all_known(self, cells: Sequence[str]) -> bool:
-        return not self._request.one_row_an_arm and super()._all_known(cells)
-
-    def _meet(self, row: int, cell: str) -> None:
-        super()._meet(row, cell)
-        arm = self._typed[cell]
+    def _meet(self, row: int, cell: str) -> int:
+        arm = super()._meet(row, cell)
         first = self._first_rows.setdefault(arm, row)
-        if self._request.one_row_an_arm and first != row and arm >= 0:
+        if self._each_once and first != row and arm >= 0:
             raise ValueError(
                 f"arm {tidy(cell)!r} is in rows {first} and {row}, but a table of "
                 "means has one row for each arm. For a table of observations, use `paretoopt analyze`. "
                 "If another column names the arms, pass --arm"
             )
-        if arm == self._request.max_arms:
+        if arm == self._most:
             raise ValueError(
                 f"row {row} brings arm number {arm + 1:,}, and the limit is {arm:,}. "
                 "Check that --arm names the right column"
             )
+        return arm

@@ -16,6 +16,7 @@ Kind = Literal["numbers", "words", "durations", "any"]
 """What a column holds. The values of a long table may be of any kind."""
 
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_FEW = 8
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none"}
 _DURATION = re.compile(r"-?(\d+ days?,? \+?)?\d+:[0-5]\d:[0-5]\d(\.\d+)?|\d+ days?|P(\d+D)?T[\d.HMS]+[HMS]")
 _TO_ASCII = {0x2212: "-", 0x2019: "'", 0x202F: " ", 0x2009: " "} | {
@@ -124,7 +125,13 @@ class Numbers:
 
     def add(self, rows: Ints, columns: Sequence[Sequence[str] | Floats], may_be_empty: Bools) -> None:
         """Take the cells of some rows, column by column. An empty cell, where one is allowed, is NaN."""
+        may_be_empty = np.broadcast_to(may_be_empty, (len(rows), len(columns)))
+        # A wrong mark is slow to read under, and the first few rows usually rule it out.
+        for part in (slice(None),) if self._first_row else (slice(_FEW), slice(_FEW, None)):
+            if len(rows[part]):
+                self._add(rows[part], [cells[part] for cells in columns], may_be_empty[part])
 
+    def _add(self, rows: Ints, columns: Sequence[Sequence[str] | Floats], may_be_empty: Bools) -> None:
         def cell(i: int, c: int) -> _Cell:
             return _Cell(int(rows[i]), int(c), tidy(str(columns[c][i])))
 
@@ -133,7 +140,7 @@ class Numbers:
             pairs = zip(columns, self._kinds, strict=True)
             blocks.append(np.column_stack([_column(cells, mark, kind) for cells, kind in pairs]))
             bad = ~np.isfinite(blocks[-1])
-            for i, c in np.argwhere(bad & may_be_empty):
+            for i, c in np.argwhere(bad & may_be_empty) if bad.any() else ():
                 bad[i, c] = not is_missing(cell(i, c).text)
             if bad.any():
                 self._refuted.setdefault(mark, cell(*np.argwhere(bad)[0]))

@@ -175,17 +175,18 @@ class _Gathered:
 
     def add(self, chunk: Chunk) -> None:
         columns, may_be_empty = self._columns, self._may_be_empty
+        arm = self._arms.positions(chunk)
         if columns.metric is not None:
             measure, names = self._measures.positions(chunk), self._measures.names
             wanted = np.append(among(names, self._request.objectives or names), False)[measure]
-            chunk, measure = chunk.only(wanted), measure[wanted]
+            chunk, arm, measure = chunk.only(wanted), arm[wanted], measure[wanted]
             may_be_empty = np.tile(may_be_empty, (len(measure), 1))
             may_be_empty[:, 0] = among(names, self._request.failed)[measure]
             self._parts["measure"].append(measure)
         if not len(chunk.rows):
             return
         self._parts["rows"].append(chunk.rows)
-        self._parts["arm"].append(self._arms.positions(chunk))
+        self._parts["arm"].append(arm)
         self._numbers.add(chunk.rows, [chunk.cells(c) for c in columns.numeric], may_be_empty)
         if columns.block:
             self._parts["block"].append(self._blocks.positions(chunk))

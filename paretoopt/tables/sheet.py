@@ -1,10 +1,13 @@
 """A grid of text cells, which is what every file format is turned into, and the table read from it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, count, islice
 
-from paretoopt_solvers.arrays import Floats, Ints
+import numpy as np
+
+from paretoopt.tables.request import all_such
+from paretoopt_solvers.arrays import Bools, Floats, Ints
 
 HEAD = 200
 """How many rows decide a table's layout."""
@@ -12,7 +15,7 @@ BATCH = 512
 """How many rows are handled at once."""
 
 Row = list[str]
-Batch = tuple[Sequence[int], list[Row]]
+Batch = tuple[range, list[Row]]
 """Some rows and their numbers, which are counted from 1 as a spreadsheet does."""
 
 
@@ -114,3 +117,8 @@ class ParsedTable:
     def rows_of(self, objective: int) -> Floats:
         """The number in the file of the row that holds each value of an objective."""
         return self.rows.astype(float) if self.cell_rows is None else self.cell_rows[:, objective]
+
+    def refuse(self, objective: int, bad: Bools, reason: str) -> None:
+        """Raise a `ValueError` that counts the rows whose value of an objective is bad, if there are any."""
+        if rows := np.unique(self.rows_of(objective)[bad & ~np.isnan(self.values[:, objective])]).tolist():
+            raise ValueError(f"row {rows[0]:.0f}: {reason}{all_such(list(map(int, rows)))}")

@@ -23,17 +23,17 @@ _SEPARATORS = "\t;|,"
 
 def text_sheet(file: BinaryIO, request: Request, layout: Layout, remarks: list[str]) -> Sheet:
     """The rows of a CSV, TSV or JSON file."""
-    lines = _lines(file, layout.encoding or _encoding(file, remarks))
-    head = list(islice(lines, HEAD))
+    pages = _pages(file, layout.encoding or _encoding(file, remarks))
+    head = next(pages)
     if head:
         head[0] = head[0].removeprefix("\ufeff")
     if is_json("".join(head)):
-        return json_sheet("".join(chain(head, lines)))
+        return json_sheet("".join(chain(head, *pages)))
     declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0], re.IGNORECASE) if head else None
     if declared:
         head[0] = "\n"
     separator = layout.separator or (declared[1] if declared else _separator(head, request))
-    return Sheet(_batches(chain(head, lines), separator), separator)
+    return Sheet(_batches(chain([head], pages), separator), separator)
 
 
 def _encoding(file: BinaryIO, remarks: list[str]) -> str:
@@ -65,27 +65,29 @@ def _share(characters: str, text: str) -> float:
     return len(re.findall(characters, start)) / max(len(start), 1)
 
 
-def _lines(file: BinaryIO, encoding: str) -> Iterator[str]:
+def _pages(file: BinaryIO, encoding: str) -> Iterator[list[str]]:
+    """The lines that decide the layout, and then the others, many at a time."""
     file.seek(0)
     try:
         with io.TextIOWrapper(file, encoding, newline="") as text:
-            yield from text
+            yield list(islice(text, HEAD))
+            yield from iter(lambda: list(islice(text, BATCH)), [])
     except LookupError:
         raise ValueError(f"--encoding {encoding} is not a known encoding; try utf-8 or cp1252") from None
     except UnicodeError:
         raise ValueError(f"the text is not {encoding}. Name its encoding with --encoding") from None
 
 
-def _batches(lines: Iterator[str], separator: str) -> Iterator[Batch]:
+def _batches(pages: Iterator[list[str]], separator: str) -> Iterator[Batch]:
     ended = False
 
     def feed() -> Iterator[list[str]]:
         nonlocal ended
-        while batch := list(islice(lines, BATCH)):
+        for lines in pages:
             # A quoted "# 1" is a name. The space keeps it from being a comment, and is tidied away later.
-            if '"# ' in "".join(batch):
-                batch = [f'" {line[1:]}' if line.startswith('"# ') else line for line in batch]
-            yield batch
+            if '"# ' in "".join(lines):
+                lines = [f'" {line[1:]}' if line.startswith('"# ') else line for line in lines]
+            yield lines
         yield ["\n"]  # This is an empty last row, unless an open quote takes it in.
         ended = True
 

@@ -1,0 +1,143 @@
+"""Intervals for the differences between arms, and the rival that decides each arm."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from paretoopt.inputs import Names, is_position
+from paretoopt.model.problem import Problem
+from paretoopt.problems import BeatsControl, BestArm, ConstrainedParetoFront, FeasibleBestArm, TopM
+from paretoopt.problems.directed import signs
+from paretoopt_solvers.arrays import Floats, Ints
+
+MOST_ROWS = 10_000
+"""If all pairs would take more rows than this, each arm is listed beside its rival alone."""
+FEW_ARMS = 4
+"""A report or a picture shows all pairs of up to so many arms."""
+NO_RIVAL = -1
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What a difference is measured in: an objective, or a row of a cone."""
+
+    name: str | int
+    sign: float = 0.0
+    """1 if higher is better, −1 if lower is, and 0 if the problem does not say."""
+    is_rate: bool = False
+
+
+class Differences(ABC):
+    """Intervals that all hold together. None is worked out before it is asked for."""
+
+    def __init__(self, arms: int, scales: Sequence[Scale], problem: Problem) -> None:
+        self.scales = tuple(scales)
+        self._arms = arms
+        self._problem = problem
+
+    @abstractmethod
+    def between(self, a: Ints, b: Ints) -> tuple[Floats, Floats, Floats]:
+        """The estimate of a − b and its two bounds, with a row for each pair and a column for each scale."""
+
+    @property
+    @abstractmethod
+    def rivals(self) -> Ints:
+        """For each arm, the other arm of the comparison that decides it, or `NO_RIVAL`."""
+
+    def shown(self) -> tuple[Ints, Ints]:
+        """The pairs for a person to read."""
+        return self._all_pairs() if self._arms <= FEW_ARMS else self._beside_rivals()
+
+    def columns(self, arms: Names) -> dict[str, Any]:
+        """The columns of `Result.differences`."""
+        too_many = self._arms * (self._arms - 1) // 2 * len(self.scales) > MOST_ROWS
+        a, b = self._beside_rivals() if too_many else self._all_pairs()
+        names = np.array(arms or range(self._arms), object)
+        return {
+            "a": names[a].repeat(len(self.scales)).tolist(),
+            "b": names[b].repeat(len(self.scales)).tolist(),
+            "objective": [scale.name for scale in self.scales] * len(a),
+            **dict(zip(("difference", "low", "high"), map(np.ravel, self.between(a, b)), strict=True)),
+        }
+
+    def _all_pairs(self) -> tuple[Ints, Ints]:
+        if isinstance(self._problem, BeatsControl):
+            return self._beside_rivals()
+        a, b = np.triu_indices(self._arms, 1)
+        return a, b
+
+    def _beside_rivals(self) -> tuple[Ints, Ints]:
+        arms = np.flatnonzero(self.rivals != NO_RIVAL)
+        return arms, self.rivals[arms]
+
+
+def ranked_objectives(problem: Problem, objectives: int) -> list[int]:
+    """The objectives in which a problem compares arms with each other; all of them if it does not say."""
+    if isinstance(problem, BestArm | FeasibleBestArm | TopM):
+        return [0]
+    return (
+        problem._compared(objectives) if isinstance(problem, ConstrainedParetoFront) else [*range(objectives)]
+    )
+
+
+def closest_rivals(leads: Floats, problem: Problem, answer: Hashable) -> Ints:
+    """For each arm, the one that comes closest to beating it, or does so most plainly.
+
+    `leads[a, b]` is the least lead of a over b in any score, in standard errors; −inf if a is no rival.
+    Where the answer is the top of one ranking, an arm's rival is the nearest on the other side of that line.
+    """
+    arms = np.arange(len(leads))
+    if isinstance(problem, BeatsControl):
+        return np.where(arms == problem.control, NO_RIVAL, problem.control)
+    leads = np.where(arms[:, None] == arms, -np.inf, leads)
+    if isinstance(problem, BestArm | TopM) or (isinstance(problem, FeasibleBestArm) and is_position(answer)):
+        member = np.isin(arms, np.array(answer))
+        leads = np.where(member[:, None] != member, -np.abs(leads), -np.inf)
+    return np.where(leads.max(axis=0) > -np.inf, leads.argmax(axis=0), NO_RIVAL)
+
+
+def scales_of(problem: Problem, objectives: int, names: Names, rates: Sequence[int]) -> list[Scale]:
+    """A scale for each objective."""
+    directions = signs(problem, objectives)
+    return [
+        Scale(names[c] if names else c, 0.0 if directions is None else directions[c], c in rates)
+        for c in range(objectives)
+    ]
+
+
+class OfMeans(Differences):
+    """The differences that intervals for the K×d means allow. They hold whenever all of those do."""
+
+    def __init__(
+        self,
+        intervals: tuple[Floats, Floats, Floats],
+        scales: Sequence[Scale],
+        problem: Problem,
+        answer: Hashable,
+    ) -> None:
+        """`intervals` holds the means, their lower bounds and their upper bounds."""
+        self._means, self._low, self._high = intervals
+        self._answer = answer
+        super().__init__(len(self._means), scales, problem)
+
+    def between(self, a: Ints, b: Ints) -> tuple[Floats, Floats, Floats]:
+        return self._means[a] - self._means[b], self._low[a] - self._high[b], self._high[a] - self._low[b]
+
+    @cached_property
+    def rivals(self) -> Ints:
+        """The widths of the intervals stand in for standard errors."""
+        leads = np.full((self._arms, self._arms), np.inf)
+        for c in ranked_objectives(self._problem, len(self.scales)):
+            scores, widths = (
+                self._means[:, c] * (self.scales[c].sign or 1.0),
+                self._high[:, c] - self._low[:, c],
+            )
+            with np.errstate(divide="ignore", invalid="ignore"):
+                leads = np.fmin(leads, (scores[:, None] - scores) / (widths[:, None] + widths))
+        return closest_rivals(np.where(leads == np.inf, 0.0, leads), self._problem, self._answer)
