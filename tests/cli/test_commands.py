@@ -184,7 +184,7 @@ def test_every_noise_model_has_a_flag(flags, model):
         ("analyze few.csv --sigma 1 --noise bernoulli", "give one of them"),
         ("analyze few.csv --noise bernoulli", "few.csv: row 2: .*'gain'.* 0 or 1"),
         ("analyze few.csv --sigma 1,0", "few.csv: row 6: .*'cost'"),
-        ("analyze few.csv --noise poisson", "--noise takes"),
+        ("analyze few.csv --noise cauchy", "--noise takes"),
         ("analyze few.csv --noise bernoulli --independent", "--independent goes with"),
         ("analyze few.csv --cov 1,2;2,1", "semidefinite"),
         ("analyze few.csv --epsilon -1", "non-negative"),
