@@ -11,12 +11,16 @@ from paretoopt.learning.protocols import Rule
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.statistics import ArmStatistics
 from paretoopt.oracle.best_response import refute
+from paretoopt.oracle.question import make_task
 from paretoopt.oracle.response import BestResponse
 from paretoopt.problems.pareto_front import plain_front
 from paretoopt_solvers.arrays import Bools, Floats
 from paretoopt_solvers.backends.closed_form.backend import ClosedForm
 from paretoopt_solvers.backends.closed_form.search import FrontSearch, nearest_alternative, new_search
-from paretoopt_solvers.jit import jit, jit_dispatch
+from paretoopt_solvers.backends.newton.backend import Newton
+from paretoopt_solvers.backends.newton.search import nearest
+from paretoopt_solvers.backends.newton.tree import Tree, tree_of
+from paretoopt_solvers.jit import jit, jit_dispatch, jit_helper
 
 
 class FrontOracle(NamedTuple):
@@ -25,6 +29,13 @@ class FrontOracle(NamedTuple):
     search: FrontSearch
     member: Bools
     """The decision's own array, so it always holds the current answer."""
+
+
+class TreeOracle(NamedTuple):
+    """The `newton` backend on the alternative of one answer, for callers that stay compiled."""
+
+    tree: Tree
+    alternative: Floats
 
 
 def front_search(settings: Settings) -> FrontSearch | None:
@@ -42,6 +53,9 @@ class Oracle:
     def __init__(self, rule: Rule, statistics: ArmStatistics) -> None:
         self._rule, self._statistics = rule, statistics
         self._chooser = rule.settings.new_chooser()
+        noise = rule.settings.noise
+        self._has_trees = self._chooser is None and noise.has_divergence and Newton.serves(noise.divergence)
+        self._has_trees = self._has_trees and front_search(rule.settings) is None
 
     def __call__(self, means: Floats, weights: Floats) -> BestResponse | None:
         """The best response; None until every arm has an observation and every variance an estimate."""
@@ -62,6 +76,17 @@ class Oracle:
             return None
         search = front_search(self._rule.settings)
         return None if search is None else FrontOracle(search, self._rule.decision.member)
+
+    def until_look(self) -> TreeOracle | None:
+        """The same oracle for kernels, where `newton` serves. It holds until the next look."""
+        rule, statistics = self._rule, self._statistics
+        if not (self._has_trees and statistics.counts.all()):
+            return None
+        divergence, means = rule.settings.noise.divergence, rule.decision.means
+        if rule.divergence(statistics) is not divergence:
+            return None
+        union = make_task(rule.settings.problem, self.answer(), means, np.ones(len(means)), divergence).union
+        return TreeOracle(tree_of(union, divergence), np.empty(means.shape)) if union.polyhedral else None
 
 
 @jit_dispatch
@@ -85,3 +110,9 @@ def _respond(oracle: FrontOracle, means: Floats, weights: Floats, gradient: Floa
     for arm in range(len(gradient)):
         gradient[arm] = oracle.search.gradient[arm]
     return value
+
+
+@respond.register(TreeOracle)
+@jit_helper
+def _respond_on_tree(oracle: TreeOracle, means: Floats, weights: Floats, gradient: Floats) -> float:
+    return nearest(oracle.tree, means, weights, oracle.alternative, gradient)[0]

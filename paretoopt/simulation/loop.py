@@ -8,13 +8,13 @@ import numpy as np
 
 from paretoopt.learning.decision import Decision, conclude, until_look
 from paretoopt.learning.learner import Learner
-from paretoopt.learning.oracle import FrontOracle
+from paretoopt.learning.oracle import FrontOracle, Oracle
 from paretoopt.learning.protocols import assess, plan
 from paretoopt.learning.statistics import ArmStatistics, record
 from paretoopt.learning.tracking import Tracker, adopt_plan, next_arm
 from paretoopt.simulation.environment import Environment, draw
 from paretoopt_solvers.arrays import Floats, Ints
-from paretoopt_solvers.jit import jit, jit_lean, specialised
+from paretoopt_solvers.jit import jit, jit_lean, same_types, specialised
 
 
 class LearnerState(NamedTuple):
@@ -55,6 +55,8 @@ class Loop:
             parts = self._state, learner.sampler.compiled, learner.oracle, environment
             no_rounds = _new_rounds(np.empty((0, learner.settings.shape[1])))
             self._sample = partial(specialised(_sample_until_look, *parts, no_rounds, 0), *parts)
+        elif learner.sampler.compiled is not None and isinstance(learner.oracle, Oracle):
+            self._sample = partial(self._sample_on_tree, same_types(_sample_until_look))
 
     def play(self, noise: Floats) -> None:
         """Play one round for each row of noise, or fewer if the learner is done."""
@@ -72,6 +74,12 @@ class Loop:
                 rule.assess(statistics)
                 learner.tracker.left[0] = 0
             start = end
+
+    def _sample_on_tree(self, kernel: Callable[..., int], rounds: Rounds, start: int) -> int:
+        """The answer is the problem's own Python, but between two looks it stays the same."""
+        if (oracle := self._learner.oracle.until_look()) is None:
+            return self._plan_and_follow(rounds, start)
+        return kernel(self._state, self._learner.sampler.compiled, oracle, self._environment, rounds, start)
 
     def _plan_and_follow(self, rounds: Rounds, start: int) -> int:
         self._learner.plan()

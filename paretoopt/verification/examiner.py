@@ -23,7 +23,7 @@ from paretoopt_solvers.pruning.expand import count, expand
 from paretoopt_solvers.registry import load, load_unasked, objection
 from paretoopt_solvers.task import FEATURES, Backend, Solution, SolverError, Task
 
-REFERENCES = ("rational", "miqp", "cvxpy")
+REFERENCES = ("rational", "decimal", "miqp", "cvxpy")
 """The most exact first."""
 MAX_PIECES = 200
 ORDINARY = "a wrong value, where the right one is positive and finite"

@@ -106,7 +106,7 @@ class Divergence:
             successes = _bregman(means[:, c] - low, lam[:, c] - low, move[:, c])
             failures = _bregman(high - means[:, c], high - lam[:, c], -move[:, c])
             costs[:, c] = (successes + failures) / (high - low)
-        for c in np.flatnonzero(self.poisson):
+        for c in np.flatnonzero(self.poisson).tolist():
             costs[:, c] = _bregman(means[:, c], lam[:, c], move[:, c])
         for c, own in self.own.items():
             for k in np.flatnonzero(move[:, c]):

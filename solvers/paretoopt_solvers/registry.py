@@ -12,14 +12,16 @@ from paretoopt_solvers.task import Backend, Solution, SolverError, Task
 _BUILT_IN = {
     "closed-form": "paretoopt_solvers.backends.closed_form.backend:ClosedForm",
     "active-set": "paretoopt_solvers.backends.active_set.backend:ActiveSet",
+    "newton": "paretoopt_solvers.backends.newton.backend:Newton",
     "osqp": "paretoopt_solvers.backends.osqp_backend:Osqp",
     "cvxpy": "paretoopt_solvers.backends.conic.backend:Cvxpy",
     "miqp": "paretoopt_solvers.backends.miqp.backend:Miqp",
     "rational": "paretoopt_solvers.backends.rational.backend:Rational",
+    "decimal": "paretoopt_solvers.backends.high_precision.backend:HighPrecision",
 }
-_FASTEST_FIRST = ("closed-form", "active-set", "cvxpy")
-_AUTO = ("closed-form", "active-set", "rational", "cvxpy", "miqp")
-"""The order in which "auto" tries them. Rows too nearly parallel for `active-set` need exact arithmetic."""
+_FASTEST_FIRST = ("closed-form", "active-set", "newton", "cvxpy")
+_AUTO = ("closed-form", "active-set", "newton", "rational", "decimal", "cvxpy", "miqp")
+"""The order in which "auto" tries them. Rows too nearly parallel for the compiled ones need more digits."""
 GROUP = "paretoopt.backends"
 
 

@@ -94,11 +94,11 @@ def _kl_meeting_cost(a: float, b: float, p: float, move: float) -> float:
 @jit_inline
 def _kl(p: float, x: float, rest: float, move: float) -> float:
     """Returns kl(p, x), given 1 − x and x − p as well, so that nothing cancels."""
-    return _bregman(p, x, move) + _bregman(1 - p, rest, -move)
+    return bregman(p, x, move) + bregman(1 - p, rest, -move)
 
 
 @jit_inline
-def _bregman(p: float, x: float, move: float) -> float:
+def bregman(p: float, x: float, move: float) -> float:
     """Returns p·ln(p/x) + x − p, by its series where the move is small."""
     if p <= 0:
         return max(move, 0.0)

@@ -87,7 +87,7 @@ def _kl(task: Task, lam: Any, arms: Any) -> tuple[Any, list[Any]]:
         for mass, rest in ((p, x), (1 - p, 1 - x)):
             if (paid := np.flatnonzero(mass * weights)).size:
                 cost += weights[paid] @ cp.rel_entr(mass[paid], rest[paid])
-    for c in np.flatnonzero(divergence.poisson):
+    for c in np.flatnonzero(divergence.poisson).tolist():
         mass, x = task.means[arms, c], lam[arms, c]
         within.append(x >= 0)
         cost += weights @ (x - mass)

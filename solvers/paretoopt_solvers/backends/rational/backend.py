@@ -45,7 +45,7 @@ class Rational:
         if self.name not in task.divergence.cache:
             task.divergence.cache[self.name] = _covariance(task.divergence)
         if self.name not in task.union.cache:
-            _check_size(*_size(task.union.root))
+            _check_size(*piece_sizes(task.union.root))
             rows = (leaf for leaf in leaves(task.union.root) if isinstance(leaf, Row))
             task.union.cache[self.name] = len({row for row in rows if row.equal})
         if (equalities := task.union.cache[self.name]) > self.max_equalities:
@@ -58,7 +58,7 @@ class Rational:
         arms, d = task.means.shape
         means, weights = fractions([task.means.ravel().tolist(), task.weights.repeat(d).tolist()])
         exact = ExactTask(means, weights, task.divergence.cache[self.name])
-        best, solved = _search(exact, task.union.root)
+        best, solved = search(exact, task.union.root)
         if best is None:
             return Solution(math.inf, pieces=solved)
         alternative, gradient = list(means), [ZERO] * arms
@@ -76,11 +76,11 @@ def _too_large(what: str, limit: int) -> SolverError:
     return SolverError(f"{what} are more than the {limit:,} that 'rational' takes; use 'miqp' or 'auto'.")
 
 
-def _size(node: Node) -> tuple[int, int]:
+def piece_sizes(node: Node) -> tuple[int, int]:
     """How many pieces a node has, and the most rows in one."""
     if isinstance(node, Row | Convex):
         return 1, 1
-    sizes = [_size(child) for child in node.children]
+    sizes = [piece_sizes(child) for child in node.children]
     pieces, rows = [size[0] for size in sizes], [size[1] for size in sizes]
     return (sum(pieces), max(rows, default=0)) if isinstance(node, AnyOf) else (math.prod(pieces), sum(rows))
 
@@ -123,7 +123,7 @@ def _conjuncts(nodes: Iterable[Node]) -> list[Node]:
     return [part for n in nodes for part in (_conjuncts(n.children) if isinstance(n, AllOf) else [n])]
 
 
-def _search(exact: ExactTask, root: Node) -> tuple[Optimum | None, int]:
+def search(exact: ExactTask, root: Node) -> tuple[Optimum | None, int]:
     """The optimum, and how many programs it took.
 
     A region is the half-spaces enforced so far and the nodes that it must also satisfy. The regions cover

@@ -57,9 +57,11 @@ class Optimum(NamedTuple):
     move: SparseVector
     widened: bool = False
     """Whether the half-spaces met only once each was widened by its rounding error."""
+    enforced: Sequence[HalfSpace] = ()
+    """Half-spaces that count as satisfied, where the move is only close to the optimum."""
 
     def satisfies(self, space: HalfSpace) -> bool:
-        return (space.widened() if self.widened else space).holds(self.move)
+        return space in self.enforced or (space.widened() if self.widened else space).holds(self.move)
 
 
 class ExactTask:

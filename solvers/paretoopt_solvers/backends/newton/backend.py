@@ -1,0 +1,48 @@
+"""The `newton` backend."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from paretoopt_solvers.backends.newton.search import MAX_NODES, nearest
+from paretoopt_solvers.backends.newton.tree import tree_of
+from paretoopt_solvers.divergence import Divergence
+from paretoopt_solvers.jit import same_types
+from paretoopt_solvers.task import Solution, SolverError, Task
+
+_KL = frozenset({"bernoulli", "poisson"})
+_nearest = same_types(nearest)
+
+
+class Newton:
+    """Compiled branch and bound for any polyhedral union with Bernoulli, bounded or Poisson objectives."""
+
+    name = "newton"
+    features = frozenset({"per-arm-noise", "exact-objectives", "bernoulli", "poisson"})
+
+    @classmethod
+    def serves(cls, divergence: Divergence) -> bool:
+        """Whether it takes the polyhedral unions under this divergence."""
+        return divergence.features <= cls.features and not divergence.features.isdisjoint(_KL)
+
+    def accepts(self, task: Task) -> bool:
+        if task.divergence.features.isdisjoint(_KL):
+            raise SolverError("it is for objectives that are not all Gaussian")
+        return task.features <= self.features
+
+    def solve(self, task: Task) -> Solution:
+        alternative, gradient = np.empty(task.means.shape), np.empty(len(task.means))
+        tree = tree_of(task.union, task.divergence)
+        value, nodes = _nearest(tree, task.means, task.weights, alternative, gradient)
+        if nodes == MAX_NODES:
+            raise SolverError(f"newton gave up after {nodes:,} nodes")
+        if math.isnan(value):
+            raise SolverError(
+                "newton stalled on a piece whose rows are dependent, or that holds a mean at an end of its "
+                "range, to within rounding; try backend='decimal'"
+            )
+        if value == math.inf:
+            return Solution(value, pieces=nodes)
+        return Solution(value, alternative, gradient, pieces=nodes)
