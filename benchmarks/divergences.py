@@ -72,7 +72,10 @@ def time_runs(runs, samplers):
         start = time.process_time()
         summary = po.simulate(RATES, delta=0.1, sampler=sampler, runs=runs, workers=1, **settings).summary()
         spent = time.process_time() - start
-        print(f"| `{sampler}` | {spent:.0f} | {summary['mean_samples']:,.0f} | {summary['errors']} |", flush=True)
+        print(
+            f"| `{sampler}` | {spent:.0f} | {summary['mean_samples']:,.0f} | {summary['errors']} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

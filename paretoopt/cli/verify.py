@@ -40,6 +40,14 @@ def verify(
     shapes: Annotated[str | None, _text("4x2,6x3", "The arms and objectives of the cases.")] = None,
     families: Annotated[str | None, _text("A,B", "The kinds of case, such as additions,ties.")] = None,
     rtol: Annotated[float, Option(metavar="R", help="The relative error allowed.")] = 1e-6,
+    simplex: Annotated[
+        bool | None,
+        Option(
+            "--simplex/--no-simplex",
+            help="Whether the oracle takes only weights that sum to 1. By default, if it refuses others.",
+            show_default=False,
+        ),
+    ] = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -68,6 +76,7 @@ def verify(
             families=None if families is None else [name.strip() for name in families.split(",")],
             seed=seed,
             rtol=rtol,
+            simplex=simplex,
         )
     if json:
         smallest = report.counterexample

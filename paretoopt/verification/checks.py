@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Hashable
 
@@ -10,11 +11,17 @@ import numpy as np
 from paretoopt.complexity.membership import contains
 from paretoopt.oracle.question import Default
 from paretoopt.verification.precision import Precision
-from paretoopt.verification.replies import Fault, Function, Reply, ask
+from paretoopt.verification.replies import Fault, Reply
 from paretoopt.verification.setting import Setting
 from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.task import Task
 from paretoopt_solvers.union import AnyOf, Convex, Node, Row
+
+Ask = Callable[[Floats, Floats], Reply]
+"""Gives the oracle's reply to means and weights."""
+
+NUDGE = 0.01
+"""By what share one weight is changed, to test a gradient."""
 
 
 def weighted_cost(weights: Floats, terms: Floats) -> float:
@@ -75,14 +82,12 @@ class Checks:
                 message = f"Its gradient is {gradient.tolist()}, but the divergences are {low.tolist()}."
                 raise Fault("gradient", message, low, gradient)
 
-    def weights(self, function: Function) -> None:
+    def weights(self, ask: Ask) -> None:
         """For one answer, f is homogeneous and concave, and lies below the plane of every alternative."""
         means, weights, reply = self.task.means, self.task.weights, self.reply
         lightest = weights[weights > 0].min() if weights.any() else 1.0
         other = np.maximum(weights, lightest) * np.random.default_rng(0).uniform(0.05, 1, len(weights))
-        scaled, far, middle = (
-            ask(function, means, w) for w in (0.375 * weights, other, (weights + other) / 2)
-        )
+        scaled, far, middle = (ask(means, w) for w in (0.375 * weights, other, (weights + other) / 2))
         if scaled.answer == reply.answer and self._differ(scaled.value / 0.375, reply.value, 4):
             message = (
                 f"With 0.375 times the weights it gives {scaled.value:.10g}, not 0.375 × {reply.value:.10g}."
@@ -101,15 +106,35 @@ class Checks:
         gradient = reply.gradient
         if gradient is None and reply.alternative is not None:
             gradient = self.precision.terms(reply.alternative)[1]
-        if gradient is None:
-            return
-        for at, there in ((other, far), ((weights + other) / 2, middle)):
-            plane = weighted_cost(at, gradient)
-            if self._exceeds(there.value, plane, at, 2):
-                message = f"At the weights {at.tolist()} it gives {there.value:.10g}, above its own plane."
-                raise Fault("supergradient", message, plane, there.value)
+        if gradient is not None:
+            self._below_plane(gradient, other, far)
+            self._below_plane(gradient, (weights + other) / 2, middle)
 
-    def symmetry(self, function: Function, setting: Setting) -> None:
+    def _below_plane(self, gradient: Floats, weights: Floats, there: Reply) -> None:
+        plane = weighted_cost(weights, gradient)
+        if there.answer == self.reply.answer and self._exceeds(there.value, plane, weights, 2):
+            message = f"At the weights {weights.tolist()} it gives {there.value:.10g}, above its own plane."
+            raise Fault("supergradient", message, plane, there.value)
+
+    def lone_gradient(self, ask: Ask) -> None:
+        """A gradient with no alternative makes a plane that touches f here, and lies above it nearby."""
+        means, weights = self.task.means, self.task.weights
+        value, gradient = self.reply.value, self.reply.gradient
+        if gradient is None or self.reply.alternative is not None or value == math.inf:
+            return
+        if np.isnan(gradient).any():
+            raise Fault("nan", "Its gradient is not finite.", got=gradient)
+        self._below_plane(gradient, weights, self.reply)
+        if self._exceeds(plane := weighted_cost(weights, gradient), value, weights, 2):
+            message = f"Its gradient times the weights is {plane:.10g}, not its value, {value:.10g}."
+            raise Fault("gradient", message, value, plane)
+        lightest = weights[weights > 0].min() if weights.any() else 1.0
+        for arm, change in itertools.product(range(len(weights)), (NUDGE, -NUDGE)):
+            nearby = weights.copy()
+            nearby[arm] += change * weights[arm] if weights[arm] else NUDGE * lightest
+            self._below_plane(gradient, nearby, ask(means, nearby))
+
+    def symmetry(self, ask: Ask, setting: Setting) -> None:
         """Rotating the arms, or the objectives, changes nothing where the question rotates with them."""
         task = self.task
         arms, d = task.means.shape
@@ -126,7 +151,7 @@ class Checks:
             turned = setting.task(means, weights, answer)
             if _form(turned.union.root, sources.item) != _form(task.union.root, int):
                 continue
-            reply = ask(function, means, weights)
+            reply = ask(means, weights)
             same_answer = reply.answer is Default.ANSWER or reply.answer == answer
             if same_answer and self._differ(reply.value, self.reply.value, 2):
                 message = (
@@ -140,6 +165,9 @@ def _noise_is_invariant(task: Task, rows: Ints, columns: Ints) -> bool:
     return (
         np.array_equal(divergence.sigma[rows][:, columns], divergence.sigma)
         and np.array_equal(divergence.low[columns], divergence.low)
+        and all(
+            divergence.own.get(c) is divergence.own.get(other) for c, other in enumerate(columns.tolist())
+        )
         and (
             divergence.cov is None
             or np.array_equal(divergence.cov[rows][:, columns][:, :, columns], divergence.cov)

@@ -11,11 +11,13 @@ from typing import Any
 from paretoopt.oracle.best_response import Oracle
 from paretoopt.oracle.question import Default
 from paretoopt.verification.checks import Checks
+from paretoopt.verification.kinds import crash_notes, degeneracies, kind_of, most_telling
 from paretoopt.verification.paste import Script, array, number
-from paretoopt.verification.replies import Fault, Function, Reply, ask, guarded, raised_at
+from paretoopt.verification.replies import Fault, Function, Reply, ask, guarded
 from paretoopt.verification.report import Failure, Report, format_counts
 from paretoopt.verification.setting import Case, Setting
 from paretoopt.verification.shrink import shrink, simpler_cases
+from paretoopt.verification.simplex import ask_on_simplex, on_simplex
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.backends.conic.backend import solve_piece
 from paretoopt_solvers.lifting import lift
@@ -26,8 +28,6 @@ from paretoopt_solvers.task import FEATURES, Backend, Solution, SolverError, Tas
 REFERENCES = ("rational", "decimal", "miqp", "cvxpy")
 """The most exact first."""
 MAX_PIECES = 200
-ORDINARY = "a wrong value, where the right one is positive and finite"
-"""This shows a mistake better than a degenerate case does."""
 
 
 class Undecided(Exception):
@@ -57,13 +57,22 @@ def is_backend(oracle: Any) -> bool:
 
 class Examiner:
     def __init__(
-        self, oracle: Any, setting: Setting, reference: Any, rtol: float, *, properties: bool, stray: bool
+        self,
+        oracle: Any,
+        setting: Setting,
+        reference: Any,
+        rtol: float,
+        *,
+        properties: bool,
+        stray: bool,
+        simplex: bool = False,
     ) -> None:
         """Without `properties`, those that need no reference are checked only where there is none.
 
-        Without `stray`, the oracle is never asked about means outside the problem's domain.
+        Without `stray`, the oracle is never asked about means outside the problem's domain. With
+        `simplex`, it is given only weights that sum to 1.
         """
-        self._stray = stray
+        self._stray, self._simplex = stray, simplex
         self._setting, self._rtol, self._properties = setting, rtol, properties
         self._reference, self._backend = reference, None
         self._function: Function = oracle
@@ -96,11 +105,13 @@ class Examiner:
         if self.deciders:
             notes.append(f"References: {format_counts(self.deciders)}")
         notes += [f"Skipped {times:,}: {reason}" for reason, times in reasons.most_common(3)]
+        notes += crash_notes(failures)
         return Report(total, tuple(failures), reasons.total(), None, tuple(notes))
 
     def examine(self, case: Case) -> Failure | None:
         """The first check that fails. Raises `Undecided`."""
         means, weights, family = case
+        weights = on_simplex(weights) if self._simplex else weights
         if not self._stray and not self._setting.is_in_domain(means):
             raise Undecided("its means could not be moved into the domain")
         answer = self._setting.answer(means)
@@ -114,7 +125,7 @@ class Examiner:
                 and (reason := guarded(objection, self._backend, lift(task))) is not None
             ):
                 raise Undecided(f"{self._backend.name!r} does not accept it: {reason}")
-            reply = ask(self._function, means, weights)
+            reply = self._ask(means, weights)
             self._check(task, reply, answer)
         except Fault as fault:
             check, message, expected, got = fault.args
@@ -122,6 +133,9 @@ class Examiner:
                 expected = self._expected(task, None)[0]
             return Failure(check, message, means, weights, expected, got, family)
         return None
+
+    def _ask(self, means: Floats, weights: Floats) -> Reply:
+        return (ask_on_simplex if self._simplex else ask)(self._function, means, weights)
 
     def _check(self, task: Task, reply: Reply, usual: Hashable) -> None:
         self._access = reply.access
@@ -132,14 +146,26 @@ class Examiner:
                 )
             task = self._setting.task(task.means, task.weights, reply.answer)
         expected, why = self._expected(task, reply.backend)
-        checks = Checks(task, reply, expected, self._rtol)
+        checks = Checks(task, self._as_meant(task, reply), expected, self._rtol)
         checks.value()
         checks.alternative()
+        checks.lone_gradient(self._ask)
         if self._properties or expected is None:
-            checks.weights(self._function)
-            checks.symmetry(self._function, self._setting)
+            checks.weights(self._ask)
+            checks.symmetry(self._ask, self._setting)
         if expected is None:
             raise Undecided(why)
+
+    def _as_meant(self, task: Task, reply: Reply) -> Reply:
+        """K numbers that may be either are the alternative if they pass as that, and else the gradient."""
+        if not reply.ambiguous or reply.gradient is None:
+            return reply
+        other = reply._replace(alternative=reply.gradient[:, None], gradient=None)
+        try:
+            Checks(task, other, None, self._rtol).alternative()
+        except Fault:
+            return reply
+        return other
 
     def _expected(self, task: Task, tested: str | None) -> tuple[float | None, str]:
         """The first reference's value or, if none has one, the reasons."""
@@ -160,9 +186,7 @@ class Examiner:
 
     def counterexample(self, failures: Sequence[Failure], shapes: list[tuple[int, int]] | None) -> Failure:
         """A failure of the most telling kind, shrunk. Given `shapes`, it keeps to them."""
-        kinds = Counter(map(_kind, failures))
-        kind = ORDINARY if ORDINARY in kinds else kinds.most_common(1)[0][0]
-        first = min((failure for failure in failures if _kind(failure) == kind), key=lambda f: f.means.size)
+        first = most_telling(failures)
         assert first.weights is not None
 
         def examine(means: Floats, weights: Floats) -> Failure | None:
@@ -172,7 +196,9 @@ class Examiner:
                 found = self.examine(Case(means, weights, first.family))
             except (Undecided, ValueError, IndexError):  # It may no longer suit the problem or the noise.
                 return None
-            return found if found is not None and _kind(found) == kind else None
+            if found is None or kind_of(found) != kind_of(first):
+                return None
+            return found if degeneracies(found) <= degeneracies(first) else None
 
         return shrink(first, (first.means, first.weights), simpler_cases, examine)
 
@@ -193,6 +219,8 @@ class Examiner:
             settings = script.settings(self._setting)
             if self._rtol != 1e-6:
                 settings += f", rtol={self._rtol}"
+            if self._simplex:
+                settings += ", simplex=True"
             if self._reference != "auto":
                 settings += f", reference={script.name(self._reference, 'reference')}"
             lines += [
@@ -200,10 +228,3 @@ class Examiner:
                 "assert not report.failures",
             ]
         return replace(failure, _test=script.test(failure.check, failure.message, lines))
-
-
-def _kind(failure: Failure) -> str:
-    """What shrinking must keep, so that it does not slip from one fault to another."""
-    if failure.check == "crash":
-        return f"{type(failure.got).__name__} at {raised_at(failure.got)}"
-    return ORDINARY if failure.check == "value" and 0 < (failure.expected or 0) < math.inf else failure.check

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
 from paretoopt.inputs import Table, as_count, as_fraction, as_means, as_weights, is_position
 from paretoopt.model.problem import Problem
-from paretoopt.verification.examiner import Examiner
+from paretoopt.verification.examiner import Examiner, is_backend
 from paretoopt.verification.families import FAMILIES
 from paretoopt.verification.report import Report
 from paretoopt.verification.setting import Case, Setting, Shape, as_shape
+from paretoopt.verification.simplex import PROBES, OffSimplex, off_simplex
 from paretoopt_solvers.arrays import Floats
 
 
@@ -29,12 +31,13 @@ def verify(
     families: Iterable[str] | None = None,
     seed: Any = 0,
     rtol: float = 1e-6,
+    simplex: bool | None = None,
 ) -> Report:
     """Check an oracle's values, alternatives and properties, on cases that aim to break it.
 
     Args:
-        oracle: A function of `(means, weights)` that returns a number, `(value, alternative)` or a best
-            response; or a backend, as a name or an object.
+        oracle: A function of `(means, weights)` that returns a number, `(value, alternative)`,
+            `(value, gradient)` or a best response; or a backend, as a name or an object.
         problem: The question that it answers; `ParetoFront()` by default.
         noise: What fixes KL; `Gaussian(1)` by default.
         minimize: For a built-in problem: `True`, or the objectives in which smaller is better.
@@ -44,22 +47,32 @@ def verify(
         families: The kinds of case to draw, such as `["additions", "ties"]`; by default, all.
         seed: An int or a `numpy.random.Generator`.
         rtol: The relative error allowed.
+        simplex: Whether the oracle is given only weights that sum to 1. By default, it is if it refuses
+            all others.
     """
+    if simplex not in (None, True, False):
+        raise TypeError(f"simplex must be True, False or None; got {simplex!r}")
     allowed = None if shapes is None else [as_shape(shape, "each of shapes") for shape in shapes]
     given = [] if is_position(cases) else _as_cases(cases)
     setting = Setting(problem, noise, minimize, [table for table, _ in given])
-    examiner = Examiner(
-        oracle, setting, reference, as_fraction(rtol, "rtol"), properties=True, stray=bool(given)
-    )
+    rtol = as_fraction(rtol, "rtol")
     if not given:
         drawn = setting.fitting_shapes() if allowed is None else allowed
-        note = f"Shapes: {', '.join(f'{arms}×{d}' for arms, d in sorted(drawn))}"
+        notes = [f"Shapes: {', '.join(f'{arms}×{d}' for arms, d in sorted(drawn))}"]
         candidates = draw_cases(setting, as_count(cases, "cases"), drawn, _as_families(families), seed)
-        report = examiner.run(candidates, [note])
     elif shapes is not None or families is not None:
         raise TypeError("shapes and families choose the cases to draw, so they do not go with your own cases")
     else:
-        report = examiner.run((Case(table.values, weights) for table, weights in given), [])
+        notes, candidates = [], (Case(table.values, weights) for table, weights in given)
+    first = list(islice(candidates, PROBES))
+    if simplex is None and callable(oracle) and not is_backend(oracle):
+        habit = off_simplex(oracle, (case for case in first if setting.is_in_domain(case.means)))
+        simplex = habit is OffSimplex.REFUSES
+        notes += [habit.value] if habit.value else []
+    examiner = Examiner(
+        oracle, setting, reference, rtol, properties=True, stray=bool(given), simplex=bool(simplex)
+    )
+    report = examiner.run(chain(first, candidates), notes)
     if not report.failures:
         return report
     return replace(

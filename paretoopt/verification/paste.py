@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import inspect
 import pickle
-import re
 import textwrap
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from paretoopt.model.problem import Problem
+from paretoopt.noise.models import Family
 from paretoopt.problems.pareto_front import is_stock_front
 from paretoopt.problems.resolve import is_built_in
 from paretoopt.verification.setting import Setting
@@ -48,8 +49,16 @@ class Script:
         if setting.noise is None:
             return ""
         with np.printoptions(floatmode="unique"):
-            noise = re.sub(r"\b(Gaussian|Bernoulli|Bounded)\(", r"po.\1(", repr(setting.noise))
-        return f", noise={noise.replace('array(', 'np.array(')}"
+            return f", noise={self._model(setting.noise)}"
+
+    def _model(self, noise: Any) -> str:
+        if isinstance(noise, Mapping):
+            return f"{{{', '.join(f'{key!r}: {self._model(model)}' for key, model in noise.items())}}}"
+        if isinstance(noise, list | tuple):
+            return f"[{', '.join(map(self._model, noise))}]"
+        if isinstance(noise, Family):
+            return self.name(noise, "family")
+        return f"po.{noise!r}".replace("array(", "np.array(")
 
     def test(self, check: str, message: str, lines: list[str]) -> str:
         body = "\n".join(lines)

@@ -14,13 +14,14 @@ from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.divergence import Divergence
 
 KL_ROUNDING = 16 * float(np.finfo(float).eps)
-"""The Bernoulli kl is a difference of terms near 1."""
+"""The Bernoulli kl is a difference of terms near 1, and the Poisson kl of terms near the mean."""
 
 
 class Precision:
     def __init__(self, means: Floats, divergence: Divergence, rtol: float) -> None:
         self._means, self._divergence, self.rtol = means, divergence, rtol
-        self._floor = KL_ROUNDING * divergence.ranged.sum()
+        terms = np.where(divergence.ranged, 1.0, np.abs(means).max(axis=0) * ~divergence.quadratic)
+        self._floor = KL_ROUNDING * (terms.sum() + len(divergence.own))
         self._jitter = self._in_sigmas(rounding(means))
 
     def _in_sigmas(self, blur: Floats) -> Floats:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import os
+import sysconfig
 import traceback
 from collections.abc import Callable, Hashable
 from decimal import Decimal
@@ -12,10 +14,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+import paretoopt
+import paretoopt_solvers
 from paretoopt.oracle.question import Default
 from paretoopt_solvers.arrays import Floats
 
 Function = Callable[[Floats, Floats], Any]
+
+_LIBRARIES = (
+    *(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib")),
+    *(folder + os.sep for package in (paretoopt, paretoopt_solvers) for folder in package.__path__),
+    "numpy/",  # How NumPy's compiled parts name their files.
+    "<frozen",
+)
 
 
 class Fault(Exception):
@@ -33,6 +44,8 @@ class Reply(NamedTuple):
     access: str = ""
     """What follows the call, in Python, to give the value."""
     backend: str | None = None
+    ambiguous: bool = False
+    """Whether the gradient may be meant as the alternative: with one objective, both are K numbers."""
 
 
 def guarded(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -47,7 +60,10 @@ def guarded(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def raised_at(error: BaseException) -> str:
-    frame = traceback.extract_tb(error.__traceback__)[-1]
+    """The last line of the user's own code that an error passed through, or else where it was raised."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if not frame.filename.startswith(_LIBRARIES)]
+    frame = (own or frames)[-1]
     return f"{Path(frame.filename).name}, line {frame.lineno}"
 
 
@@ -63,13 +79,16 @@ def ask(function: Function, means: Floats, weights: Floats) -> Reply:
 
 def _read(result: Any, shape: tuple[int, ...]) -> Reply:
     if isinstance(result, tuple | list) and len(result) == 2:
-        return Reply(_value(result[0]), _array(result[1], shape, "alternative"), access="[0]")
+        value, second = _value(result[0]), _array(result[1], "second item", shape, shape[:1])
+        if second is None or second.ndim == 2:
+            return Reply(value, second, access="[0]")
+        return Reply(value, gradient=second, access="[0]", ambiguous=shape[1] == 1)
     if not hasattr(result, "value"):
         return Reply(_value(result))
     return Reply(
         _value(result.value),
-        _array(getattr(result, "alternative", None), shape, "alternative"),
-        _array(getattr(result, "gradient", None), shape[:1], "gradient"),
+        _array(getattr(result, "alternative", None), "alternative", shape),
+        _array(getattr(result, "gradient", None), "gradient", shape[:1]),
         getattr(result, "answer", Default.ANSWER),
         ".value",
         getattr(getattr(result, "stats", None), "backend", None),
@@ -80,20 +99,21 @@ def _value(value: Any) -> float:
     if getattr(value, "shape", None) == ():
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, Real | Decimal):
-        forms = "a number, (value, alternative) or a best response"
+        forms = "a number, (value, alternative), (value, gradient) or a best response"
         raise Fault("reply", f"It must return {forms}; got {value!r:.200}", got=value)
     if math.isnan(value):
         raise Fault("nan", "Its value is NaN.", got=math.nan)
     return float(value)
 
 
-def _array(values: Any, shape: tuple[int, ...], what: str) -> Floats | None:
+def _array(values: Any, what: str, *shapes: tuple[int, ...]) -> Floats | None:
     if values is None:
         return None
     try:
         array = np.array(values, dtype=float)
     except (TypeError, ValueError):
         raise Fault("reply", f"Its {what} is not an array of numbers: {values!r:.200}", got=values) from None
-    if array.shape != shape:
-        raise Fault("reply", f"Its {what} has the shape {array.shape}, not {shape}.", shape, array.shape)
+    if array.shape not in shapes:
+        wanted = " or ".join(map(str, shapes))
+        raise Fault("reply", f"Its {what} has the shape {array.shape}, not {wanted}.", shapes[0], array.shape)
     return array

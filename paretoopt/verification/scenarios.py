@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from paretoopt.model.problem import Problem
 from paretoopt.model.sets import all_of, any_entry, any_of, strict
-from paretoopt.noise.models import Bernoulli, Bounded, Gaussian
+from paretoopt.noise.models import Bernoulli, Bounded, Gaussian, Poisson
 from paretoopt.problems.pareto_front import ParetoFront
 from paretoopt.verification.setting import Shape
 from paretoopt_solvers.arrays import Floats
@@ -110,6 +110,7 @@ SCENARIOS = {
     "covariance": Scenario(_FRONT, Gaussian(cov=[[1.0, -1.5], [-1.5, 4.0]]), ((4, 2),)),
     "singular covariance": Scenario(_FRONT, Gaussian(cov=_COVARIANCES), ((4, 2),)),
     "bernoulli": Scenario(_FRONT, Bernoulli(), ((3, 2),)),
+    "poisson": Scenario(Leader(), Poisson(), ((3, 1),)),
     "mixed": Scenario(_FRONT, [Gaussian(2.0), Bounded(-1, 4)], ((3, 2),)),
     "nonlinear": Scenario(Balls(), None, ((2, 2),)),
 }

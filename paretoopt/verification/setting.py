@@ -14,7 +14,9 @@ from paretoopt.complexity.membership import contains, rounding
 from paretoopt.inputs import Table, is_position
 from paretoopt.model.compile import compiled, compiled_domain
 from paretoopt.model.problem import overrides
-from paretoopt.noise.models import Bounded, Gaussian
+from paretoopt.noise.family import OwnLaws
+from paretoopt.noise.laws import Laws
+from paretoopt.noise.models import Bounded, Gaussian, Poisson
 from paretoopt.noise.resolved import ResolvedNoise
 from paretoopt.oracle.question import Question, make_task
 from paretoopt.problems.directed import signs
@@ -24,6 +26,7 @@ from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.backends.conic.backend import solve_piece
 from paretoopt_solvers.backends.conic.newton import range_rows
 from paretoopt_solvers.divergence import Divergence
+from paretoopt_solvers.own_divergence import OwnDivergence
 from paretoopt_solvers.task import SolverError, Task
 from paretoopt_solvers.union import AllOf, AnyOf, Leaf, Node, Piece, Row, Union, collapsed, is_nothing, leaves
 
@@ -35,6 +38,8 @@ SHAPES = (
 """What is tried unless the user says otherwise, in this order."""
 RATES = ((0.0, 1.0), (0.05, 0.95), (0.4, 0.6), (0.001, 0.03))
 """The parts of its range that the means of a bounded objective are spread over."""
+COUNTS = ((0.0, 4.0), (0.5, 20.0), (1000.0, 1100.0), (0.001, 0.03))
+"""The same where the range has one end, as distances from that."""
 
 
 class Case(NamedTuple):
@@ -64,6 +69,7 @@ class Setting:
                 )
             self.problem, self.noise = questions[0].problem, noises[0]
         self._questions: dict[tuple[int, ...], Question] = {}
+        self._ranges: dict[tuple[int, ...], tuple[Floats, Floats]] = {}
         self._landmarks: dict[Shape, tuple[Floats, float]] = {}
 
     def question(self, shape: tuple[int, ...]) -> Question:
@@ -136,7 +142,7 @@ class Setting:
 
     def _far_flung_answers(self, shape: Shape) -> list[Hashable]:
         """The answers for one cloud of means at many places, since each may mention other constants."""
-        rng, free = np.random.default_rng(0), ~self.question(shape).divergence.ranged
+        rng, free = np.random.default_rng(0), np.isinf(self.ranges(shape)).any(axis=0)
         cloud, places = rng.uniform(size=shape), (24, shape[1])
         offsets = rng.choice([-1, 1], places) * 10 ** rng.uniform(0, 8, places) * self.units(shape) * free
         return list(dict.fromkeys(self.answer(cloud + offset) for offset in (0, *offsets)))[:4]
@@ -190,13 +196,33 @@ class Setting:
         if not divergence.sigma.all() and rng.random() < 0.6:  # Ties in what is known exactly are facts.
             plain = np.where(divergence.sigma.all(axis=0), plain, plain.round())
         means = centre + plain * self.units(shape) * rng.choice([1.0, spread])
-        if (ranged := divergence.ranged).any():
-            first, last = RATES[rng.integers(len(RATES))]
-            offsets = (plain - plain.min(axis=0))[:, ranged]
-            rates = first + (last - first) * offsets / (np.ptp(plain, 0).max() or 1)
-            low, high = divergence.low[ranged], divergence.high[ranged]
-            means[:, ranged] = np.clip(low + rates * (high - low), low, high)
-        return means
+        low, high = self.ranges(shape)
+        limited = np.flatnonzero(np.isfinite(low) | np.isfinite(high))
+        part = rng.integers(len(RATES)) if limited.size else 0
+        for c in limited:
+            if math.isfinite(high[c] - low[c]):
+                first, last = low[c] + np.multiply(RATES[part], high[c] - low[c])
+            elif low[c] < centre[c] < high[c] and rng.random() < 0.5:
+                room = min(centre[c] - low[c], high[c] - centre[c])
+                first, last = centre[c] - room / 2, centre[c] + room / 2
+            else:
+                first, last = (
+                    np.add(low[c], COUNTS[part]) if high[c] == math.inf else high[c] - np.flip(COUNTS[part])
+                )
+            means[:, c] = first + (last - first) * (plain[:, c] - plain[:, c].min()) / (
+                np.ptp(plain, 0).max() or 1
+            )
+        return np.clip(means, low, high)
+
+    def ranges(self, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
+        """The least and the greatest mean to draw in each objective."""
+        if shape not in self._ranges:
+            divergence = self.question(shape).divergence
+            low, high = divergence.low.copy(), divergence.high.copy()
+            for c, own in divergence.own.items():
+                low[c], high[c] = _range_of(own, low[c], high[c])
+            self._ranges[shape] = low, high
+        return self._ranges[shape]
 
     def project(
         self, rng: Generator, union: Union, means: Floats, sigma: Floats | None = None
@@ -214,8 +240,27 @@ class Setting:
             return None
 
     def _supported(self, means: Floats | None, otherwise: Floats) -> Floats:
-        divergence = self.question(otherwise.shape).divergence
-        return otherwise if means is None else np.clip(means, divergence.low, divergence.high)
+        return otherwise if means is None else np.clip(means, *self.ranges(otherwise.shape))
+
+
+def _range_of(own: OwnDivergence, low: float, high: float) -> tuple[float, float]:
+    """The stated range of a user's divergence, narrowed to the means at which it is defined."""
+
+    def is_defined(mean: float) -> bool:
+        try:
+            own.check(mean)
+        except (ValueError, ArithmeticError):
+            return False
+        return True
+
+    stated = [end for end in (low, high) if math.isfinite(end)]
+    sizes = [sign * size for size in (1e-4, 0.5, 0.999, 1.5, 9.99, 99.9, 1e3, 1e7) for sign in (1, -1)]
+    near = [end + size * min(high - low, 1.0) for end in stated for size in (1e-4, -1e-4)]
+    probes = sorted(mean for mean in (0.0, *stated, *near, *sizes) if low <= mean <= high)
+    defined = [mean for mean in probes if is_defined(mean)]
+    if not defined:
+        own.check(probes[len(probes) // 2])
+    return low if defined[0] == probes[0] else defined[0], high if defined[-1] == probes[-1] else defined[-1]
 
 
 def _by_position(law: ResolvedNoise) -> Any:
@@ -226,12 +271,21 @@ def _by_position(law: ResolvedNoise) -> Any:
 
     if law.cov is not None:
         return Gaussian(cov=shared(law.cov))
-    if not law.divergence.ranged.any():
+    if law.divergence.quadratic.all():
         return Gaussian(shared(law.sigma))
-    columns = zip(law.sigma.T, law.low, law.high, strict=True)
-    return [
-        Bounded(low, high) if np.isfinite(low) else Gaussian(shared(sigma)) for sigma, low, high in columns
-    ]
+
+    def model(laws: Laws, sigma: Floats) -> Any:
+        if isinstance(laws, OwnLaws):
+            return laws.family
+        return (
+            Poisson()
+            if laws.poisson
+            else Bounded(laws.low, laws.high)
+            if laws.ranged
+            else Gaussian(shared(sigma))
+        )
+
+    return list(map(model, law.families, law.sigma.T))
 
 
 def _random_piece(rng: Generator, node: Node) -> Iterator[Leaf]:

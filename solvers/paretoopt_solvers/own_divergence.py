@@ -64,7 +64,10 @@ class OwnDivergence:
         kept, *moved = self.values(mean, mean + np.array([0.0, -near, near]))
         rounding = _ROUNDING * (1 + abs(mean))
         if not abs(kept) <= rounding:
-            raise ValueError(f"{self.name} must be 0 where lam is the mean, but at {mean:g} it is {kept:g}")
+            hint = "" if mean else ". Where 0·ln 0 is to be 0, write cp.kl_div or cp.rel_entr"
+            raise ValueError(
+                f"{self.name} must be 0 where lam is the mean, but at {mean:g} it is {kept:g}{hint}"
+            )
         if min(moved) < -rounding:
             raise ValueError(f"{self.name} must not be negative, but near {mean:g} it is {min(moved):g}")
 

@@ -7,6 +7,7 @@ import pytest
 
 import paretoopt as po
 from support.declared import Declared
+from support.families import Counts
 
 MEANS = [[0.2, 0.9], [0.7, 0.4], [0.1, 0.3]]
 SETTINGS = {
@@ -16,7 +17,9 @@ SETTINGS = {
     "… with a cone": {"problem": po.ParetoFront(cone=po.cone_from_angle(120))},
     "… with Bernoulli or bounded objectives": {"noise": [po.Bernoulli(), po.Gaussian()]},
     "Polyhedral declaration, Gaussian noise": {"problem": po.problems.BestArm()},
-    "… with Bernoulli or bounded noise": {"problem": po.problems.BestArm(), "noise": po.Bernoulli()},
+    "… with Poisson objectives": {"noise": po.Poisson()},
+    "… with Bernoulli, bounded or Poisson noise": {"problem": po.problems.BestArm(), "noise": po.Bernoulli()},
+    "Any problem under a `Family` of your own": {"noise": Counts()},
     "Curved pieces, such as balls": {"problem": Declared(lambda lam: cp.norm(lam[0] - lam[1]) <= 0.1)},
 }
 
@@ -91,7 +94,8 @@ def test_only_auto_goes_on_when_a_backend_gives_up(monkeypatch):
     assert (response.value, response.stats.backend) == (pytest.approx(expected), "active-set")
     with pytest.raises(po.SolverError, match="tired"):
         po.best_response(MEANS, [1, 2, 3], backend="closed-form")
-    monkeypatch.setattr("paretoopt_solvers.backends.conic.backend.Cvxpy.solve", give_up)
+    for backend in ("newton.backend.Newton", "high_precision.backend.HighPrecision", "conic.backend.Cvxpy"):
+        monkeypatch.setattr(f"paretoopt_solvers.backends.{backend}.solve", give_up)
     with pytest.raises(po.SolverError, match=r"(?s)closed-form: it is tired.*cvxpy: it is tired"):
         po.best_response(MEANS, [1, 2, 3], noise=po.Bernoulli())
 

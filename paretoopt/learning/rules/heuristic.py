@@ -56,6 +56,8 @@ class Heuristic(ResponseRule):
     ) -> Weighed:
         """With a domain, the likelihood ratio is against the domain's nearest point and not the means."""
         settings, samples = self.settings, statistics.samples.item()
+        if divergence.own:
+            settings.noise.check_means(means)
         response = refute(
             settings.problem, answer, means, statistics.counts.astype(float), divergence, self.chooser
         )
