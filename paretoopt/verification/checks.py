@@ -165,6 +165,7 @@ def _noise_is_invariant(task: Task, rows: Ints, columns: Ints) -> bool:
     return (
         np.array_equal(divergence.sigma[rows][:, columns], divergence.sigma)
         and np.array_equal(divergence.low[columns], divergence.low)
+        and np.array_equal(divergence.high[columns], divergence.high)
         and all(
             divergence.own.get(c) is divergence.own.get(other) for c, other in enumerate(columns.tolist())
         )

@@ -144,3 +144,8 @@ def test_an_oracle_for_counts(noise, reference, cases):
             **settings | {"cases": 1, "shapes": [(2, 1)], "noise": po.Poisson()},
         )
     ) == {"value"}
+
+
+def test_rates_and_counts_are_not_taken_for_each_other():
+    case = [[0.5, 4.0], [0.2, 3.0]], [1, 2]
+    assert po.verify("newton", noise=[po.Bernoulli(), po.Poisson()], cases=[case]).ok
