@@ -4,7 +4,7 @@
 |---|---|
 | `kernel` | when to switch |
 | `interpreter`, `arithmetic` | a kernel as Python, with the arithmetic of compiled code |
-| `compiler`, `cache` | a kernel as machine code. Only these import Numba. |
+| `compiler`, `helpers`, `cache` | a kernel as machine code. Only these import Numba. |
 """
 
 import contextlib

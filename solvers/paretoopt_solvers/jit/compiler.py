@@ -1,15 +1,18 @@
-"""A kernel as machine code. `_nrt` and the cache are private to Numba, so its version is capped."""
+"""A kernel as machine code. Parts of this are private to Numba, so `pyproject.toml` caps its version."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
 import numba
-from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import overload, register_jitable
+from numba.extending import register_jitable
 
 from paretoopt_solvers.jit.cache import KernelCache
+from paretoopt_solvers.jit.helpers import HelperCompiler
+from paretoopt_solvers.jit.helpers import add_dispatch as add_dispatch
 
-LOCK = global_compiler_lock
+LOCK = threading.RLock()
+"""It is held while functions are made known to Numba, and never during a compilation."""
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _dispatchers: dict[Callable[..., Any], Any] = {}
@@ -20,14 +23,7 @@ def is_off() -> bool:
 
 
 def add_helper(function: Callable[..., Any], inline: bool) -> None:
-    register_jitable(_nrt=not inline, forceinline=inline, **_OPTIONS)(function)
-
-
-def add_dispatch(function: Any) -> None:
-    @overload(function)
-    def _case(state, *arguments):  # type: ignore[no-untyped-def]  # Numba compares the two signatures.
-        case = function.registry.get(getattr(state, "instance_class", None))
-        return case and (lambda state, *arguments: case(state, *arguments))
+    register_jitable(_nrt=not inline, forceinline=inline, pipeline_class=HelperCompiler, **_OPTIONS)(function)
 
 
 def dispatcher_of(function: Callable[..., Any], counts_references: bool) -> Any:
