@@ -8,6 +8,7 @@ above the tolerance, or if a solver fails.
 
 import argparse
 import math
+import os
 import statistics
 import sys
 import time
@@ -128,4 +129,5 @@ def main():
 
 
 if __name__ == "__main__":
+    os.environ.setdefault("PARETOOPT_JIT", "always")
     main()

@@ -4,6 +4,7 @@ python benchmarks/characteristic_time.py --snw snw.csv
 """
 
 import argparse
+import os
 import time
 
 import numpy as np
@@ -36,4 +37,5 @@ def main():
 
 
 if __name__ == "__main__":
+    os.environ.setdefault("PARETOOPT_JIT", "always")
     main()

@@ -5,6 +5,7 @@ the clock starts unless a line says otherwise, and the values of the two sides o
 """
 
 import argparse
+import os
 import time
 
 import numpy as np
@@ -158,4 +159,5 @@ def main():
 
 
 if __name__ == "__main__":
+    os.environ.setdefault("PARETOOPT_JIT", "always")
     main()

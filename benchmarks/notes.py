@@ -3,6 +3,7 @@
 The parts are clean, adaptive, ranged, faults and time. Every table is seeded.
 """
 
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -160,6 +161,7 @@ def seconds():
 
 
 if __name__ == "__main__":
+    os.environ.setdefault("PARETOOPT_JIT", "always")
     parts = {"clean": clean, "adaptive": adaptive, "ranged": ranged, "faults": faults, "time": seconds}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -10,7 +10,6 @@ import io
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -271,31 +270,6 @@ def cores(_):
     report("60 arm-by-arm runs on two cores, by the clock", Timing(two), "one core", Timing(one))
 
 
-def children_seconds():
-    times = os.times()
-    return times.children_user + times.children_system
-
-
-def start_up(_):
-    """New processes. The first demo meets an empty cache of kernels."""
-    with tempfile.TemporaryDirectory() as cache:
-
-        def elapsed(*arguments):
-            start, settings = children_seconds(), os.environ | {"NUMBA_CACHE_DIR": cache}
-            subprocess.run([sys.executable, *arguments], env=settings, capture_output=True, check=True)
-            return children_seconds() - start
-
-        call = "import paretoopt as po; po.best_response([[0, 1], [1, 0]], [1, 1])"
-        for work, arguments, repeats in (
-            ("Start Python and `import paretoopt`", ["-c", "import paretoopt"], 5),
-            ("The first demo", ["-m", "paretoopt", "demo"], 1),
-            ("A later demo", ["-m", "paretoopt", "demo"], 3),
-            ("The first `best_response`", ["-c", call], 1),
-            ("`best_response` in a later process", ["-c", call], 3),
-        ):
-            report(work, Timing(np.array([elapsed(*arguments) for _ in range(repeats)])))
-
-
 def plot(path):
     import matplotlib.pyplot as plt
 
@@ -313,7 +287,7 @@ def plot(path):
 
 
 def main():
-    parts = {part.__name__: part for part in (oracles, extensions, rounds, cores, start_up)}
+    parts = {part.__name__: part for part in (oracles, extensions, rounds, cores)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--peer", type=Path, help="a checkout of elise-crepon/sequential-pareto-learning-experiments"
@@ -336,4 +310,5 @@ def main():
 
 
 if __name__ == "__main__":
+    os.environ.setdefault("PARETOOPT_JIT", "always")
     main()

@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import os
 import resource
 import sqlite3
 import subprocess
@@ -107,4 +108,5 @@ def main():
 
 
 if __name__ == "__main__":
+    os.environ.setdefault("PARETOOPT_JIT", "always")
     main()

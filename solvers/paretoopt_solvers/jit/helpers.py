@@ -1,7 +1,7 @@
 """How Numba compiles what only kernels call.
 
-Left to itself, it makes machine code for each helper and for a wrapper around each case of a dispatch. None of
-that is ever run, as a kernel takes its own copy of all that it calls.
+Left to itself, it makes machine code for each helper and for a wrapper around each case of a dispatch. None
+of that is ever run, as a kernel takes its own copy of all that it calls.
 """
 
 from typing import Any
@@ -27,7 +27,7 @@ class HelperCompiler(Compiler):
         self.state.library = _ForLinking(context.codegen(), function.__qualname__)
         self.state.flags.no_compile = True
         result = super().compile_extra(function)
-        name = [].copy  # Numba knows code by its entry point. Any new built-in method serves as one.
+        name = object().__dir__  # Numba knows code by its entry point. Any new built-in method serves.
         context.insert_user_function(name, result.fndesc, [result.library])
         return result._replace(entry_point=name)
 
