@@ -49,9 +49,8 @@ def contrasts_of(settings: Settings) -> Contrasts:
         ranked = np.diag(signs)[ranked_objectives(problem, objectives)]
         match problem:
             case ParetoFront():
-                return Contrasts(
-                    problem._axes(objectives), problem._margin(objectives), no_scores, no_numbers
-                )
+                margins = problem._margin(objectives)  # It also checks the cone's shape.
+                return Contrasts(problem._axes(objectives), margins, no_scores, no_numbers)
             case BeatsControl(control=int(control)):
                 return Contrasts(ranked, problem._margin(objectives), no_scores, no_numbers, control)
             case Thresholding():

@@ -35,7 +35,8 @@ def refute_tree(region: Region, means: Floats, settings: Settings) -> Verdict:
     arms = {entry // settings.shape[1] for leaf in refuter.standing(root) for entry in leaf.entries}
     claims = () if done else (Claim("answer", tuple(sorted(arms)), math.nan, settings.arms),)
     nothing_needed = np.zeros((region.arms, region.arms), bool)
-    leads = functools.reduce(np.fmin, (method.leads(0.0, nothing_needed)[0] for method in region.compared))
+    each = (method.leads(0.0, nothing_needed)[0] for method in region.compared)
+    leads = functools.reduce(np.fmin, each, np.full(nothing_needed.shape, np.inf))
     rivals = closest_rivals(np.nan_to_num(leads), problem, answer)
     return Verdict(answer, claims, tree_facts(root, done, refuter.is_refuted, settings), rivals)
 

@@ -66,8 +66,8 @@ def _residual_findings(column: Column, model: _Model) -> list[Finding]:
     tail = (
         (shape.skew(column) or shape.heavy_tails(column) or shape.outlier(column)) if model.gaussian else None
     )
-    # Paired outcomes of 0 and 1 that were written out from their counts have one run of each difference.
-    from_counts = np.count_nonzero(np.diff(column.values)) < len(column.distinct) <= 3
+    # Paired outcomes of 0 and 1 that were written out from their counts have a run for each of the four.
+    from_counts = np.count_nonzero(np.abs(np.diff(column.residuals)) > 1e-9) <= 3 < len(column.values) / 4
     findings = filter(None, [tail] if from_counts else [tail, *_not_in_random_order(column)])
     return [
         replace(finding, seen=f"{finding.seen}, in its residuals from the blocks") for finding in findings

@@ -6,15 +6,18 @@ from abc import abstractmethod
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import betainc, betainccinv, betaincinv, gammainccinv, gammaincinv
+from scipy.special import betainc, betainccinv, betaincinv, gammainccinv, gammaincinv, ndtr, ndtri
 
 from paretoopt.analysis.blocks import Index
 from paretoopt.analysis.methods.base import Level, Method, pair_moments
 from paretoopt.analysis.samples import Score
 from paretoopt_solvers.arrays import Floats, Ints
 
+_ANGLES = np.linspace(0, np.pi / 2, 17)[:, None]
+"""The splits that are tried. Between two of them, a bound can gain at most 0.12% of its distance."""
 
-def clopper_pearson(successes: Floats, counts: Floats, tail: float) -> tuple[Floats, Floats]:
+
+def clopper_pearson(successes: Floats, counts: Floats, tail: Floats | float) -> tuple[Floats, Floats]:
     """The exact lower and upper bound on a rate, each of which fails with at most this chance."""
     failures = counts - successes
     low = np.where(successes > 0, betaincinv(np.maximum(successes, 1), failures + 1, tail), 0.0)
@@ -22,7 +25,7 @@ def clopper_pearson(successes: Floats, counts: Floats, tail: float) -> tuple[Flo
     return low, high
 
 
-def garwood(successes: Floats, counts: Floats, tail: float) -> tuple[Floats, Floats]:
+def garwood(successes: Floats, counts: Floats, tail: Floats | float) -> tuple[Floats, Floats]:
     """The same for the mean of Poisson counts, whose events are the successes."""
     low = np.where(successes > 0, gammaincinv(np.maximum(successes, 1), tail), 0.0)
     return low / counts, gammainccinv(successes + 1, tail) / counts
@@ -39,14 +42,15 @@ def _each_once(function: Callable[..., Floats], *counts: Floats) -> Floats:
     for column in counts:
         values, place = np.unique(column, return_inverse=True)
         _, first, key = np.unique(key * len(values) + place, return_index=True, return_inverse=True)
-    return function(*(column[first] for column in counts))[key]
+    return function(*(column[first] for column in counts))[..., key]
 
 
 class Rates(Method):
     """A score that is a multiple of one objective that counts successes or events.
 
-    An interval for a difference joins two exact intervals for single rates, by Newcombe's rule of squaring
-    and adding. Its lower end is then moved, if need be, to the side of 0 that the exact test gives.
+    A bound on a difference joins exact bounds on two single rates. It is the least over all ways to split the
+    level's normal score z between them, as z·cos t and z·sin t, which in large samples adds the squares of
+    their distances. It is then moved, if need be, to the side of 0 that the exact test gives.
     """
 
     name_for_means = "Clopper and Pearson's exact intervals"
@@ -58,6 +62,8 @@ class Rates(Method):
         self._factor = score.weights.sum()
         self._rates = score.scaled(1 / self._factor)
         self._counts = score.own.counts
+        self._split_tails = ndtr(ndtri(level.tail) * np.cos(_ANGLES))
+        """For each split, the tail of one of the two bounds. The other's are these in reverse."""
         self._successes = (self._rates.own.means * self._counts).round()
 
     @abstractmethod
@@ -98,9 +104,9 @@ class Independent(Rates):
         return _each_once(self._bound, successes[a], counts[a], successes[b], counts[b])
 
     def _bound(self, x: Floats, n: Floats, y: Floats, m: Floats) -> Floats:
-        down = x / n - self._single(x, n, self.level.tail)[0]
-        up = self._single(y, m, self.level.tail)[1] - y / m
-        return self._agreeing(x / n - y / m - np.hypot(down, up), self._p_values(x, n, y, m))
+        low = _each_once(lambda x, n: self._single(x, n, self._split_tails)[0], x, n)
+        high = _each_once(lambda y, m: self._single(y, m, self._split_tails)[1], y, m)
+        return self._agreeing((low - high[::-1]).min(axis=0), self._p_values(x, n, y, m))
 
 
 class Fisher(Independent):
@@ -142,11 +148,15 @@ class McNemar(Rates):
         return _each_once(self._bound, (discordant + net) / 2, (discordant - net) / 2, counts)
 
     def _bound(self, wins: Floats, losses: Floats, counts: Floats) -> Floats:
-        """For so many blocks on which a alone succeeds, and so many on which b alone does."""
-        won, lost = wins / np.maximum(counts, 1), losses / np.maximum(counts, 1)
-        down = won - clopper_pearson(wins, counts, self.level.tail)[0]
-        up = clopper_pearson(losses, counts, self.level.tail)[1] - lost
-        # The two shares are cells of one multinomial, and this is minus their correlation.
-        opposed = np.sqrt(won * lost / np.maximum((1 - won) * (1 - lost), 1e-300))
-        bounds = np.maximum(won - lost - np.sqrt(down**2 + up**2 + 2 * opposed * down * up), -1.0)
+        """For so many blocks on which a alone succeeds, and so many on which b alone does.
+
+        The difference is the share of such blocks among all, times the lead of a among them.
+        """
+        discordant = wins + losses
+        lead = 2 * clopper_pearson(wins, discordant, self._split_tails)[0] - 1
+        fewest, most = _each_once(self._shares, discordant, counts)
+        bounds = (lead * np.where(lead > 0, fewest, most)).min(axis=0)
         return self._agreeing(bounds, _binomial_tail(wins, losses, 0.5))
+
+    def _shares(self, discordant: Floats, counts: Floats) -> Floats:
+        return np.array(clopper_pearson(discordant, counts, self._split_tails[::-1]))
