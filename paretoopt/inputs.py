@@ -247,6 +247,17 @@ def as_costs(costs: Any, size: int, names: Sequence[str] | None) -> Floats:
     return vector
 
 
+def as_budget(budget: Any) -> float:
+    """The most that may be spent; inf for None."""
+    if budget is None:
+        return math.inf
+    if isinstance(budget, bool) or not isinstance(budget, Real | Decimal):
+        raise TypeError(f"budget must be a number; got {budget!r}")
+    if not float(budget) >= 0:
+        raise ValueError(f"budget must be at least 0; got {budget}")
+    return float(budget)
+
+
 def as_count(value: Any, what: str, least: int = 1) -> int:
     """An integer, also from a float such as 1e6."""
     if not (is_position(value) or (isinstance(value, float) and value.is_integer())):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+from collections import Counter
 from collections.abc import Hashable
 from typing import Any
 
@@ -13,12 +14,12 @@ from paretoopt.inputs import answer_names, mention, position_of
 from paretoopt.learning.advice import advice
 from paretoopt.learning.decision import until_look
 from paretoopt.learning.oracle import Oracle
-from paretoopt.learning.protocols import Arrays, arrays_in, prefixed, under
-from paretoopt.learning.result import History, Result
+from paretoopt.learning.protocols import Arrays, Rule, arrays_in, prefixed, under
+from paretoopt.learning.result import Claim, History, Result
 from paretoopt.learning.rules import new_rule
 from paretoopt.learning.samplers import new_sampler
 from paretoopt.learning.settings import Settings
-from paretoopt.learning.statistics import ArmStatistics, new_statistics, record_rows, scatters
+from paretoopt.learning.statistics import ArmStatistics, copy_statistics, new_statistics, record_rows
 from paretoopt.learning.tracking import adopt_plan, ask_tracker, new_tracker
 from paretoopt.learning.validation import Validator
 from paretoopt_solvers.arrays import Floats, Ints
@@ -35,25 +36,39 @@ class Learner:
     """
 
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.statistics = new_statistics(*settings.shape)
-        self.validator = Validator(settings.noise, self.statistics)
-        self.rule = new_rule(settings)
-        self.decision = self.rule.decision
-        self.sampler = new_sampler(settings, self.rule)
-        self.tracker = new_tracker(settings.shape[0], self.sampler.explores)
-        self.oracle: Any = None
-        if self.sampler.uses_oracle:
-            oracle = Oracle(self.rule, self.statistics)
-            self.oracle = (self.sampler.compiled and oracle.compiled()) or oracle
-        self._positions = np.arange(settings.shape[0])
-        """A slice of this is quicker to make than a new array of one arm."""
+        self._assemble(settings, new_statistics(*settings.shape))
         self._history: list[Floats] = []
-        self._final: ArmStatistics | None = None
-        """The statistics when the run ended."""
-        self._result: Result | None = None
         if settings.shape[0] == 1:
             self.look()
+
+    def _assemble(self, settings: Settings, statistics: ArmStatistics, earlier: Rule | None = None) -> None:
+        """Make the parts. If the settings are refused, the learner stays as it was."""
+        rule = new_rule(settings)
+        sampler = new_sampler(settings, rule)
+        if earlier is not None:
+            rule.take_over(earlier, statistics)
+        self.settings, self.statistics = settings, statistics
+        self.rule, self.decision, self.sampler = rule, rule.decision, sampler
+        self.validator = Validator(settings.noise, statistics)
+        self.tracker = new_tracker(settings.in_play, sampler.explores)
+        self.oracle: Any = None
+        if sampler.uses_oracle:
+            oracle = Oracle(rule, statistics)
+            self.oracle = (sampler.compiled and oracle.compiled()) or oracle
+        self._positions = np.arange(settings.shape[0])
+        """A slice of this is quicker to make than a new array of one arm."""
+        self._final: ArmStatistics | None = copy.deepcopy(statistics) if self.done else None
+        """The statistics when the run ended."""
+        self._result: Result | None = None
+
+    def change(self, settings: Settings) -> None:
+        """Go on with an arm added or retired. The pending asks of a retired arm are cancelled."""
+        statistics = new_statistics(*settings.shape)
+        copy_statistics(self.statistics, statistics)
+        statistics.pending[~settings.in_play] = 0
+        self._assemble(settings, statistics, self.rule)
+        width = 1 + len(self.decision.evidence)
+        self._history = [np.append(row, [-math.inf] * (width - len(row))) for row in self._history]
 
     @property
     def done(self) -> bool:
@@ -72,6 +87,15 @@ class Learner:
         return self.statistics.pending.copy()
 
     @property
+    def asks(self) -> tuple[Any, ...]:
+        """The pending asks, sorted."""
+        return tuple(np.repeat(self._positions, self.statistics.pending).tolist())
+
+    @property
+    def spent(self) -> float:
+        return float(self.statistics.counts @ self.settings.prices)
+
+    @property
     def means(self) -> Floats:
         """The empirical means; NaN for an arm with no observation."""
         return _observed_means(self.statistics)
@@ -81,7 +105,25 @@ class Learner:
         """The answer as of the last look."""
         return self.rule.answer(self.statistics)
 
-    def ask(self) -> int:
+    def has_ask(self) -> bool:
+        """False if there is nothing to ask until more is told."""
+        return True
+
+    def next_arm(self) -> int:
+        """The arm that `ask` would give."""
+        self.plan()
+        tracker = self.tracker._replace(credit=self.tracker.credit.copy(), left=self.tracker.left.copy())
+        return ask_tracker(tracker, self.statistics._replace(pending=self.pending))
+
+    def within(self, budget: float) -> bool:
+        """Whether all that is told or pending, and the next ask too, costs no more than this."""
+        committed, prices = self.statistics.counts + self.statistics.pending, self.settings.prices
+        if (committed + 1) @ prices <= budget:
+            return True
+        committed[self.next_arm()] += 1
+        return bool(committed @ prices <= budget)
+
+    def ask(self) -> Any:
         """The arm to sample next. It is pending until it is told or cancelled."""
         if self.done:
             raise RuntimeError("the learner is done, so there is nothing to ask; see result()")
@@ -94,15 +136,22 @@ class Learner:
             horizon = self.sampler.plan(self.statistics, self.decision, self.oracle, self.tracker.shares)
             adopt_plan(self.tracker, horizon)
 
-    def replay_ask(self, arm: int) -> None:
-        """Make an arm pending without running the sampler."""
-        self.statistics.pending[arm] += 1
+    def replay_ask(self, ask: Any) -> None:
+        """Make an ask pending without running the sampler."""
+        self.statistics.pending[ask] += 1
 
-    def cancel(self, arm: Any) -> None:
-        arm = position_of(arm, self.settings.shape[0], self.settings.arms, "cancel")
-        if not self.statistics.pending[arm]:
-            raise ValueError(f"{mention('arm', arm, self.settings.arms)} has no pending ask to cancel")
-        self.statistics.pending[arm] -= 1
+    def pending_asks(self, asks: Any) -> list[Any]:
+        """One ask or a list of them as a user gives it, checked for `cancel`."""
+        given = [asks] if isinstance(asks, str) or not np.iterable(asks) else list(asks)
+        arms = [position_of(arm, self.settings.shape[0], self.settings.arms, "cancel") for arm in given]
+        for arm, times in Counter(arms).items():
+            if (pending := self.statistics.pending[arm]) < times:
+                has = f"{pending} pending, not {times} asks" if pending else "no pending ask"
+                raise ValueError(f"{mention('arm', arm, self.settings.arms)} has {has} to cancel")
+        return arms
+
+    def cancel(self, ask: Any) -> None:
+        self.statistics.pending[self.pending_asks(ask)[0]] -= 1
         self.tracker.left[0] = 0
 
     def tell(self, arm: Any, values: Any) -> None:
@@ -152,8 +201,7 @@ class Learner:
 
     def intervals(self, statistics: ArmStatistics | None = None) -> tuple[Floats, Floats]:
         """K×d bounds that, with probability 1 − δ, all hold at all times."""
-        seen = statistics or self.statistics
-        return self.settings.noise.intervals(seen.counts, seen.means, scatters(seen), self.settings.delta)
+        return self.rule.intervals(statistics or self.statistics)
 
     def save(self) -> Arrays:
         own = {name: array.copy() for name, array in arrays_in(self._state())}
@@ -185,6 +233,8 @@ class Learner:
         low, high = self.intervals(statistics)
         history = self._history_table()
         remaining = max(math.ceil(findings.demand.sum()), until_look(statistics, self.decision), 1)
+        demand = findings.demand if findings.demand.any() else settings.in_play
+        mean_price = float(demand @ settings.prices / demand.sum())
         result = Result(
             answer=findings.answer,
             answer_names=answer_names(findings.answer, settings.arms),
@@ -201,17 +251,22 @@ class Learner:
             status=findings.status,
             log_evidence=findings.log_evidence,
             remaining=0 if self.done else int(remaining),
-            advice=advice(findings.open[0], statistics, settings) if findings.open else None,
+            advice=self._advice(findings.open[0], statistics) if findings.open else None,
             arms=settings.arms,
             objectives=settings.objectives,
             history=History(history[:, 0].astype(np.int64), history[:, 1:]),
             problem=settings.problem,
             facts=findings.facts,
             _rates=tuple(c for c, family in enumerate(settings.noise.families) if family.binary),
+            spent=float(statistics.counts @ settings.prices),
+            remaining_cost=0.0 if self.done else remaining * mean_price,
         )
         if self.done:
             self._result = result
         return result
+
+    def _advice(self, claim: Claim, statistics: ArmStatistics) -> str | None:
+        return advice(claim, statistics, self.settings)
 
 
 def _observed_means(statistics: ArmStatistics) -> Floats:

@@ -40,7 +40,7 @@ class TreeOracle(NamedTuple):
 
 def front_search(settings: Settings) -> FrontSearch | None:
     """The closed form's search, if it serves these settings."""
-    front = plain_front(settings.problem, settings.shape[1])
+    front = plain_front(settings.question, settings.shape[1])
     if front is None or settings.noise.cov is not None or not settings.noise.has_divergence:
         return None
     divergence = settings.noise.divergence
@@ -64,7 +64,7 @@ class Oracle:
             return None
         means = np.minimum(np.maximum(means, divergence.low), divergence.high)
         answer = self.answer()
-        return refute(self._rule.settings.problem, answer, means, weights, divergence, self._chooser)
+        return refute(self._rule.settings.question, answer, means, weights, divergence, self._chooser)
 
     def answer(self) -> Any:
         """The answer that it refutes."""

@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from paretoopt.learning.decision import Decision, new_decision
 from paretoopt.learning.facts import Fact
 from paretoopt.learning.result import Claim
 from paretoopt.learning.settings import Settings
-from paretoopt.learning.statistics import ArmStatistics, best_guess
+from paretoopt.learning.statistics import ArmStatistics, best_guess, scatters
 from paretoopt.learning.variance import bounded_divergence
 from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.divergence import Divergence
@@ -43,6 +43,12 @@ class Part:
     def restore(self, saved: Arrays) -> None:
         for name, array in arrays_in(self.state()):
             array[...] = saved[name]
+
+    def extend(self, earlier: Self) -> None:
+        """Take the state of a part that has the same arms, or all but the last ones."""
+        before = dict(arrays_in(earlier.state()))
+        for name, array in arrays_in(self.state()):
+            array[: len(before[name])] = before[name]
 
 
 def arrays_in(state: Mapping[str, Any]) -> Iterator[tuple[str, np.ndarray]]:
@@ -137,6 +143,18 @@ class Rule(Part, ABC):
 
         They come in the order in which they were made, unless they were told `together` as one batch.
         """
+
+    def take_over(self, earlier: Self, statistics: ArmStatistics) -> None:
+        """Go on from the rule that ran before an arm was added or retired, and which is then of no use."""
+        raise ValueError(
+            f"no arm can be added or retired under the rule {self.name.partition('/')[0]!r}, whose evidence "
+            'is about a fixed set of arms. That takes a study with stopping="proven"'
+        )
+
+    def intervals(self, statistics: ArmStatistics) -> tuple[Floats, Floats]:
+        """K×d bounds on the means that, with probability 1 − δ, all hold at all times."""
+        noise, delta = self.settings.noise, self.settings.delta
+        return noise.intervals(statistics.counts, statistics.means, scatters(statistics), delta)
 
     @abstractmethod
     def assess(self, statistics: ArmStatistics) -> Decision:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -73,13 +74,13 @@ class Result:
     """True only when done under a proved rule, or at one look whose level is exact or conservative. The
     proof assumes the noise model: see `notes`."""
     rule: str
-    """The stopping rule: "accounts", "arm-by-arm", "general" or "heuristic"; "once" for one look."""
+    """The stopping rule: "accounts", "shared-items", "arm-by-arm", "general" or "heuristic"; or "once"."""
     delta: float
     open: tuple[Claim, ...]
     """The claims not yet settled, the weakest first."""
     status: tuple[str, ...] | None
-    """For each arm "in", "out" or "open". The chance that any "in" or "out" is ever wrong is at most δ.
-    "Out" means dominated. With a tolerance, "in" means only that no arm beats it by ε in every objective.
+    """For each arm "in", "out", "open" or "retired". The chance that any "in" or "out" is ever wrong is at
+    most δ. "Out" means dominated. With a tolerance, "in" means only that no arm beats it by ε throughout.
     One look also gives statuses under constraints, a threshold or a control: "out" is out of the answer."""
     log_evidence: Floats | None
     """For each arm, the evidence that settles it at ln(1/δ). None where `status` is, and at one look."""
@@ -103,8 +104,14 @@ class Result:
     """The objectives whose differences are told in percentage points."""
     _own_differences: Differences | None = None
     """Intervals that are narrower than those which `low` and `high` allow."""
+    spent: float = math.nan
+    """What the samples cost: their number, unless there are `costs`."""
+    remaining_cost: float = math.nan
+    """What the `remaining` samples would cost. It is as rough a guess."""
 
     def __post_init__(self) -> None:
+        if math.isnan(self.spent):
+            vars(self).update(spent=float(self.samples), remaining_cost=float(self.remaining))
         if self.epsilon is not None:
             vars(self)["open"] = tuple(replace(claim, _tolerant=True) for claim in self.open)
 
@@ -155,6 +162,8 @@ class Result:
             shown["within_tolerance"] = repr(within)
         shown |= {name: repr(getattr(self, name)) for name in ("samples", "done", "proven", "rule")}
         shown["delta"] = f"{self.delta:g}"
+        if self.spent != self.samples:
+            shown["spent"] = f"{self.spent:g}"
         if self.open:
             more = f" and {len(self.open) - 1} more" if len(self.open) > 1 else ""
             shown["open"] = repr(str(self.open[0])) + more

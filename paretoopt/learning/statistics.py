@@ -30,6 +30,12 @@ def new_statistics(arms: int, objectives: int) -> ArmStatistics:
     return ArmStatistics(samples, counts, pending, means, origin, sums, squares)
 
 
+def copy_statistics(source: ArmStatistics, target: ArmStatistics) -> None:
+    """Fill statistics of the same arms, which may have more after them."""
+    for given, filled in zip(source, target, strict=True):
+        filled[: len(given)] = given
+
+
 @jit_inline
 def record(statistics: ArmStatistics, arm: int, values: Floats) -> None:
     """Add one observation. It answers a pending ask of its arm, if there is one."""

@@ -1,11 +1,11 @@
 """Turn a sampler's shares into a sequence of arms."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from paretoopt.learning.statistics import ArmStatistics, committed
-from paretoopt_solvers.arrays import Floats, Ints
+from paretoopt_solvers.arrays import Bools, Floats, Ints
 from paretoopt_solvers.jit import jit, jit_inline
 
 
@@ -18,10 +18,12 @@ class Tracker(NamedTuple):
     """One entry: for how many more asks the plan holds."""
     explores: bool
     """Whether a starved arm goes first. An arm with no sample always does."""
+    in_play: Bools
 
 
-def new_tracker(arms: int, explores: bool) -> Tracker:
-    return Tracker(np.full(arms, 1 / arms), np.zeros(arms), np.zeros(1, np.int64), explores)
+def new_tracker(in_play: Bools, explores: bool) -> Tracker:
+    shares = in_play / in_play.sum()
+    return Tracker(shares, np.zeros(len(shares)), np.zeros(1, np.int64), explores, in_play.copy())
 
 
 @jit
@@ -29,31 +31,37 @@ def adopt_plan(tracker: Tracker, horizon: int) -> None:
     """Take up the shares that a sampler has just planned."""
     shares = tracker.shares
     total = 0.0
-    for share in shares:
-        total += share
+    arms = 0
     for arm in range(len(shares)):
-        shares[arm] = shares[arm] / total if 0 < total < np.inf else 1 / len(shares)
+        if tracker.in_play[arm]:
+            total += shares[arm]
+            arms += 1
+    for arm in range(len(shares)):
+        if not tracker.in_play[arm]:
+            shares[arm] = 0.0
+        else:
+            shares[arm] = shares[arm] / total if 0 < total < np.inf else 1 / arms
     tracker.left[0] = horizon
 
 
 @jit_inline
-def is_starved(count: int, arms: int, samples: int) -> bool:
-    """Whether a count is below √(t/K) or t^¾/2K.
+def is_starved(count: Any, arms: int, samples: Any) -> Any:
+    """Whether a count is below √(t/K) or t^¾/2K. In Python it takes arrays too.
 
     Without this floor, ties between other arms could hide an unlucky best arm for long.
     """
-    n, t = float(count), float(samples)
-    return arms * n * n < t or (2 * arms * n) ** 4 < t**3
+    n, t = 1.0 * count, 1.0 * samples
+    return (arms * n * n < t) | ((2 * arms * n) ** 4 < t**3)
 
 
 @jit_inline
 def next_arm(tracker: Tracker, statistics: ArmStatistics) -> int:
     """The arm furthest behind the sum of the plans, unless one is starved. It becomes pending."""
-    shares, credit, left, explores = tracker
+    shares, credit, left, explores, in_play = tracker
     rarest = 0
-    fewest = committed(statistics, 0)
+    fewest = -1
     for arm in range(len(shares)):
-        if committed(statistics, arm) < fewest:
+        if in_play[arm] and (fewest < 0 or committed(statistics, arm) < fewest):
             rarest = arm
             fewest = committed(statistics, arm)
     if fewest == 0 or (explores and is_starved(fewest, len(shares), statistics.samples[0])):

@@ -7,7 +7,7 @@ import math
 from collections.abc import Hashable
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,8 @@ class Simulation:
     proven: bool
     """Whether the rule is a proved one."""
     delta: float
+    spent: Floats = field(default_factory=lambda: np.empty(0))
+    """What the samples cost: their number, unless there are `costs`."""
 
     def summary(self) -> dict[str, Any]:
         """The samples and the errors, with 95% confidence intervals.
@@ -63,6 +65,7 @@ class Simulation:
             "mean_samples": mean,
             "mean_interval": (float(mean - radius), float(mean + radius)),
             "median_samples": median if median < math.inf else math.nan,
+            "mean_spent": float(self.spent.mean()) if self.done.all() and len(self.spent) else math.nan,
             "errors": errors,
             "error_rate": errors / runs,
             "error_interval": (  # Clopper and Pearson's.
@@ -92,6 +95,7 @@ def simulate(
     sampler: Any = "auto",
     stopping: Any = "proven",
     backend: Any = "auto",
+    costs: Any = None,
     runs: int = 100,
     max_samples: int | None = None,
     seed: Any = 0,
@@ -111,6 +115,7 @@ def simulate(
         sampler: As for `identify`. Each run gets its own copy of an object.
         stopping: As for `identify`.
         backend: As for `identify`.
+        costs: As for `identify`.
         runs: How many runs.
         max_samples: Where a run is ended unfinished. Without it, tied arms are sampled for ever.
         seed: An integer or a `Generator`. It gives the same runs whatever the workers.
@@ -137,6 +142,7 @@ def simulate(
         stopping=stopping,
         backend=backend,
         seed=seed,
+        costs=costs,
     )
     rule = Learner(settings).rule
     settings.noise.check_means(table.values)
@@ -153,6 +159,7 @@ def simulate(
         rule=rule.name.partition("/")[0],
         proven=rule.proven,
         delta=settings.delta,
+        spent=counts @ settings.prices,
     )
 
 

@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Set
-from typing import Any
+from collections.abc import Iterable, Mapping, Set
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from paretoopt.inputs import Names, as_floats, as_vector, is_frame, is_labelled, is_position, position_of
 from paretoopt.learning.learner import Learner
-from paretoopt.study.observations import labels
+from paretoopt.study.observations import free_title, labels
 from paretoopt_solvers.arrays import Floats, Ints
 
 
-def as_batch(learner: Learner, arms: Any, values: Any, ids: Any) -> tuple[Ints, Floats, Any]:
-    """Checked positions, n×d values and their ids: from a data frame alone, or from arms and their rows."""
-    for what, given in (("arms", arms), ("ids", ids)):
+class Batch(NamedTuple):
+    arms: Ints
+    values: Floats
+    """n×d. These two are checked."""
+    ids: Any
+    items: Any
+
+
+def is_batch(arms: Any) -> bool:
+    """Whether the first argument of a tell is a list of arms or a data frame, and not one arm."""
+    return not isinstance(arms, (int, str, bytes)) and (is_frame(arms) or isinstance(arms, Iterable))
+
+
+def as_batch(learner: Learner, arms: Any, values: Any, ids: Any, items: Any = None) -> Batch:
+    """A batch from a data frame alone, or from arms and their rows."""
+    for what, given in (("arms", arms), ("ids", ids), ("items", items)):
         if isinstance(given, Set | Mapping):
             raise TypeError(
                 f"the {what} must be a list, in the order of the rows; got a {type(given).__name__}"
@@ -39,12 +52,25 @@ def as_batch(learner: Learner, arms: Any, values: Any, ids: Any) -> tuple[Ints, 
             values = _by_arm(values, positions, learner, "values")
         elif len(values) == len(arms):
             values = _aligned(values, arms.index, "values")
-    if _has_index(ids):
+
+    def beside(column: Any, what: str) -> Any:
+        if not _has_index(column):
+            return column
         indexed = [part for part in (arms, values) if _has_index(part)]
-        ids = _aligned(ids, indexed[0].index, "id") if indexed else _by_arm(ids, positions, learner, "id")
+        return (
+            _aligned(column, indexed[0].index, what) if indexed else _by_arm(column, positions, learner, what)
+        )
+
+    if learner.settings.items is not None and is_frame(values):
+        title = free_title("item", learner.settings.objectives or ())
+        if title in list(values.columns):
+            if items is not None:
+                raise TypeError(f"the data frame has a column {title!r}, so it takes no item= as well")
+            items = values[title]
+            values = values[[column for column in values.columns if column != title]]
     table = _as_table(values, len(positions), learner)
     learner.validator.many(positions, table)
-    return positions, table, ids
+    return Batch(positions, table, beside(ids, "id"), beside(items, "item"))
 
 
 def _as_table(values: Any, n: int, learner: Learner) -> Floats:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import itertools
-import json
 import os
 import re
 import shutil
@@ -15,8 +14,9 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from paretoopt.study.changes import current_settings
 from paretoopt.study.log import TELLS, Log
-from paretoopt.study.observations import ExportedIds, labels
+from paretoopt.study.observations import ExportedIds, free_title, labels
 from paretoopt_solvers.arrays import Floats, Ints
 
 _OTHER_FORMATS = re.compile(
@@ -39,9 +39,10 @@ class Export:
     """Every observation of a log, in the order told. It is read at once, so writing holds no one up."""
 
     def __init__(self, log: Log) -> None:
-        settings = json.loads(log.get("settings"))
+        settings = current_settings(log)
         self._arms = labels(settings["arms"])
         self._objectives = labels(settings["objectives"])
+        self._has_items = settings.get("items") is not None
         self._tells = [event for event in log.events() if event.kind in TELLS]
         self._ids: dict[int, str] = {}
         for receipt in log.receipts():
@@ -58,19 +59,20 @@ class Export:
 
     def rows(self) -> Iterator[list[Any]]:
         """The header, and then the observations."""
-        yield [self._title("arm"), *self._objectives, self._title("id"), self._title("told_at")]
+        item = [self._title("item")] if self._has_items else []
+        yield [self._title("arm"), *item, *self._objectives, self._title("id"), self._title("told_at")]
         number = 0
         for event in self._tells:
             time = datetime.fromtimestamp(event.time, UTC).isoformat(timespec="seconds")
-            table = event.values.reshape(-1, len(self._objectives))
+            table = event.values.reshape(-1, len(item) + len(self._objectives))
             for arm, values in zip(event.arms, table, strict=True):
-                yield [self._arms[arm], *values.tolist(), self._ids.get(number, ""), time]
+                cells = values.tolist()
+                cells[: len(item)] = map(int, cells[: len(item)])
+                yield [self._arms[arm], *cells, self._ids.get(number, ""), time]
                 number += 1
 
     def _title(self, title: str) -> str:
-        while title in self._objectives:
-            title += "_"
-        return title
+        return free_title(title, self._objectives)
 
     def starts_with(self, arms: Ints, values: Floats, times: list[Any]) -> bool:
         """Whether these are the first observations, with their times, as in an earlier export."""

@@ -12,17 +12,21 @@ from typing import Any
 import numpy as np
 
 from paretoopt.inputs import plain
+from paretoopt.learning.item_learner import new_learner
 from paretoopt.learning.learner import Learner
 from paretoopt.learning.result import Result
-from paretoopt.learning.settings import Settings
+from paretoopt.learning.settings import ENDLESS, Settings
+from paretoopt.learning.validation import Validator
 from paretoopt.model.compile import read_parameters
 from paretoopt.model.snapshot import Readings
 from paretoopt.notes.checks import find_notes
+from paretoopt.study.changes import arms_of, change_event
 from paretoopt.study.log import Event, Log, Receipt
 from paretoopt.study.observations import Observations
 from paretoopt.study.replay import rebuild, replay, restore_snapshot, snapshot
-from paretoopt.study.settings import StoredSettings, check_same, describe, is_own
+from paretoopt.study.settings import StoredSettings, check_same, describe, is_own, reopen
 from paretoopt.study.storage import FileLog
+from paretoopt_solvers.arrays import Floats, Ints
 
 _SNAPSHOT_EVERY = 1000
 """Asks and observations."""
@@ -49,7 +53,7 @@ class Ledger:
         self._certificate: str | None = None
         self._parameters: Readings | None = None
         """The problem's CVXPY parameters, as they were when the study was opened."""
-        self.observations = Observations(settings.shape[1])
+        self.observations = Observations(settings.shape[1] + (settings.items is not None))
         """Read only when they are needed, so that asks and tells do not pay for them."""
         self._notes: dict[int, tuple[str, ...]] = {0: ()}
         """The latest notes, by the number of observations that they cover."""
@@ -83,16 +87,41 @@ class Ledger:
         """Distrust the learner until its change is in the log and the transaction has ended."""
         self._position = None
 
-    def record(self, event: Event, receipts: Iterable[Receipt] = ()) -> None:
+    def record(
+        self, event: Event, receipts: Iterable[Receipt] = (), records: dict[str, str] | None = None
+    ) -> None:
         self.log.append([event], receipts)
+        for name, value in (records or {}).items():
+            self.log.put(name, value)
         if self._learner.done and self._certificate is None:
             self._certificate = _certificate(self._learner.result())
             self.log.put("result", self._certificate)
         self._unsaved += len(event.packed_arms) // 4
-        if self._takes_snapshots and self._unsaved >= _SNAPSHOT_EVERY:
+        if self._takes_snapshots and self._unsaved >= self._snapshot_every():
             self.log.put("snapshot", snapshot(self._learner, len(self.log)))
             self._unsaved = 0
         self._recorded = len(self.log)
+
+    def _snapshot_every(self) -> int:
+        """With items a snapshot holds every observation, so it is taken ever more seldom."""
+        return max(_SNAPSHOT_EVERY, 0 if self.settings.items is None else self._learner.samples // 20)
+
+    def change(self, settings: Settings) -> None:
+        """Add or retire an arm. What was certified of the earlier arms no longer ends the study."""
+        event = change_event(self._learner.settings, settings)
+        self.changing()
+        self._learner.change(settings)
+        self._certificate = None
+        self.record(event, records={"result": "", "arms": json.dumps(arms_of(settings))})
+
+    @property
+    def validator(self) -> Validator:
+        """As of the last transaction."""
+        return self._learner.validator
+
+    @property
+    def budget(self) -> float:
+        return float(self.log.get("budget") or "inf")
 
     @property
     def done(self) -> bool:
@@ -104,7 +133,7 @@ class Ledger:
         count = result.samples
         if count not in self._notes:
             arms, values = self.observations.read(self.log)
-            self._notes = {count: find_notes(arms[:count], values[:count], self._learner.settings.noise)}
+            self._notes = {count: _notes(arms[:count], values[:count], self._learner.settings)}
         return dataclasses.replace(result, notes=self._notes[count])
 
     def result_without_notes(self) -> Result:
@@ -122,25 +151,26 @@ class Ledger:
         self._position = None
         if start is None or (self._takes_snapshots and len(self.log) - start > _SNAPSHOT_EVERY):
             self._check_parameters()
-            self._learner = Learner(self.settings)
+            restored = restore_snapshot(self.log, self.settings) if self._takes_snapshots else None
+            from_start = 0 if self.has_sampler and not self._takes_snapshots else None
+            self._learner, start = restored or (new_learner(self.settings), from_start)
             self._parameters = read_parameters(self.settings.problem)
             self._unsaved = 0
-            if self._takes_snapshots:
-                start = restore_snapshot(self.log, self._learner)
-            else:
-                start = 0 if self.has_sampler else None
         if start is None:
             rebuild(self._learner, self.log.events())
             self._unsaved = _SNAPSHOT_EVERY
         else:
             self._unsaved += replay(self._learner, self.log.events(start))
-        self._certificate = self.log.get("result")
+        self._certificate = self.log.get("result") or None
         self._position = len(self.log)
 
 
 def open_ledger(settings: Settings, storage: str | os.PathLike[str] | None, same_seed: bool) -> Ledger:
-    """Start a study, or resume the one in `storage` under its own rule and, unless `same_seed`, its seed."""
-    learner = Learner(settings)
+    """Start a study, or resume the one in `storage` under its own rule and, unless `same_seed`, its seed.
+
+    A study that has gained arms may be given with those that it has, or with those that it began with.
+    """
+    learner = new_learner(settings)
     given = describe(learner)
     if storage is None:
         log = Log()
@@ -150,9 +180,29 @@ def open_ledger(settings: Settings, storage: str | os.PathLike[str] | None, same
         raise ValueError("a stored study cannot hold a Family of your own; leave out storage=")
     file = FileLog(storage, {"settings": json.dumps(given), "snapshot": snapshot(learner, 0)})
     stored = file.settings
-    check_same(stored, given if same_seed else given | {"seed": stored["seed"]}, storage)
-    settings = dataclasses.replace(settings, seed=stored["seed"], rule=stored["rule"])
+    as_begun = given["arms"] == stored["arms"]
+    check_same(
+        stored if as_begun else file.current_settings,
+        given if same_seed else given | {"seed": stored["seed"]},
+        storage,
+    )
+    if as_begun:
+        settings = dataclasses.replace(settings, seed=stored["seed"], rule=stored["rule"])
+    else:
+        settings = reopen(
+            stored, storage, settings.problem, settings.sampler, settings.stopping, settings.backend
+        )
     return Ledger(file, stored, settings, has_sampler=True)
+
+
+def _notes(arms: Ints, values: Floats, settings: Settings) -> tuple[str, ...]:
+    """Of a pool nothing is assumed but its range. Endless items are checked in their own order."""
+    if settings.items is None:
+        return find_notes(arms, values, settings.noise)
+    if settings.items != ENDLESS:
+        return ()
+    by_item = np.argsort(values[:, 0], kind="stable")
+    return find_notes(arms[by_item], values[by_item, 1:], settings.noise)
 
 
 def _certificate(result: Result) -> str:

@@ -20,7 +20,7 @@ _NO_TRANSACTION = nullcontext()
 
 class Event(NamedTuple):
     kind: str
-    """Such as "ask", "cancel", "tell" (one observation) or "batch" (any number, weighed together).
+    """Such as "ask", "cancel", "tell" (one observation), "batch" (any number, weighed together) or "add".
 
     A log keeps events of any kind, whatever bytes they hold.
     """
@@ -29,7 +29,10 @@ class Event(NamedTuple):
     packed_arms: bytes
     """Little-endian 32-bit positions."""
     packed_values: bytes
-    """Little-endian 64-bit floats: d of them for each observation."""
+    """Little-endian 64-bit floats: d of them for each observation.
+
+    In a study with items, each observation has its item first, and each ask has its item alone.
+    """
 
     @classmethod
     def now(cls, kind: str, arms: ArrayLike = (), values: ArrayLike = ()) -> Event:
@@ -40,6 +43,19 @@ class Event(NamedTuple):
         """`now` for one arm, without building an array."""
         values = b"" if row is None else row.astype("<f8", copy=False).tobytes()
         return cls(kind, time.time(), arm.to_bytes(4, "little"), values)
+
+    @classmethod
+    def of_asks(cls, kind: str, asks: list[Any]) -> Event:
+        """An ask or a cancellation, of arms or of pairs of an arm and an item."""
+        if isinstance(asks[0], tuple):
+            return cls.now(kind, *zip(*asks, strict=True))
+        return cls.single(kind, asks[0]) if len(asks) == 1 else cls.now(kind, asks)
+
+    @property
+    def asks(self) -> list[Any]:
+        """The inverse of `of_asks`."""
+        arms = self.arms.tolist()
+        return list(zip(arms, map(int, self.values), strict=True)) if self.packed_values else arms
 
     @property
     def arms(self) -> Ints:

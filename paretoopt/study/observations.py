@@ -20,13 +20,21 @@ def labels(names: Sequence[str] | int) -> list[str]:
     return [str(n) for n in range(names)] if isinstance(names, int) else list(names)
 
 
+def free_title(title: str, objectives: Sequence[str]) -> str:
+    """The title of a column that is no objective, with as many underscores as set it apart from them."""
+    while title in objectives:
+        title += "_"
+    return title
+
+
 class Observations:
     """Every observation of one log, in the order told. Each event is read once."""
 
-    def __init__(self, objective_count: int) -> None:
+    def __init__(self, width: int) -> None:
+        """`width` is d, or d + 1 where each observation has its item first."""
         self._events_read = 0
         self._arms: Ints = np.empty(0, np.int64)
-        self._values: Floats = np.empty((0, objective_count))
+        self._values: Floats = np.empty((0, width))
         self._batches: list[range] = []
 
     def read(self, log: Log) -> tuple[Ints, Floats]:

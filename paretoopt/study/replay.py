@@ -10,16 +10,21 @@ from __future__ import annotations
 import functools
 import hashlib
 import io
+import json
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 import paretoopt
 import paretoopt_solvers
+from paretoopt.learning.item_learner import ItemLearner, new_learner
 from paretoopt.learning.learner import Learner
-from paretoopt.study.log import Event, Log
+from paretoopt.learning.settings import Settings
+from paretoopt.study.changes import CHANGES, after_event, arms_of, with_arms
+from paretoopt.study.log import TELLS, Event, Log
 
 
 @functools.cache
@@ -33,12 +38,13 @@ def _code() -> str:
 def snapshot(learner: Learner, position: int) -> bytes:
     """The state of a learner that has seen this many events."""
     file = io.BytesIO()
-    np.savez_compressed(file, _code=_code(), _position=position, **learner.save())  # type: ignore[arg-type]
+    arms = json.dumps(arms_of(learner.settings)) if learner.settings.changed else ""
+    np.savez_compressed(file, _code=_code(), _position=position, _arms=arms, **learner.save())  # type: ignore[arg-type]
     return file.getvalue()
 
 
-def restore_snapshot(log: Log, learner: Learner) -> int | None:
-    """Put a new learner in the stored state, and say how many events that covers; None if it is no use."""
+def restore_snapshot(log: Log, settings: Settings) -> tuple[Learner, int] | None:
+    """The stored learner, and how many events it has seen; None if the snapshot is no use."""
     try:
         with np.load(io.BytesIO(log.get("snapshot") or b""), allow_pickle=False) as stored:
             if stored["_code"] != _code():
@@ -48,8 +54,10 @@ def restore_snapshot(log: Log, learner: Learner) -> int | None:
         return None
     del arrays["_code"]
     position = int(arrays.pop("_position"))
+    arms = str(arrays.pop("_arms"))
+    learner = new_learner(with_arms(settings, json.loads(arms)) if arms else settings)
     learner.restore(arrays)
-    return position
+    return learner, position
 
 
 def replay(learner: Learner, events: Iterable[Event]) -> int:
@@ -62,14 +70,16 @@ def replay(learner: Learner, events: Iterable[Event]) -> int:
         arms = event.arms
         count += len(arms)
         if event.kind == "ask":
-            for k in arms.tolist():
-                asked = None if learner.done else learner.ask()
-                if asked != k:
-                    if asked is not None:
-                        learner.cancel(asked)
-                    learner.replay_ask(k)
+            for ask in event.asks:
+                _replay_ask(learner, ask)
         elif event.kind == "cancel":
-            learner.cancel(int(arms[0]))
+            for ask in event.asks:
+                learner.cancel(ask)
+        elif event.kind in CHANGES:
+            learner.change(after_event(learner.settings, event))
+        elif event.kind in TELLS and isinstance(learner, ItemLearner):
+            table = event.values.reshape(len(arms), -1)
+            learner.tell_items(arms, table[:, 0].astype(np.int64).tolist(), table[:, 1:])
         elif event.kind == "tell":
             learner.tell(int(arms[0]), event.values)
         elif event.kind == "batch":
@@ -79,8 +89,19 @@ def replay(learner: Learner, events: Iterable[Event]) -> int:
     return count
 
 
+def _replay_ask(learner: Learner, ask: Any) -> None:
+    asked = None if learner.done or isinstance(learner, ItemLearner) else learner.ask()
+    if asked != ask:
+        if asked is not None:
+            learner.cancel(asked)
+        learner.replay_ask(ask)
+
+
 def rebuild(learner: Learner, events: Iterable[Event]) -> None:
     """Give a new learner the evidence and the pending asks of a whole log, in bulk and with no sampler."""
+    if isinstance(learner, ItemLearner):
+        replay(learner, events)
+        return
     pending = [0] * learner.settings.shape[0]
     run: list[Event] = []
 
@@ -93,6 +114,11 @@ def rebuild(learner: Learner, events: Iterable[Event]) -> None:
             run.clear()
 
     for event in events:
+        if event.kind in CHANGES:
+            tell_run()
+            replay(learner, [event])
+            pending = (np.append(pending, 0)[: learner.settings.shape[0]] * learner.settings.in_play).tolist()
+            continue
         if event.kind not in ("ask", "cancel", "tell", "batch"):
             raise _unknown(event)
         step, packed = 1 if event.kind == "ask" else -1, event.packed_arms

@@ -38,6 +38,8 @@ def describe(learner: Learner) -> StoredSettings:
         "stopping": _stopping_to_json(settings.stopping),
         "rule": stored_form(learner.rule),
         "seed": settings.seed,
+        "items": settings.items,
+        "costs": plain(settings.costs),
     }
     return json.loads(json.dumps(stored))
 
@@ -74,6 +76,8 @@ def reopen(
         backend=backend,
         seed=stored["seed"],
         rule=stored["rule"],
+        items=stored.get("items"),
+        costs=stored.get("costs"),
     )
 
 
@@ -126,7 +130,7 @@ def check_same(stored: StoredSettings, given: StoredSettings, path: Any) -> None
     for name, value in given.items():
         if name != "rule" and not _same(name, stored, value):
             raise ValueError(
-                f"{path} holds a study with {name}={_shown(stored[name])}, not {_shown(value)}. "
+                f"{path} holds a study with {name}={_shown(stored.get(name))}, not {_shown(value)}. "
                 "Settings are fixed for life: use the same ones, open it with Study.load, or choose "
                 "another file"
             )
@@ -160,7 +164,7 @@ def _same(name: str, stored: StoredSettings, value: Any) -> bool:
         )
     if name == "problem" and "parameters" not in stored[name]:  # Earlier releases did not store them.
         value = {key: part for key, part in value.items() if key != "parameters"}
-    return stored[name] == value
+    return stored.get(name) == value
 
 
 def _one_for_all(name: str, value: Any) -> Any:

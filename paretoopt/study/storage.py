@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from paretoopt.study import database
+from paretoopt.study.changes import current_settings
 from paretoopt.study.checksums import Head, checksum, event_checksum, receipts_checksum
 from paretoopt.study.database import DamageError, check_structure, pragma
 from paretoopt.study.format_1 import check_format_1
 from paretoopt.study.locks import lock_of
 from paretoopt.study.log import Event, Log, Receipt
 
-FORMAT = 2
+FORMAT = 3
 _APPLICATION = int.from_bytes(b"PRTO")
 _CHECKED_WHOLE = 2**23
 """A file of up to this many bytes is checked whole when it is opened, and a longer one as it is read."""
@@ -35,7 +36,7 @@ _OTHER_TABLES = (
 
 
 class FileLog(Log):
-    """Whatever it reads is checked. A file in format 1 is read as it is, and upgraded by the first change."""
+    """Whatever it reads is checked. A file in an older format is read as it is, and upgraded by a change."""
 
     def __init__(self, path: str | os.PathLike[str], records: dict[str, Any] | None = None) -> None:
         """Open a study. Given its first `records`, start one if the file is missing or empty."""
@@ -61,6 +62,8 @@ class FileLog(Log):
                 self._check_whole()
             self._identity = self.get("identity")
             self.settings = json.loads(self.get("settings"))
+            self.current_settings = current_settings(self)
+            """As of this moment, with the arms that have been added."""
 
     def _is_started(self) -> bool:
         # A journal may be that of a creation that was cut short, and then opening the file empties it.
@@ -76,13 +79,17 @@ class FileLog(Log):
             self._sql.execute(f"PRAGMA application_id = {_APPLICATION}")
             for statement in _OTHER_TABLES:
                 self._sql.execute(statement)
-            self._start_format_2()
+            self._start_checksums()
             for name, value in records.items():
                 self.put(name, value)
             self.put("identity", uuid.uuid4().hex)
 
-    def _start_format_2(self) -> Head:
+    def _set_format(self) -> None:
         self._sql.execute(f"PRAGMA user_version = {FORMAT}")
+        self._version = FORMAT
+
+    def _start_checksums(self) -> Head:
+        self._set_format()
         self._sql.execute(_EVENTS_TABLE)
         self._sql.execute(_HEAD_TABLE)
         self._head = Head()
@@ -120,7 +127,8 @@ class FileLog(Log):
                 f"{self._name} is a study in format {version}, and this release reads up to format {FORMAT}. "
                 "Upgrade paretoopt to open it. If no later release wrote it, it is damaged"
             )
-        if version == FORMAT:
+        self._version = version
+        if version >= 2:
             self._head = Head.from_rows(self._sql.execute("SELECT value, checksum FROM head").fetchall())
         elif version == 1 and not self._has_table("head"):
             self._head = None
@@ -158,14 +166,16 @@ class FileLog(Log):
 
     def _head_to_change(self) -> Head:
         self._changed = True
+        if self._version == 2:  # Format 3 only adds to what the same tables may hold.
+            self._set_format()
         return self._head or self._upgrade()
 
     def _upgrade(self) -> Head:
-        """Turn format 1 into format 2, within the transaction of the change that calls for it."""
+        """Give format 1 its checksums, within the transaction of the change that calls for it."""
         self._check_whole()  # Checksums would vouch for any damage that is there now.
         records = {name: self.get(name) for name in ("settings", "identity", "result")}
         self._sql.execute("ALTER TABLE events RENAME TO old_events")
-        head = self._start_format_2()
+        head = self._start_checksums()
         old_events = self._sql.execute("SELECT kind, time, arms, data FROM old_events ORDER BY number")
         self.append(map(Event._make, old_events))
         self._sql.execute("DROP TABLE old_events")

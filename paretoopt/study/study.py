@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from paretoopt.inputs import as_count, is_frame, is_position, mention, position_of
+from paretoopt.inputs import as_budget, as_count, is_frame, is_position
 from paretoopt.learning.learner import Learner
 from paretoopt.learning.result import Result
 from paretoopt.learning.settings import Settings
 from paretoopt.model.problem import Problem
 from paretoopt.noise.models import Noise
-from paretoopt.study.batches import as_batch
+from paretoopt.study.batches import as_batch, is_batch
+from paretoopt.study.changes import current_settings
 from paretoopt.study.export import Export, ids_in_frame
+from paretoopt.study.items import tell_items
 from paretoopt.study.ledger import Ledger, open_ledger
 from paretoopt.study.log import Event, Receipt
 from paretoopt.study.observations import ExportedIds, labels, unseen
@@ -47,6 +50,10 @@ class Study:
         sampler: What `ask` follows, as for `identify`.
         stopping: As for `identify`.
         backend: As for `identify`. It is not stored.
+        items: The number of items that the arms share, or `"endless"`, as for `identify`. An ask is then a
+            pair of an arm and an item.
+        costs: The price of one sample of each arm.
+        budget: `ask` refuses to spend more, on samples told or pending. It replaces a stored one.
         max_samples: `ask` refuses to go beyond this many samples, told or pending. It is not stored.
         seed: For the order in which a batch is weighed, and for a sampler that draws at random.
         storage: A SQLite file, to start or to resume; a `tell` that has returned is on the disk.
@@ -69,11 +76,15 @@ class Study:
         sampler: Any = "auto",
         stopping: Any = "proven",
         backend: Any = "auto",
+        items: int | str | None = None,
+        costs: Any = None,
+        budget: float | None = None,
         max_samples: int | None = None,
         seed: int | np.random.Generator | None = None,
         storage: str | os.PathLike[str] | None = None,
     ) -> None:
         self._max_samples = None if max_samples is None else as_count(max_samples, "max_samples", 0)
+        limit = as_budget(budget)
         settings = Settings.of(
             arms,
             objectives,
@@ -85,8 +96,11 @@ class Study:
             stopping=stopping,
             backend=backend,
             seed=seed,
+            items=items,
+            costs=costs,
         )
         self._start(open_ledger(settings, storage, same_seed=is_position(seed)))
+        self.budget = limit
 
     @classmethod
     def load(
@@ -100,7 +114,7 @@ class Study:
     ) -> Study:
         """Open a stored study. Code is not stored, so pass a `problem`, `sampler` or `stopping` of your own.
 
-        It has no `max_samples`. For a limit, resume with `Study(..., storage=, max_samples=)`.
+        It keeps its budget. For `max_samples`, resume with `Study(..., storage=, max_samples=)`.
         """
         log = FileLog(storage)
         settings = reopen(log.settings, storage, problem, sampler, stopping, backend)
@@ -122,12 +136,13 @@ class Study:
     @property
     def arms(self) -> tuple[str, ...] | None:
         """The arms' names, if they have any."""
-        return _names(self._settings["arms"])
+        with self._ledger.current() as learner:
+            return learner.settings.arms
 
     @property
     def objectives(self) -> tuple[str, ...] | None:
         """The objectives' names, if they have any."""
-        return _names(self._settings["objectives"])
+        return self._ledger.settings.objectives
 
     @property
     def done(self) -> bool:
@@ -136,40 +151,77 @@ class Study:
             return self._ledger.done
 
     @property
-    def pending(self) -> tuple[int, ...]:
-        """The asks not yet told or cancelled: sorted positions, an arm once for each ask."""
+    def pending(self) -> tuple[Any, ...]:
+        """The asks not yet told or cancelled, sorted: an arm for each, or pairs of an arm and an item."""
         with self._ledger.current() as learner:
-            return tuple(np.repeat(range(learner.settings.shape[0]), learner.pending).tolist())
+            return learner.asks
+
+    @property
+    def spent(self) -> float:
+        """What all the observations have cost, including any told after the study was done."""
+        with self._ledger.current() as learner:
+            return learner.spent
+
+    @property
+    def budget(self) -> float | None:
+        """The most that the samples told or pending may cost. It is stored, and may be set at any time."""
+        with self._ledger.current():
+            budget = self._ledger.budget
+        return None if budget == math.inf else budget
+
+    @budget.setter
+    def budget(self, budget: float | None) -> None:
+        limit = as_budget(budget)
+        if limit != as_budget(self.budget):
+            with self._ledger.current(write=True):
+                self._ledger.log.put("budget", repr(limit))
 
     @overload
-    def ask(self, n: None = None) -> int: ...
+    def ask(self, n: None = None) -> Any: ...
 
     @overload
-    def ask(self, n: int) -> list[int]: ...
+    def ask(self, n: int) -> list[Any]: ...
 
-    def ask(self, n: int | None = None) -> int | list[int]:
+    def ask(self, n: int | None = None) -> Any:
         """The position of the arm to sample next, or a list of `n`, allowing for those still pending.
 
+        With `items`, each ask is a pair of an arm and an item. A list is shorter than `n` if the budget or a
+        pool runs out, and is empty if all that a pool still needs is pending.
+
         Raises:
-            RuntimeError: If the study is done, or has reached `max_samples`.
+            RuntimeError: If the study is done, has reached `max_samples` or its budget, or has no single ask
+                to give.
         """
-        count = 1 if n is None else as_count(n, "n")
+        asks, obstacle = self._ask(1 if n is None else as_count(n, "n"))
+        if not asks and (obstacle or n is None):
+            raise RuntimeError(obstacle or "all that is needed is pending: tell or cancel some of it first")
+        return asks[0] if n is None else asks
+
+    def _ask(self, count: int) -> tuple[list[Any], str | None]:
+        """Up to so many asks, and why there are no more, unless they only wait for tells."""
         ledger = self._ledger
         if not ledger.has_sampler:
             own = ledger.stored["sampler"]["own"]
             raise ValueError(f"to ask, open this study with Study.load(path, sampler={own}(...))")
+        asks: list[Any] = []
+        obstacle = None
         with ledger.current(write=True) as learner:
             if ledger.done:
-                raise RuntimeError("the study is done, so there is nothing to ask; see result()")
-            limit = self._max_samples
+                return [], "the study is done, so there is nothing to ask; see result()"
+            limit, budget = self._max_samples, ledger.budget
             if limit is not None and learner.samples + learner.pending.sum() + count > limit:
-                raise RuntimeError(f"{count} more would go beyond max_samples={limit}")
-            ledger.changing()
-            arms = [learner.ask() for _ in range(count)]
-            ledger.record(Event.single("ask", arms[0]) if n is None else Event.now("ask", arms))
-        return arms[0] if n is None else arms
+                return [], f"{count} more would go beyond max_samples={limit}"
+            while len(asks) < count and learner.has_ask():
+                if budget < math.inf and not learner.within(budget):
+                    obstacle = f"the next sample would go beyond budget={budget:g}, pending asks included"
+                    break
+                ledger.changing()
+                asks.append(learner.ask())
+            if asks:
+                ledger.record(Event.of_asks("ask", asks))
+        return asks, obstacle
 
-    def tell(self, k: Any, values: Any = None, id: Any = None) -> None:
+    def tell(self, k: Any, values: Any = None, id: Any = None, *, item: Any = None) -> None:
         """Record observations, asked for or not. If any is refused, nothing changes.
 
         Args:
@@ -180,16 +232,22 @@ class Study:
             id: A string or an integer that makes a retry safe: told again with the same values it is
                 ignored, and with others refused. A batch takes one id, or one for each row,
                 where a blank stands for none.
+            item: In a study with `items`, the item, or one for each row; a frame has them in a column `item`.
+                A pair of an arm and an item counts once, as if it had an id.
         """
-        self._tell(k, values, id)
+        self._tell(k, values, id, item=item)
 
-    def _tell(self, k: Any, values: Any, id: Any, refusal: Refusal | None = None) -> int:
+    def _tell(self, k: Any, values: Any, id: Any, refusal: Refusal | None = None, item: Any = None) -> int:
         """Tell, and return how many observations were new. With a `refusal`, look for repeated rows."""
         if values is None and not is_frame(k):
             raise TypeError("tell needs the values that were observed, or a data frame that holds them")
-        if not isinstance(k, (int, str, bytes)) and (is_frame(k) or isinstance(k, Iterable)):
-            return self._tell_batch(k, values, id, refusal)
         ledger = self._ledger
+        if ledger.settings.items is not None:
+            return tell_items(ledger, k, values, id, item)
+        if item is not None:
+            raise TypeError("this study shares no items, so tell takes none. That takes Study(..., items=)")
+        if is_batch(k):
+            return self._tell_batch(k, values, id, refusal)
         receipts: list[Receipt] = []
         with ledger.current(write=True) as learner:
             arm, row = learner.validator.one(k, values)
@@ -208,7 +266,7 @@ class Study:
         ledger = self._ledger
         receipts: list[Receipt] = []
         with ledger.current(write=True) as learner:
-            arms, table, id = as_batch(learner, k, values, id)
+            arms, table, id, _ = as_batch(learner, k, values, id)
             if is_frame(k):
                 id = ids_in_frame(k, id)
             if isinstance(id, ExportedIds) and Export(ledger.log).starts_with(arms, table, id.times):
@@ -251,18 +309,40 @@ class Study:
         if len(repeated):
             raise refusal(repeated, len(fresh))
 
-    def cancel(self, k: int | str) -> None:
-        """Withdraw one pending ask of this arm. Cancelling because of how it turned out voids δ."""
+    def cancel(self, k: Any) -> None:
+        """Withdraw a pending ask, or a list of them: all, or none if any is not pending.
+
+        Cancelling because of how a sample turned out voids δ. With `items` no item is passed over, so a pair
+        that is still needed will be asked for again.
+        """
         with self._ledger.current(write=True) as learner:
-            arm = position_of(k, learner.settings.shape[0], learner.settings.arms, "cancel")
-            if not learner.pending[arm]:
-                raise ValueError(f"{mention('arm', arm, learner.settings.arms)} has no pending ask to cancel")
-            self._ledger.changing()
-            learner.cancel(arm)
-            self._ledger.record(Event.single("cancel", arm))
+            if asks := learner.pending_asks(k):
+                self._ledger.changing()
+                for ask in asks:
+                    learner.cancel(ask)
+                self._ledger.record(Event.of_asks("cancel", asks))
+
+    def retire(self, arm: int | str) -> None:
+        """Take an arm out of the question, for any reason. It keeps its position and its data.
+
+        Its pending asks are cancelled. Whatever rested on it opens again, even if the study was done.
+        """
+        with self._ledger.current(write=True) as learner:
+            self._ledger.change(learner.settings.without(arm))
+
+    def add(self, name: str | None = None, *, cost: float | None = None) -> int:
+        """Add an arm after the others, and return its position. What is certified of them is kept.
+
+        Args:
+            name: Its name, if the arms have names.
+            cost: The price of one of its samples. In a study without `costs`, the others' is 1.
+        """
+        with self._ledger.current(write=True) as learner:
+            self._ledger.change(learner.settings.with_arm(name, cost))
+            return learner.settings.shape[0] - 1
 
     def result(self) -> Result:
-        """The state of the question, as `identify` gives it. Once done, it never changes."""
+        """The state of the question, as `identify` gives it. Once done, only `add` or `retire` changes it."""
         with self._ledger.current():
             return self._ledger.result()
 
@@ -277,12 +357,13 @@ class Study:
         with self._ledger.current() as learner:
             result = self._ledger.result_without_notes()
             estimates = _estimates(learner)
+            arms = learner.settings.arms or range(len(result.counts))
             columns: dict[str, Any] = {"count": learner.counts, "pending": learner.pending}
-        for c, name in enumerate(labels(self._settings["objectives"])):
+        for c, name in enumerate(labels(self._ledger.stored["objectives"])):
             columns |= {f"{part}_{name}": table[:, c] for part, table in estimates.items()}
         evidence = np.nan if result.log_evidence is None else result.log_evidence
         columns |= {"status": result.status, "log_evidence": evidence}
-        return pd.DataFrame(columns, pd.Index(self.arms or range(len(result.counts)), name="arm"))
+        return pd.DataFrame(columns, pd.Index(arms, name="arm"))
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write every observation to a CSV file, in the order told, with its id and time.
@@ -301,7 +382,9 @@ class Study:
 
     @property
     def _settings(self) -> StoredSettings:
-        return self._ledger.stored
+        """The stored settings, with the arms as they are now."""
+        with self._ledger.current():
+            return current_settings(self._ledger.log)
 
     def __repr__(self) -> str:
         with self._ledger.current() as learner:
@@ -316,7 +399,3 @@ class Study:
 def _estimates(learner: Learner) -> dict[str, Floats]:
     low, high = learner.intervals()
     return {"mean": learner.means, "low": low, "high": high}
-
-
-def _names(axis: int | list[str]) -> tuple[str, ...] | None:
-    return None if isinstance(axis, int) else tuple(axis)

@@ -8,9 +8,10 @@ from paretoopt.learning.rules.accounts.rule import Accounts
 from paretoopt.learning.rules.arm_by_arm.rule import ArmByArm
 from paretoopt.learning.rules.general.rule import General
 from paretoopt.learning.rules.heuristic import Heuristic
+from paretoopt.learning.rules.items.rule import SharedItems
 from paretoopt.learning.settings import Settings
 
-RULES: list[type[Rule]] = [Accounts, ArmByArm, General, Heuristic]
+RULES: list[type[Rule]] = [Accounts, ArmByArm, General, Heuristic, SharedItems]
 """Of two with one name, the later is the one that a new study gets."""
 
 
@@ -50,10 +51,17 @@ def _asked_for(settings: Settings) -> type[Rule]:
             f"stopping takes a rule's name, not its class. List {settings.stopping.__name__} in "
             "paretoopt.learning.rules.RULES, and pass its name without the number"
         )
+    if settings.items is not None:
+        if settings.stopping not in ("proven", "accounts", "shared-items"):
+            raise ValueError(
+                'with items, stopping must be "proven": the other rules take the arms\' samples to be '
+                f"independent. Got {settings.stopping!r}"
+            )
+        return SharedItems
     if callable(settings.stopping):
         return Heuristic
     by_name: dict[str, type[Rule]] = {"proven": Accounts}
-    by_name |= {rule.name.partition("/")[0]: rule for rule in RULES}
+    by_name |= {rule.name.partition("/")[0]: rule for rule in RULES if rule is not SharedItems}
     if not isinstance(settings.stopping, str) or settings.stopping not in by_name:
         names = ", ".join(f'"{name}"' for name in by_name)
         raise ValueError(

@@ -36,7 +36,8 @@ def front_findings(
         if evidence[arm] < decision.level:
             arms = (arm,) if decision.rival[arm] == NONE else (arm, int(decision.rival[arm]))
             claims.append(Claim(str(sides[arm]), arms, float(evidence[arm]), settings.arms))
-    status = tuple(np.where(evidence >= decision.level, sides, "open").tolist())
+    shown = np.where(evidence >= decision.level, sides, "open")
+    status = tuple(np.where(settings.in_play, shown, "retired").tolist())
     comparisons = _Comparisons(settings, statistics, leads)
     return Findings(
         answer=tuple(np.flatnonzero(decision.member).tolist()),
@@ -60,7 +61,7 @@ class _Comparisons:
         )
 
     def facts(self, status: tuple[str, ...], decision: Decision) -> Iterator[Fact]:
-        in_play = [arm for arm, its in enumerate(status) if its != "out"]
+        in_play = [arm for arm, its in enumerate(status) if its in ("in", "open")]
         few = status.count("in") * len(in_play) * len(self._margin) <= MOST_COMPARISONS
         for arm, its in enumerate(status):
             name = self._name(arm)

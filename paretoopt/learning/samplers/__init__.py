@@ -5,6 +5,7 @@ from collections.abc import Callable
 from paretoopt.learning.protocols import Rule, Sampler
 from paretoopt.learning.samplers import ape, balance, fixed, game
 from paretoopt.learning.samplers.custom import Custom
+from paretoopt.learning.samplers.priced import Priced
 from paretoopt.learning.settings import Settings
 
 SAMPLERS: dict[str, Callable[[Settings], Sampler]] = {
@@ -22,8 +23,13 @@ def new_sampler(settings: Settings, rule: Rule) -> Sampler:
     if not isinstance(given, str):
         return fixed.shares(settings) if fixed.are_shares(given) else Custom(settings)
     if given == "auto":
-        return rule.own_sampler() or SAMPLERS["top-two"](settings)
+        return rule.own_sampler() or _by_name("top-two", settings)
     if given not in SAMPLERS:
         names = ", ".join(["auto", *SAMPLERS])
         raise ValueError(f"unknown sampler {given!r}; choose from {names}, or pass shares or an object")
-    return SAMPLERS[given](settings)
+    return _by_name(given, settings)
+
+
+def _by_name(name: str, settings: Settings) -> Sampler:
+    sampler = SAMPLERS[name](settings)
+    return Priced(sampler, settings) if sampler.uses_oracle and settings.costs is not None else sampler

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paretoopt.learning.rules.accounts.book import Book, deposit, settle, slot_of
+from paretoopt.learning.rules.accounts.book import Book, deposit, forfeit, settle, slot_of
 from paretoopt.learning.rules.accounts.policy import POLICY
 from paretoopt.learning.rules.accounts.rows import (
     Estimates,
@@ -61,6 +61,15 @@ class Limits(NamedTuple):
 
 def no_bets() -> Bets:
     return Bets(np.empty(0, BET), np.empty(0, TERM))
+
+
+def abandon(book: Book, bets: Bets, arms: Bools) -> Bets:
+    """Forfeit the bets that wait for any of the marked arms, and return the others."""
+    owners = np.repeat(np.arange(len(bets.bets)), bets.bets["terms"])
+    waiting = arms[bets.terms["arm"]] & (bets.terms["left"] > 0)
+    lost = np.isin(np.arange(len(bets.bets)), owners[waiting])
+    forfeit(book, bets.bets["key"][lost])
+    return Bets(bets.bets[~lost], bets.terms[~lost[owners]])
 
 
 def play(book: Book, bets: Bets, arms: Ints, values: Floats, noise: ResolvedNoise) -> Bets:

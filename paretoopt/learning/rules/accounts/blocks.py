@@ -9,7 +9,14 @@ from paretoopt.learning.decision import Decision
 from paretoopt.learning.protocols import plan
 from paretoopt.learning.rules.accounts.book import Book, slot_of
 from paretoopt.learning.rules.accounts.policy import POLICY
-from paretoopt.learning.rules.accounts.rows import Estimates, Wanted, arm_part, precision_needed, row_errors
+from paretoopt.learning.rules.accounts.rows import (
+    Estimates,
+    Wanted,
+    arm_part,
+    cost_of,
+    precision_needed,
+    row_errors,
+)
 from paretoopt.learning.statistics import ArmStatistics, committed, record
 from paretoopt.learning.tracking import is_starved
 from paretoopt_solvers.arrays import Floats, Ints
@@ -24,15 +31,18 @@ MEMORY = 0.8
 
 
 class Needs(NamedTuple):
-    """What each wanted row needs of its arms, in units of the row's squared standard error now."""
+    """What each wanted row needs of its arms, in units of the row's squared standard error now.
+
+    Samples are counted by what they cost.
+    """
 
     starts: Ints
     """Row r has the parts from `starts[r]` up to `starts[r + 1]`, one for each of its noisy arms."""
     arms: Ints
     variances: Floats
-    """Of one sample, for each part."""
+    """Of what a unit of cost buys, for each part."""
     alone: Floats
-    """For each row, the variance of one sample that is shared out at best."""
+    """For each row, the variance of a unit of cost that is shared out at best."""
     precisions: Floats
     """Row r is likely to be refuted by counts n with Σ variances/n ≤ 1/precisions[r]."""
     z_scores: Floats
@@ -53,28 +63,37 @@ def plan_block(book: Book, wanted: Wanted, estimates: Estimates, demand: Floats,
             needs.precisions[row] *= (needs.precisions[row] * needs.alone[row]) ** (POLICY.focus - 1)
     weights = np.empty(len(block))
     _fewest_samples(needs, weights)
-    samples = arms_wanted = 0
-    total = 0.0
+    samples = 0
+    spent = one_each = total = 0.0
+    cheapest = math.inf
     for arm in range(len(block)):
+        cost = cost_of(estimates, arm)
         samples += estimates.counts[arm]
+        spent += estimates.counts[arm] * cost
         total += weights[arm]
-        arms_wanted += weights[arm] > 0
+        demand[arm] /= cost
+        if weights[arm] > 0:
+            one_each += cost
+            cheapest = min(cheapest, cost)
     # Many arms make a large block in any case. An arm that all their rows share should get its part of that.
-    size = max(block_size(samples), arms_wanted)
+    price = max(block_size(spent / cheapest) * cheapest, one_each) if total > 0 else block_size(spent)
     for arm in range(len(block)):
+        cost = cost_of(estimates, arm)
+        size = min(price / cost, max(LONGEST, len(block)))
         if total == 0:
-            block[arm] = max(size // len(block), 1)
+            block[arm] = max(int(size) // len(block), 1)
         else:
             block[arm] = max(int(size * weights[arm] / total + 0.5), 1 if weights[arm] > 0 else 0)
-        while is_starved(estimates.counts[arm] + block[arm], len(block), samples) and block[arm] <= size:
+        affordable = min(samples, spent / cost)
+        while is_starved(estimates.counts[arm] + block[arm], len(block), affordable) and block[arm] <= size:
             block[arm] += 1
-    return _money_shares(book, wanted, costs, needs.z_scores)
+    return money_shares(book, wanted.keys, costs, needs.z_scores)
 
 
 @jit_helper
-def block_size(samples: int) -> int:
+def block_size(samples: float) -> int:
     """The size that a block aims at, after this many samples."""
-    return min(1 + int(POLICY.block * samples), LONGEST)
+    return 1 + int(min(POLICY.block * samples, LONGEST - 1))
 
 
 @jit_helper
@@ -102,7 +121,7 @@ def _needs(book: Book, wanted: Wanted, estimates: Estimates) -> Needs:
                 arm, term, variance = arm_part(rows, term, rows.starts[row + 1], estimates)
                 if variance > 0:
                     needs.arms[parts] = arm
-                    needs.variances[parts] = variance / error
+                    needs.variances[parts] = variance * cost_of(estimates, arm) / error
                     parts += 1
         needs.starts[row + 1] = parts
     return needs
@@ -137,7 +156,7 @@ def _fewest_samples(needs: Needs, counts: Floats) -> Floats:
 
 
 @jit_helper
-def _money_shares(book: Book, wanted: Wanted, costs: Floats, z_scores: Floats) -> Floats:
+def money_shares(book: Book, keys: Ints, costs: Floats, z_scores: Floats) -> Floats:
     """Money goes to rows that look false, that are dear to refute, and that have little of their own."""
     count = len(costs)
     shares = np.empty(count)
@@ -147,7 +166,7 @@ def _money_shares(book: Book, wanted: Wanted, costs: Floats, z_scores: Floats) -
         total += shares[row]
     spent = 0.0
     for row in range(count):
-        wealth = book.accounts[slot_of(book, wanted.keys[row])]["wealth"]
+        wealth = book.accounts[slot_of(book, keys[row])]["wealth"]
         share = shares[row] / total
         shares[row] = share / (1 + wealth / (POLICY.rich * share * book.reserve[0]))
         spent += shares[row]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paretoopt_solvers.arrays import Floats
+from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.jit import jit, jit_inline
 
 ACCOUNT = np.dtype(
@@ -43,6 +43,32 @@ def give_away(book: Book, share: float) -> float:
     book.reserve[0] -= amount
     book.scale[0] *= 1 - share
     return amount
+
+
+def forfeit(book: Book, keys: Ints) -> None:
+    """End the bets of these accounts as lost. Their principal is gone, so less is held back."""
+    for key in keys.tolist():
+        settle(book, key, -math.inf)
+    if len(keys):
+        book.scale[0] = min(book.scale.item(), book.reserve.item())
+
+
+def restart(book: Book, reserve: float) -> None:
+    """Empty every account, and go on with this reserve. What is refuted stays so."""
+    for field in ("wealth", "principal", "betting"):
+        book.accounts[field] = 0
+    book.reserve[0] = book.scale[0] = reserve
+
+
+def mark_refuted(book: Book, keys: Ints) -> Book:
+    """The same book, with sets that other evidence has refuted. No account may have an open bet."""
+    book = with_room(book, len(keys))
+    for key in keys.tolist():
+        deposit(book, key, 0.0)
+        account = book.accounts[slot_of(book, key)]
+        account["betting"] = False
+        account["refuted"] = True
+    return book
 
 
 def with_room(book: Book, more: int) -> Book:

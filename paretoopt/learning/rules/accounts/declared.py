@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,10 +13,10 @@ from paretoopt.learning.facts import tree_facts
 from paretoopt.learning.protocols import Arrays, Findings, Rule
 from paretoopt.learning.result import Claim
 from paretoopt.learning.rules.accounts import half_spaces
-from paretoopt.learning.rules.accounts.book import Book, refuted_keys
+from paretoopt.learning.rules.accounts.book import Book, mark_refuted, refuted_keys
 from paretoopt.learning.rules.accounts.question import Question
 from paretoopt.learning.rules.accounts.rows import Estimates, Rows, Wanted
-from paretoopt.learning.rules.accounts.tree import Tree, conjuncts, descend, key_of, tree_of
+from paretoopt.learning.rules.accounts.tree import Tree, conjuncts, descend, key_of, keys_of_root, tree_of
 from paretoopt.learning.rules.answers import (
     LOYALTY,
     Choice,
@@ -32,7 +32,7 @@ from paretoopt.learning.statistics import ArmStatistics, best_guess
 from paretoopt.model.compile import compiled
 from paretoopt.model.problem import overrides
 from paretoopt.oracle.best_response import refute
-from paretoopt_solvers.arrays import Floats
+from paretoopt_solvers.arrays import Bools, Floats
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.registry import Chooser
 from paretoopt_solvers.settle import settle
@@ -146,6 +146,7 @@ class DeclaredQuestion(Question):
         rows = self._rows(tree, estimates, substitution)
         fields, gaps, used = half_spaces.combine(tree.sets, rows, tree.domain_rows, estimates, means.ravel())
         combined = Rows(*fields)
+        used = used if self.combines else np.minimum(used, 1)
         need, log_wealth, chosen = descend(tree.nodes, tree.sets.keys, combined, gaps, used, book, estimates)
         wanted = Wanted(Rows(*half_spaces.select(combined, chosen)), tree.sets.keys[chosen], gaps[chosen])
         return Descent(choice, need, log_wealth, wanted)
@@ -174,6 +175,22 @@ class DeclaredQuestion(Question):
             self._choice = rule.choice
             self.decision.done[0] = True
             self.decision.evidence[0] = self._other_evidence[0]
+
+    def take_over(self, earlier: Self, book: Book, means: Floats) -> Book:
+        """The accounts hold what is known. An answer that the other rule certified is entered in them."""
+        if earlier._choice is None or not earlier.decision.done.item():
+            return book
+        return mark_refuted(book, keys_of_root(earlier._tree(earlier._choice.answer, means)))
+
+    def know_exactly(self, arms: Bools) -> None:
+        super().know_exactly(arms)
+        self._movable = Divergence.gaussian(self.settings.noise.sigma != 0)
+
+    def conclude_exactly(self, book: Book, estimates: Estimates) -> None:
+        """A tie may leave the closure of the alternative unrefuted, so the tree is not asked."""
+        self._choice = first_choice(self.settings.problem, estimates.means)
+        self.decision.done[0] = True
+        self.decision.evidence[0] = math.inf
 
     def answer(self, statistics: ArmStatistics) -> Hashable:
         problem, noise = self.settings.problem, self.settings.noise

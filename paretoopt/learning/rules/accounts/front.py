@@ -5,7 +5,7 @@ out, it is shown to lead in some score, with the tolerance added.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -51,7 +51,11 @@ class Front(NamedTuple):
     pairs: bool
     """Whether a combination of scores can say more than the best of them, as under a known joint law."""
     settled: Bools
-    """The arms whose status is certified. `decision.member` says which it is, and no longer changes."""
+    """The arms whose status is certified. `decision.member` says which it is, and no longer changes.
+    A retired arm counts as out."""
+    cleared: Ints
+    """For each arm, how many of the first arms were shown not to beat it before later ones were added."""
+    costs: Floats
 
 
 class FrontQuestion(Question):
@@ -66,8 +70,19 @@ class FrontQuestion(Question):
         if noise.jointly_known and (noise.cov is not None or problem.cone is not None):
             covariance = noise.covariance_along(axes)
         pairs = len(axes) > 1 and (len(covariance) > 0 or (noise.independent and problem.cone is None))
-        scores, settled = new_scores(arms, len(axes)), np.zeros(arms, bool)
-        self.front = Front(axes, margin, bool(margin.any()), scores, covariance, pairs, settled)
+        self.front = Front(
+            axes=axes,
+            margin=margin,
+            tolerant=bool(margin.any()),
+            scores=new_scores(arms, len(axes)),
+            covariance=covariance,
+            pairs=pairs,
+            settled=~settings.in_play,
+            cleared=np.zeros(arms, np.int64),
+            costs=settings.prices / settings.prices.min(),
+        )
+        decision.member[:] = settings.in_play
+        decision.evidence[~settings.in_play] = math.inf
         self._descended = np.zeros(1, bool)
         self._other_evidence = np.full(arms, -math.inf)
         """For each open arm, the other rule's evidence, which is shown where it is the greater."""
@@ -98,6 +113,29 @@ class FrontQuestion(Question):
             settled |= passed
             decision.done[0] = settled.all()
 
+    def take_over(self, earlier: Self, book: Book, means: Floats) -> Book:
+        """An arm stays in unless one is added, and out unless its dominator may be gone (Lemma 11)."""
+        before, in_play = earlier.decision, self.settings.in_play
+        arms = len(before.member)
+        inside = earlier.front.settled & before.member
+        outside = earlier.front.settled & ~before.member
+        if (~in_play[:arms] & ~outside).any():
+            outside &= [earlier._is_shown_out(book, arm, in_play) for arm in range(arms)]
+        kept = np.flatnonzero(in_play[:arms] & (outside | (inside & (arms == len(in_play)))))
+        self.front.cleared[:arms] = np.where(inside, arms, earlier.front.cleared)
+        self.front.settled[kept] = True
+        self.decision.member[:arms] &= before.member
+        self.decision.rival[kept] = before.rival[kept]
+        self.decision.evidence[kept] = before.evidence[kept]
+        return book
+
+    def _is_shown_out(self, book: Book, arm: int, in_play: Bools) -> bool:
+        """Whether the accounts or the exact values show that the arm's rival, still in play, dominates it."""
+        front, rival = self.front, int(self.decision.rival[arm])
+        if rival == NONE or not in_play[rival] or not self._descended.item():
+            return False
+        return _easiest_dominator(front, book, arm, np.array([rival]))[0] == 0
+
     def answer(self, statistics: ArmStatistics) -> tuple[int, ...]:
         return tuple(np.flatnonzero(self.decision.member).tolist())
 
@@ -119,6 +157,8 @@ class FrontQuestion(Question):
     def state(self) -> dict[str, Any]:
         return {
             "settled": self.front.settled,
+            "cleared": self.front.cleared,
+            "scores": self.front.scores,
             "descended": self._descended,
             "other_evidence": self._other_evidence,
         }
@@ -127,9 +167,10 @@ class FrontQuestion(Question):
 @jit_inline
 def _key(front: Front, a: int, b: int, c: int, tolerant: bool) -> int:
     """The account that shows a to lead b in score c, or for c = m in some score, with or without ε."""
-    arms, columns = front.scores.means.shape
+    columns = len(front.margin)
+    pair = (a + b) * (a + b + 1) // 2 + b  # Cantor's numbering, which stays as it is when an arm is added.
     with_margin = tolerant and c < columns and front.margin[c] > 0
-    return 1 + 2 * ((a * arms + b) * (columns + 1) + c) + (1 if with_margin else 0)
+    return 1 + 2 * (pair * (columns + 1) + c) + (1 if with_margin else 0)
 
 
 @jit_inline
@@ -139,7 +180,7 @@ def _gap(front: Front, a: int, b: int, c: int, tolerant: bool) -> float:
 
 @jit_inline
 def _lead_need(front: Front, book: Book, a: int, b: int, c: int, tolerant: bool) -> float:
-    """A guess at the samples that would show a to lead b in score c; 0 if that is shown.
+    """A guess at the cost of showing a to lead b in score c; 0 if that is shown.
 
     Where both are exact, a tie is enough to dominate, and is not enough to escape.
     """
@@ -147,8 +188,14 @@ def _lead_need(front: Front, book: Book, a: int, b: int, c: int, tolerant: bool)
     error = squared_error(scores, a, c) + squared_error(scores, b, c)
     if error == 0:
         return 0.0 if gap > 0 or (gap == 0 and not tolerant) else math.inf
-    variance = (math.sqrt(scores.variances[a, c]) + math.sqrt(scores.variances[b, c])) ** 2
+    variance = _unit_variance(front, a, scores.variances[a, c], b, scores.variances[b, c])
     return variance * precision_needed(book, _key(front, a, b, c, tolerant), gap, error)
+
+
+@jit_inline
+def _unit_variance(front: Front, a: int, of_a: float, b: int, of_b: float) -> float:
+    """The variance of a difference for a unit of cost shared out at best, from that of a sample of each."""
+    return (math.sqrt(of_a * front.costs[a]) + math.sqrt(of_b * front.costs[b])) ** 2
 
 
 @jit_inline
@@ -174,7 +221,7 @@ def _easiest_escape(
     The score is m if a combination is best, which is then left in `direction`.
     """
     scores, columns = front.scores, len(front.margin)
-    if are_twins(scores, arm, rival):
+    if rival < front.cleared[arm] or are_twins(scores, arm, rival):
         return 0.0, 0, 0.0
     least, easiest = math.inf, 0
     for c in range(columns):
@@ -189,7 +236,7 @@ def _easiest_escape(
             used += weight > 0
         gap = honest_gap(gap, error, used)
         precision = precision_needed(book, _key(front, arm, rival, columns, True), gap, error)
-        need = POLICY.piece_price * precision * (math.sqrt(own) + math.sqrt(theirs)) ** 2
+        need = POLICY.piece_price * precision * _unit_variance(front, arm, own, rival, theirs)
         if precision == 0 or (used > 1 and need < least):
             return need, columns, gap
     return least, easiest, _gap(front, arm, rival, easiest, True)

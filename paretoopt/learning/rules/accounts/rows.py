@@ -3,8 +3,11 @@
 import math
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from paretoopt.learning.rules.accounts.book import Book, slot_of
 from paretoopt.learning.rules.accounts.policy import POLICY
+from paretoopt.learning.settings import Settings
 from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.jit import jit_inline
 
@@ -45,6 +48,18 @@ class Estimates(NamedTuple):
     """K×d×d if the objectives are known to be correlated, and else empty."""
     independent: bool
     """Whether the objectives are known to be independent."""
+    costs: Floats = np.empty(0)
+    """The price of one sample of each arm, the least being 1; empty if all are equal."""
+
+
+def relative_costs(settings: Settings) -> Floats:
+    """The `costs` of `Estimates`."""
+    return np.empty(0) if settings.costs is None else settings.costs / settings.costs.min()
+
+
+@jit_inline
+def cost_of(estimates: Estimates, arm: int) -> float:
+    return estimates.costs[arm] if len(estimates.costs) else 1.0
 
 
 @jit_inline
@@ -74,13 +89,13 @@ def arm_part(rows: Rows, first: int, end: int, estimates: Estimates) -> tuple[in
 
 @jit_inline
 def row_errors(rows: Rows, row: int, estimates: Estimates) -> tuple[float, float]:
-    """The squared standard error of a row's gap now, and its variance for one sample shared out at best."""
+    """The squared standard error of a row's gap, and its variance for a unit of cost shared at best."""
     error = deviations = 0.0
     term = rows.starts[row]
     while term < rows.starts[row + 1]:
         arm, term, variance = arm_part(rows, term, rows.starts[row + 1], estimates)
         error += variance / estimates.counts[arm]
-        deviations += math.sqrt(variance)
+        deviations += math.sqrt(variance * cost_of(estimates, arm))
     return error, deviations**2
 
 

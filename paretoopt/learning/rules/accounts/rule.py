@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,22 +21,37 @@ from paretoopt.learning.protocols import (
 )
 from paretoopt.learning.rules.accounts.all_data import AllData
 from paretoopt.learning.rules.accounts.batches import Batch
-from paretoopt.learning.rules.accounts.bets import BET, TERM, Bets, Limits, no_bets, place, play
+from paretoopt.learning.rules.accounts.bets import BET, TERM, Bets, Limits, abandon, no_bets, place, play
 from paretoopt.learning.rules.accounts.blocks import MEMORY, NextBlock, block_size, plan_block, record_block
-from paretoopt.learning.rules.accounts.book import ACCOUNT, new_book, with_room
+from paretoopt.learning.rules.accounts.book import ACCOUNT, give_away, new_book, with_room
 from paretoopt.learning.rules.accounts.declared import DeclaredQuestion
 from paretoopt.learning.rules.accounts.design import concentrate, refit
 from paretoopt.learning.rules.accounts.front import FrontQuestion
 from paretoopt.learning.rules.accounts.policy import POLICY
-from paretoopt.learning.rules.accounts.rows import Estimates
+from paretoopt.learning.rules.accounts.question import Question
+from paretoopt.learning.rules.accounts.rows import Estimates, relative_costs
 from paretoopt.learning.settings import Settings
-from paretoopt.learning.statistics import ArmStatistics, new_statistics, scatters
-from paretoopt.learning.variance import bound_variances, new_variance_model
+from paretoopt.learning.statistics import (
+    ArmStatistics,
+    copy_statistics,
+    new_statistics,
+    record_rows,
+    scatters,
+)
+from paretoopt.learning.variance import VARIANCE_SHARE, bound_variances, new_variance_model
 from paretoopt.problems.pareto_front import is_stock_front
 from paretoopt_solvers.arrays import Floats, Ints
 
 FOLLOWED = 0.95
 """A block counts as followed if this share of it came."""
+BOUNDS_SHARE = 0.1
+"""The part of the reserve that a change of the arms spends on new bounds for unknown variances."""
+
+
+def new_question(settings: Settings, decision: Decision) -> Question:
+    if is_stock_front(settings.problem):
+        return FrontQuestion(settings, decision)
+    return DeclaredQuestion(replace(settings, problem=settings.question), decision)
 
 
 class Accounts(Rule):
@@ -51,12 +67,16 @@ class Accounts(Rule):
         self.marks_front = is_stock_front(settings.problem)
         super().__init__(settings, claims=settings.shape[0] if self.marks_front else 1)
         arms = settings.shape[0]
-        self._all_data = AllData(settings) if settings.noise.sub_gaussian else None
-        self._question = (FrontQuestion if self.marks_front else DeclaredQuestion)(settings, self.decision)
+        self._all_data = AllData(settings) if settings.noise.sub_gaussian and not settings.changed else None
+        self._question = new_question(settings, self.decision)
         self._book = new_book(settings.delta - (self._all_data.delta if self._all_data else 0.0))
         self._bets = no_bets()
         self._seen = new_statistics(*settings.shape)
-        self._block = np.ones(arms, np.int64)
+        self._fresh = new_statistics(*settings.shape) if settings.changed else self._seen
+        """The samples that bound the unknown variances: those since the arms last changed."""
+        self._bounds_delta = np.array([self._all_data.delta if self._all_data else 0.0])
+        """The δ of Lemma 1 for those bounds; 0 if there are none."""
+        self._block = settings.in_play.astype(np.int64)
         """The samples of each arm that the rule would like before its next look."""
         self._block_end = np.array([arms], np.int64)
         """The number of samples at that look."""
@@ -81,6 +101,22 @@ class Accounts(Rule):
             self._batch = Batch(arms, values, self.settings.shape[0], self.settings.seed, before)
         else:
             self._waiting.append((arms, values))
+
+    def take_over(self, earlier: Self, statistics: ArmStatistics) -> None:
+        """Keep the book, and the bets that can still be settled. The evidence from all the data ends."""
+        settings, arms = self.settings, earlier.settings.shape[0]
+        earlier._settle_block()
+        # A rule that was done has not seen the late samples, so its open bets have missed them.
+        missed = ~settings.in_play[:arms] | earlier.decision.done.item()
+        self._bets = abandon(earlier._book, earlier._bets, missed)
+        self._book = self._question.take_over(earlier._question, earlier._book, statistics.means[:arms])
+        copy_statistics(statistics, self._seen)
+        self._seen.counts[~settings.in_play & (self._seen.counts == 0)] = 1  # So that none waits for it.
+        self._recent[:arms] = earlier._recent * settings.in_play[:arms]
+        if settings.noise.sub_gaussian and not settings.noise.has_divergence:
+            amount = give_away(self._book, BOUNDS_SHARE) * math.exp(-self._book.level)
+            self._bounds_delta[0] = amount / VARIANCE_SHARE
+        self._open_block(followed=True)
 
     def assess(self, statistics: ArmStatistics) -> Decision:
         """The evidence from all the data has seen a whole batch, so it is consulted only after one."""
@@ -140,6 +176,8 @@ class Accounts(Rule):
         self._waiting = []
         if len(self._bets.bets):
             self._bets = play(self._book, self._bets, arms, values, self.settings.noise)
+        if self._fresh is not self._seen:
+            record_rows(self._fresh, arms, values)
         planned = record_block(self._seen, self._recent, self._block, arms, values)
         return bool(planned >= FOLLOWED * len(arms))
 
@@ -163,6 +201,8 @@ class Accounts(Rule):
         equalities = self._question.equalities
         if equalities is not None:
             concentrate(self._block, decision.demand, wanted, equalities, estimates)
+        if self.settings.retired:
+            self._block[~self.settings.in_play] = 0
         length = sum(self._block.tolist())
         if followed:
             rates = (self._block if coming is None else coming).astype(float)
@@ -183,15 +223,17 @@ class Accounts(Rule):
         means = np.clip(seen.means, noise.low, noise.high) if noise.limited else seen.means
         variances = noise.guess_variances(seen.counts, means, scatters(seen))
         covariances = np.empty((0, 0, 0)) if noise.cov is None else np.array(noise.cov, float, order="C")
-        estimates = Estimates(seen.counts, means, variances, covariances, noise.independent)
+        estimates = Estimates(
+            seen.counts, means, variances, covariances, noise.independent, relative_costs(self.settings)
+        )
         least, most = np.empty(means.shape), np.empty(means.shape)
         for family, columns in noise.groups:
             least[:, columns], most[:, columns] = family.stake_limits(means[:, columns])
         gaussian = np.array([family.gaussian for family in noise.families])
         unknown = gaussian & np.isnan(noise.sigma[0])
         bounds = np.ascontiguousarray(np.where(unknown, math.inf, noise.sigma**2))
-        if unknown.any() and self._all_data is not None:
-            bound_variances(new_variance_model(noise, self._all_data.delta), seen, bounds)
+        if unknown.any() and self._bounds_delta.item():
+            bound_variances(new_variance_model(noise, self._bounds_delta.item()), self._fresh, bounds)
         limits = Limits(least, most, np.where(gaussian, bounds, np.nan), unknown)
         if noise.known_gaussian:
             self._fixed = estimates, limits
@@ -213,10 +255,12 @@ class Accounts(Rule):
             "block_end": self._block_end,
             "recent": self._recent,
             "ignored": self._ignored,
+            "bounds_delta": self._bounds_delta,
         }
         return arrays | {
             "decision": self.decision,
             "seen": self._seen,
+            "fresh": self._fresh,
             "book": self._book,
             "bets": self._bets,
         }
@@ -226,6 +270,7 @@ class Accounts(Rule):
         values = np.concatenate([np.empty((0, self.settings.shape[1])), *(part for _, part in self._waiting)])
         saved = {
             **super().save(),
+            "level": np.array(self._book.level),
             "arms": arms,
             "values": values,
             **prefixed("question", self._question.save()),
@@ -236,6 +281,7 @@ class Accounts(Rule):
         # A file does not keep a record type's alignment, which kernels need. So only the lengths are taken.
         self._book = self._book._replace(accounts=np.empty(len(saved["book.accounts"]), ACCOUNT))
         self._bets = Bets(np.empty(len(saved["bets.bets"]), BET), np.empty(len(saved["bets.terms"]), TERM))
+        self._book = self._book._replace(level=float(saved["level"]))
         super().restore(saved)
         self._waiting = [(np.array(saved["arms"]), np.array(saved["values"]))] if len(saved["arms"]) else []
         self._question.restore(under("question", saved))

@@ -59,6 +59,19 @@ def tree_of(union: Union) -> Tree:
     return union.cache["accounts"]
 
 
+def keys_of_root(tree: Tree) -> Ints:
+    """The accounts whose sets lie within the whole tree, and so are refuted if it is."""
+    nodes, keys = tree.nodes, []
+    within = {len(nodes.sets) - 1}
+    for node in reversed(range(len(nodes.sets))):
+        children = nodes.children[nodes.starts[node] : nodes.starts[node + 1]]
+        if node in within and nodes.is_union[node]:
+            within.update(children.tolist())
+        elif node in within and nodes.sets[node] != NONE and not nodes.is_union[children].any():
+            keys.append(tree.sets.keys[nodes.sets[node]])
+    return np.array(keys, np.int64)
+
+
 def conjuncts(node: Node) -> Iterator[Node]:
     """The nodes whose intersection this is, with each equality as two inequalities."""
     if isinstance(node, Row) and node.equal:

@@ -1,0 +1,1 @@
+"""The accounts rule for arms that are evaluated on the same items."""
