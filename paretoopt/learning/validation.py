@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from paretoopt.inputs import as_floats, as_vector, mention, position_of
 from paretoopt.learning.statistics import ArmStatistics
 from paretoopt.noise.gaussian import LARGEST
+from paretoopt.noise.laws import Laws
 from paretoopt.noise.resolved import ResolvedNoise
 from paretoopt_solvers.arrays import Bools, Floats, Ints
 
@@ -34,7 +36,11 @@ class Validator:
         self._noise, self._statistics = noise, statistics
         self._arms, self._objectives = noise.sigma.shape
         self._has_exact = not noise.sigma.all() or noise.exact_directions is not None
-        self._takes_any_number = not (noise.limited or self._has_exact)
+        self._sure_limits: list[tuple[float, float]] = []
+        """For each objective, a range in which any value is right; empty if it takes more to tell."""
+        if not self._has_exact and all(type(one).impossible is Laws.impossible for one in noise.families):
+            most = math.nextafter(LARGEST, 0)
+            self._sure_limits = [(max(one.low, -most), min(one.high, most)) for one in noise.families]
 
     def one(self, arm: Any, values: Any) -> tuple[int, Floats]:
         """An observation as a position and an array of our own. It is not clipped."""
@@ -44,7 +50,8 @@ class Validator:
             row = values.copy()
         else:
             row = as_vector(values, self._objectives, self._noise.objectives, self._sample_of(arm))
-        if not (self._takes_any_number and all(-LARGEST < value < LARGEST for value in row.tolist())):
+        ranges = zip(self._sure_limits, row.tolist(), strict=False)
+        if not (self._sure_limits and all(low <= value <= high for (low, high), value in ranges)):
             self._check(np.array([arm]), row[None])
         return arm, row
 

@@ -12,6 +12,7 @@ from paretoopt.learning.rules.accounts.policy import POLICY
 from paretoopt.learning.rules.accounts.rows import Wanted
 from paretoopt.noise.resolved import ResolvedNoise
 from paretoopt_solvers.arrays import Bools, Floats, Ints
+from paretoopt_solvers.jit import jit
 
 NO_BET, LINEAR, SYMMETRIC, BY_ENTRY = range(4)
 """The kinds of bet: none; for ranges; for Gaussians; for any other mix, in which nothing cancels."""
@@ -45,13 +46,9 @@ class Contrasts:
 
     def combine(self, values: Floats) -> Floats:
         """Their parts a·X."""
-        from scipy.sparse import coo_array
-
-        arms, items, objectives = values.shape
-        matrix = coo_array(
-            (self.coefficients, (self.rows, self.entries)), (len(self.keys), arms * objectives)
-        )
-        return matrix @ values.transpose(0, 2, 1).reshape(arms * objectives, items)
+        sums = np.zeros((len(self.keys), values.shape[1]))
+        _add_terms(self.rows, self.entries, self.coefficients, np.ascontiguousarray(values), sums)
+        return sums
 
     def by_row(self, terms: Any) -> Floats:
         """For each row, the sum of a number for each of its terms."""
@@ -69,6 +66,15 @@ class Contrasts:
         renumbered = (np.cumsum(kept) - 1)[self.rows[terms]]
         by_row = (getattr(self, field.name)[kept] for field in fields(self)[4:])
         return Contrasts(self.keys[kept], renumbered, self.entries[terms], self.coefficients[terms], *by_row)
+
+
+@jit
+def _add_terms(rows: Ints, entries: Ints, coefficients: Floats, values: Floats, sums: Floats) -> None:
+    objectives = values.shape[2]
+    for term in range(len(rows)):
+        arm, c = entries[term] // objectives, entries[term] % objectives
+        for item in range(values.shape[1]):
+            sums[rows[term], item] += coefficients[term] * values[arm, item, c]
 
 
 def new_contrasts(
