@@ -74,9 +74,8 @@ def prices(options):
             spent[name].append([made @ costs for made, _ in runs])
     for name, pairs in spent.items():
         priced, ignored = np.transpose(pairs)
-        print(
-            f"  {name:30}in all {priced.sum() / ignored.sum():.3f}, by instance {mean_of(priced / ignored, 3)}"
-        )
+        each = mean_of(priced / ignored, 3)
+        print(f"  {name:30}in all {priced.sum() / ignored.sum():.3f}, by instance {each}")
 
 
 def errors(options):

@@ -3,13 +3,14 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 from paretoopt.cli.pictures import check_picture
+from paretoopt.tables.request import listing, position, split
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object, for programs.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")]
@@ -35,6 +36,10 @@ Backend = Annotated[
 Explain = Annotated[
     str | None, Option(metavar="ARM", help="Give the certified facts about this arm, or about all for *.")
 ]
+Costs = Annotated[
+    str | None,
+    Option(metavar="A,B", help="The price of one sample of each arm: a list, or NAME=PRICE pairs."),
+]
 MaxSamples = Annotated[int | None, Option(min=1, metavar="N", help="End a run here, even if it is not done.")]
 
 
@@ -46,6 +51,23 @@ def name_or_shares(sampler: str) -> str | list[float]:
         return [float(share) for share in sampler.split(",")]
     except ValueError:
         raise ValueError(f"--sampler takes a name, or a number for each arm; got {sampler!r}") from None
+
+
+def as_prices(costs: str | None, arms: Sequence[str]) -> list[float] | None:
+    """The argument `costs=` that --costs stands for."""
+    if costs is None:
+        return None
+    entries = [entry.rpartition("=") for entry in split(costs, "--costs")]
+    named = any(equals for _, equals, _ in entries)
+    places = (
+        [position(name, arms, "--costs", "arms") for name, _, _ in entries] if named else range(len(entries))
+    )
+    if sorted(places) != list(range(len(arms))):
+        raise ValueError(f"--costs needs one price for each of {listing(arms)}; got {costs!r}")
+    try:
+        return [float(price) for _, (_, _, price) in sorted(zip(places, entries, strict=True))]
+    except ValueError:
+        raise ValueError(f"--costs takes numbers; got {costs!r}") from None
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from paretoopt.cli.output import counted, print_table, rounded, say
+from paretoopt.cli.output import counted, figure, print_table, rounded, say
 
 if TYPE_CHECKING:
     from paretoopt.learning.facts import Fact
@@ -23,7 +23,18 @@ def _names(result: "Result") -> tuple[list[str], list[str]]:
 def result_json(result: "Result") -> dict[str, Any]:
     arms, objectives = _names(result)
     fields = ("answer", "answer_names", "done", "proven", "rule", "delta", "samples", "counts", "means")
-    more = ("low", "high", "status", "log_evidence", "remaining", "advice", "notes")
+    more = (
+        "low",
+        "high",
+        "status",
+        "log_evidence",
+        "remaining",
+        "advice",
+        "notes",
+        "spent",
+        "remaining_cost",
+        "retired",
+    )
     tolerance = ("epsilon", "within_tolerance")
     claims = [
         {"arms": c.arms, "kind": c.kind, "log_evidence": c.log_evidence, "text": str(c)} for c in result.open
@@ -79,6 +90,7 @@ def format_for(values: Iterable[float]) -> Callable[[float], str]:
 def _status_words(result: "Result", statuses: Sequence[str]) -> list[str]:
     """With a tolerance, no arm is certified to be on the front itself."""
     words = {"in": "front" if result.epsilon is None else "in", "out": "dominated", "open": "open"}
+    words["retired"] = "retired"
     if _noun(result) != "front":
         words |= {"in": "passes", "out": "fails"}
     special = {arm: "in, within tolerance" for arm in result.within_tolerance if statuses[arm] == "in"}
@@ -211,7 +223,9 @@ def _print_progress(result: "Result") -> None:
     for claim in result.open[:_MOST_CLAIMS]:
         say(f"  {_by_name(str(claim), result)}")
     if result.rule != "once":
-        more = rounded(result.remaining)
-        say(f"Roughly {more} more samples at least, and no number will settle a true tie.")
+        ties = "" if result.rule == "shared-items" else " at least, and no number will settle a true tie"
+        say(f"Roughly {rounded(result.remaining)} more samples{ties}.")
+    if result.spent != result.samples:
+        say(f"They would cost roughly {figure(result.remaining_cost)}, after {result.spent:,.10g} spent.")
     if result.advice:
         say(_by_name(result.advice, result).replace("epsilon=", "--epsilon") + ".")

@@ -11,6 +11,7 @@ from paretoopt.cli.means import as_frame
 from paretoopt.cli.model_flags import NoiseFlags, ProblemFlags, choose_objectives, parse_noise
 from paretoopt.cli.options import (
     Backend,
+    Costs,
     Delta,
     Json,
     MaxSamples,
@@ -18,6 +19,7 @@ from paretoopt.cli.options import (
     Sampler,
     Seed,
     Stopping,
+    as_prices,
     name_or_shares,
     with_groups,
 )
@@ -48,6 +50,7 @@ def simulate(
     sampler: Sampler = "auto",
     stopping: Stopping = "proven",
     backend: Backend = "auto",
+    costs: Costs = None,
     max_samples: MaxSamples = 10_000_000,
     workers: Annotated[int | None, Option(min=1, metavar="N", help="By default, all cores.")] = None,
     seed: Seed = 0,
@@ -79,6 +82,7 @@ def simulate(
         sampler=name_or_shares(sampler),
         stopping=stopping,
         backend=backend,
+        costs=as_prices(costs, list(means.index)),
         runs=runs,
         max_samples=max_samples,
         seed=seed,
@@ -86,7 +90,7 @@ def simulate(
         progress=shows_progress(),
     )
     if json:
-        fields = ("rule", "proven", "delta", "samples", "done", "correct")
+        fields = ("rule", "proven", "delta", "samples", "done", "correct", "spent")
         data = {name: getattr(simulation, name) for name in fields}
         print_json({"arms": list(means.index), "objectives": names, **simulation.summary(), **data})
     else:
@@ -129,6 +133,8 @@ def _print_summary(simulation: Any, max_samples: int | None) -> None:
         say(f"Mean samples: {figure(summary['mean_samples'])}{interval}.")
         least, most = simulation.samples.min(), simulation.samples.max()
         say(f"Least {least:,}, median {figure(summary['median_samples'])}, most {most:,}.")
+        if (simulation.spent != simulation.samples).any():
+            say(f"Mean cost: {figure(summary['mean_spent'])}.")
     interval = _interval(f"{share:.1%}" for share in summary["error_interval"])
     say(f"Wrong answers: {summary['errors']:,}, or {summary['error_rate']:.1%}{interval}.")
 

@@ -259,6 +259,7 @@ class Learner:
             facts=findings.facts,
             _rates=tuple(c for c, family in enumerate(settings.noise.families) if family.binary),
             spent=float(statistics.counts @ settings.prices),
+            retired=tuple(sorted(settings.retired)),
             remaining_cost=0.0 if self.done else remaining * mean_price,
         )
         if self.done:

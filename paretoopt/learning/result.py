@@ -108,6 +108,8 @@ class Result:
     """What the samples cost: their number, unless there are `costs`."""
     remaining_cost: float = math.nan
     """What the `remaining` samples would cost. It is as rough a guess."""
+    retired: tuple[int, ...] = ()
+    """The arms that a study has taken out of the question."""
 
     def __post_init__(self) -> None:
         if math.isnan(self.spent):
@@ -147,7 +149,7 @@ class Result:
 
         This is not certified: one of them may be on the true front, and another arm of the answer may not.
         """
-        sampled = np.flatnonzero(self.counts)
+        sampled = np.setdiff1d(np.flatnonzero(self.counts), np.array(self.retired, int))
         if self.epsilon is None or not len(sampled):
             return ()
         exact = sampled[np.atleast_1d(np.array(self.problem.answer(self.means[sampled]), int))]

@@ -56,12 +56,13 @@ def front(
         member = members(data.answer, len(means))
         settled = np.array(data.status) != "open" if data.status else np.full(len(means), data.done)
         groups = _groups(data, member, settled)
+        in_play = ~members(data.retired, len(means))
     else:
         means, arms, names, _ = as_means(data)
         low, high, remark = means, means, ""
         problem = resolve_problem(None, minimize, names or means.shape[1])
         member = members(problem.answer(means), len(means))
-        settled = np.ones(len(means), bool)
+        settled = in_play = np.ones(len(means), bool)
         groups = [_Group(member, "on the front", BLUE, prominent=True), _Group(~member, "dominated", GREY)]
 
     directions = _directions(problem, means.shape[1])
@@ -70,7 +71,7 @@ def front(
     for pair, (panel, points, lower, upper) in zip(panels.pairs, panels.each(means, low, high), strict=True):
         _draw_arms(panel, points, lower, upper, groups, crowded)
         if isinstance(problem, ParetoFront) and problem.cone is None:
-            _draw_front(panel, points, np.append(directions, 0)[list(pair)])
+            _draw_front(panel, points[in_play], np.append(directions, 0)[list(pair)])
     # The arms in the answer are named first, then the open ones, then the rest if they are few.
     ranked = np.lexsort((settled, ~member))
     worth_a_name = member if crowded else member | ~settled
@@ -101,12 +102,14 @@ def _groups(result: Result, member: Bools, settled: Bools) -> list[_Group]:
     inside = "on the front" if is_front and result.epsilon is None else "in the answer"
     within = members(result.within_tolerance, len(member))
     sampled = result.counts > 0
+    retired = members(result.retired, len(member))
     return [
         _Group(settled & member & ~within, inside, BLUE, prominent=True),
         _Group(settled & within, "only within ε, by the means", BLUE, filled=False, prominent=True),
         _Group(~settled & sampled & member, "open, in so far", ORANGE, prominent=True),
         _Group(~settled & sampled & ~member, "open, out so far", ORANGE, filled=False),
-        _Group(settled & ~member, "dominated" if is_front else "not in it", GREY),
+        _Group(settled & ~member & ~retired, "dominated" if is_front else "not in it", GREY),
+        _Group(retired, "retired", GREY, filled=False),
         _Group(~settled & ~sampled, "not sampled yet", GREY, filled=False),
     ]
 

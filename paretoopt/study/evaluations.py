@@ -19,8 +19,8 @@ from paretoopt.learning.progress import Bar
 from paretoopt.study.study import Study
 from paretoopt_solvers.arrays import Floats
 
-HELD = 64
-"""For each worker, so many finished samples may wait for a slow one that was asked before them."""
+LEAD = 64
+"""For each worker, so many evaluations may start after one that is not yet told, which holds them up."""
 GRACE = 0.5
 """After Ctrl-C, running evaluations are waited for this many seconds, and then in the background."""
 _log = logging.getLogger("paretoopt")
@@ -60,6 +60,7 @@ class AtOnce(Executor):
 @dataclass(eq=False)
 class _Job:
     ask: Any
+    number: int
     token: str
     future: Future[Any]
     row: Floats | None = None
@@ -92,6 +93,7 @@ class Evaluations:
     _jobs: dict[str, _Job] = field(default_factory=dict)
     """Those that are not yet told, in the order asked."""
     _finished: queue.SimpleQueue[_Job] = field(default_factory=queue.SimpleQueue)
+    _started: int = 0
     _running: int = 0
     _error: BaseException | None = None
 
@@ -144,14 +146,16 @@ class Evaluations:
             if self.study._ledger.done:
                 return False
             left = math.inf if self.limit is None else self.limit - learner.samples - len(self._jobs)
-        free = int(min(self.workers - self._running, HELD * self.workers - len(self._jobs), left))
+        oldest = next((job.number for job in self._jobs.values()), self._started)
+        free = int(min(self.workers - self._running, oldest + LEAD * self.workers - self._started, left))
         asks = [unanswered.popleft() for _ in range(min(free, len(unanswered)))]
         if len(asks) < free:
             asks += self.study._ask(free - len(asks))[0]
         for ask in asks:
             token = uuid.uuid4().hex
             future = self.executor.submit(evaluate, self.sample, ask, self.failed is not None, token)
-            self._jobs[token] = job = _Job(ask, token, future)
+            self._jobs[token] = job = _Job(ask, self._started, token, future)
+            self._started += 1
             self._running += 1
             future.add_done_callback(lambda _, job=job: self._finished.put(job))  # type: ignore[misc]
         return bool(self._jobs)

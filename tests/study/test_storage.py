@@ -273,7 +273,7 @@ def test_the_same_settings_may_be_spelled_otherwise(path):
 
 def newer(path):
     new_study(path)
-    execute(path, "PRAGMA user_version = 3")
+    execute(path, "PRAGMA user_version = 4")
 
 
 def cut_short(path):
@@ -284,7 +284,7 @@ def cut_short(path):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (newer, "format 3.*Upgrade"),
+        (newer, "format 4.*Upgrade"),
         (cut_short, "damaged"),
         (lambda path: path.write_text("arm,gain,cost\n" * 100), "not a paretoopt study"),
         (lambda path: path.write_text("x"), "not a paretoopt study"),

@@ -54,7 +54,7 @@ def test_the_first_write_upgrades_it_and_keeps_every_row(case, tmp_path):
     writer.tell(0, [1, 0.5])
     bystander.tell(1, [1, 0.5])
     version, events, *rest = contents(path)
-    assert (version, events[:-2], rest) == ([(2,)], old_events, old_rest)
+    assert (version, events[:-2], rest) == ([(3,)], old_events, old_rest)
     assert writer.summary().equals(bystander.summary())
 
 

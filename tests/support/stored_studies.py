@@ -45,3 +45,17 @@ def check_that_it_says_the_same_and_goes_on(fixture, tmp_path, monkeypatch):
     study.tell(0 if study.done else study.ask(), [1, 0.5])
     assert study.summary()["count"].sum() == len(rows) + 1
     assert po.Study.load(path).summary().equals(study.summary())
+
+
+def all_it_says(study):
+    """A study's state as JSON data, from format 3 on."""
+    result = study.result()
+    fields = ("answer", "arms", "done", "proven", "rule", "samples", "counts", "status", "spent")
+    numbers = [result.means, result.low, result.high, result.history.log_evidence[-1]]
+    said = {name: getattr(result, name) for name in fields} | {
+        "facts": stated(result.facts),
+        "pending": study.pending,
+        "budget": study.budget,
+        "numbers": np.concatenate([*map(np.ravel, numbers), [claim.log_evidence for claim in result.open]]),
+    }
+    return plain(said)

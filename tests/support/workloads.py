@@ -59,6 +59,13 @@ def simulation(**settings):
     return bits(runs.counts, runs.answers)
 
 
+def shared_items():
+    table = np.clip(MEANS[:, None] + 0.05 * np.random.default_rng(0).standard_normal((4, 30, 2)), 0, 1)
+    settings = {"noise": po.Bounded(0, 1), "items": 30, "costs": [1, 2, 3, 4], "max_samples": 80, "seed": 0}
+    result = po.identify(lambda arm, item: table[arm, item], 4, 2, **settings)
+    return bits(result.counts, result.log_evidence, result.history.log_evidence, result.remaining)
+
+
 GAUSSIAN = po.Gaussian(0.2)
 ALL = {
     "front": partial(responses, 8, 4, GAUSSIAN),
@@ -73,6 +80,8 @@ ALL = {
     "accounts, rates": partial(learning, po.Bernoulli(), outcomes),
     "accounts, declared": partial(learning, GAUSSIAN, problem=po.problems.TopM(2)),
     "accounts, in a domain": partial(learning, GAUSSIAN, problem=Structured(), samples=60),
+    "accounts, with costs": partial(learning, GAUSSIAN, costs=[1, 7, 0.3, 2]),
+    "shared items": shared_items,
     "arm by arm": partial(learning, GAUSSIAN, stopping="arm-by-arm", problem=po.ParetoFront(epsilon=0.3)),
     "ape": partial(learning, GAUSSIAN, stopping="heuristic", sampler="ape"),
     "arm by arm, tiny delta": partial(learning, GAUSSIAN, stopping="arm-by-arm", delta=1e-13, samples=60),

@@ -30,6 +30,8 @@ def are_shares(sampler: Any) -> bool:
 
 def shares(settings: Settings) -> Sampler:
     """The user's own proportions. Every arm gets a first sample, and no other is added to them."""
+    if settings.changed and len(settings.sampler) < settings.shape[0]:
+        raise ValueError("no arm can be added, as the sampler's fixed shares give it none")
     weights = as_vector(settings.sampler, settings.shape[0], settings.arms, "sampler")
     if weights.min() < 0 or not weights.any():
         raise ValueError(f"the shares of sampler must not be negative, nor all 0; got {weights.tolist()}")

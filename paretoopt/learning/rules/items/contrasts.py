@@ -1,4 +1,4 @@
-"""Fair bets on the contrast Z = b − a·X within one item, against the row a·λ ≥ b (Lemma 12)."""
+"""Fair bets on the contrast Z = b − a·X within one item, against the row a·λ ≥ b (Lemma 10)."""
 
 from __future__ import annotations
 

@@ -1,0 +1,51 @@
+"""What the `study` commands share: opening the file, and naming its arms and its asks."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument
+
+from paretoopt.cli.analyze import tally
+from paretoopt.cli.fixed_flags import FixedFlags
+from paretoopt.cli.output import printable
+from paretoopt.cli.report import result_json
+from paretoopt.tables.request import gist, listing, tidy
+
+if TYPE_CHECKING:
+    from paretoopt.study.study import Study
+
+StudyFile = Annotated[Path, Argument(metavar="STUDY", help="The study's file, such as trial.db.")]
+
+
+def open_study(file: Path, fixed: FixedFlags | None = None) -> tuple["Study", list[str], list[str]]:
+    from paretoopt.study.observations import labels
+    from paretoopt.study.study import Study
+
+    study = Study.load(file)
+    arms = labels(study._settings["arms"])
+    objectives = labels(study._settings["objectives"])
+    if fixed:
+        fixed.check(study, objectives)
+    return study, arms, objectives
+
+
+def arm_named(name: str, arms: list[str]) -> int:
+    """The position of a name as typed, or as `ask` or `export` wrote it."""
+    from paretoopt.study.export import as_text
+
+    for spell in (str, tidy, as_text, printable):
+        spelled = [spell(arm) for arm in arms]
+        if spelled.count(name) == 1:
+            return spelled.index(name)
+    alike = [arm for arm in arms if gist(arm) == gist(name)]
+    advice = f"Did you mean {alike[0]!r}?" if alike else f"Its arms are {listing(arms)}"
+    raise ValueError(f"the study has no arm {name!r}. {advice}")
+
+
+def pending_line(pending: Sequence[Any], arms: list[str]) -> str:
+    return f"Pending: {tally([ask[0] if isinstance(ask, tuple) else ask for ask in pending], arms)}"
+
+
+def state_json(study: "Study") -> dict[str, Any]:
+    return result_json(study.result()) | {"pending": study.pending, "budget": study.budget}

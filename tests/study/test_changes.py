@@ -1,0 +1,200 @@
+"""Adding and retiring arms."""
+
+import numpy as np
+import pytest
+
+import paretoopt as po
+from paretoopt.learning.rules.items.backing import held_back
+from paretoopt.problems import BeatsControl, BestArm, TopM
+from paretoopt.study import ledger, replay
+from support.items import UNIT, drive, table_of
+from support.learners import Declared
+from support.studies import facts
+
+NAMES = ["a", "b", "c", "d", "new"]
+MEANS = np.array([[0.7, 0.3], [0.3, 0.7], [0.5, 0.15], [0.15, 0.45], [0.45, 0.85]])
+"""Only a dominates c, and only b dominates d. The newcomer dominates b."""
+TABLE = table_of(MEANS, items=600)
+KINDS = {
+    "alone": {"noise": po.Gaussian(0.1)},
+    "unknown": {"noise": po.Gaussian("unknown")},
+    "pool": {"noise": UNIT, "items": 600},
+    "endless": {"noise": UNIT, "items": "endless"},
+}
+
+
+def start(kind, **settings):
+    return po.Study(NAMES[:4], 2, seed=0, **KINDS[kind] | settings)
+
+
+def go_on(study, limit=np.inf):
+    """The arms that are asked for. The samples depend only on how many the study has."""
+    if study._settings["items"]:
+        return [arm for arm, _ in drive(study, TABLE, limit=limit)]
+    asked, rng = [], np.random.default_rng(int(study.spent))
+    while not study.done and len(asked) < limit:
+        asked.append(study.ask())
+        study.tell(asked[-1], rng.normal(MEANS[asked[-1]], 0.1))
+    return asked
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_newcomer_reopens_only_what_it_may_change(kind):
+    study = start(kind)
+    go_on(study)
+    before = {str(fact) for fact in study.result().facts if 2 in fact.arms or 3 in fact.arms}
+    assert study.add("new") == 4
+    assert (study.done, study.result().status) == (False, ("open", "open", "out", "out", "open"))
+    assert set(go_on(study)) <= {0, 1, 4}
+    result = study.result()
+    assert (result.proven, result.answer_names) == (True, ("a", "new"))
+    assert before <= set(map(str, result.facts))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_retiring_an_arm_reopens_only_what_rested_on_it(kind):
+    study = start(kind)
+    go_on(study)
+    study.retire("d")
+    assert (study.done, study.result().status) == (True, ("in", "in", "out", "retired"))
+    counts = study.result().counts
+    study.retire("a")
+    assert study.result().status == ("retired", "in", "open", "retired")
+    assert set(go_on(study)) == {1, 2}
+    assert study.result().answer_names == ("b", "c")
+    assert study.result().counts[0] == counts[0] > 0
+
+
+@pytest.mark.parametrize("kind", ["alone", "pool"])
+@pytest.mark.parametrize(
+    ("problem", "answer"),
+    [(Declared(), (2, 4)), (BestArm(), 2), (TopM(2), (2, 4)), (BeatsControl("d"), (1, 4))],
+    ids=["own", "best", "top", "control"],
+)
+def test_a_declared_question_keeps_its_positions_through_changes(kind, problem, answer):
+    study = start(kind, problem=problem)
+    go_on(study, 10)
+    study.ask(3)
+    study.retire(0)
+    study.add("new")
+    assert 0 not in go_on(study)
+    assert study.result().answer == answer
+
+
+@pytest.mark.parametrize("sampler", ["auto", "top-two", "uniform", "ape"])
+def test_an_arm_that_is_retired_before_any_sample_is_never_asked_for(sampler):
+    study = start("alone", sampler=sampler, costs=[1, 2, 1, 3])
+    study.ask(4)
+    study.retire("a")
+    assert study.pending == (1, 2, 3)
+    assert 0 not in go_on(study)
+    assert study.result().answer == (1, 2)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_retiring_one_of_two_tied_arms_ends_the_study_at_once(kind):
+    study = po.Study(2, 2, **KINDS[kind])
+    for _ in range(3):
+        for ask in study.ask(3):
+            arm, item = ask if isinstance(ask, tuple) else (ask, None)
+            study.tell(arm, [0.5, 0.5], item=item)
+    study.retire(0)
+    assert (study.done, study.result().answer) == (True, (1,))
+
+
+def test_a_sum_of_unknown_variances_is_still_settled_after_a_change():
+    study = start("unknown", problem=po.ParetoFront(cone=[[1, 0.1], [0.1, 1]]))
+    study.retire("d")
+    go_on(study, 3000)
+    assert (study.done, study.result().answer) == (True, (0, 1))
+
+
+@pytest.mark.parametrize("kind", ["pool", "endless"])
+def test_no_money_rides_on_items_that_were_seen_before_a_change(kind):
+    """One arm lags, so the rule has not bet on what the user has seen of the others."""
+    study = start(kind)
+    go_on(study, 8)
+    for arm, item in study.ask(160):
+        if arm:
+            study.tell(arm, TABLE[arm, item], item=item)
+    with study._ledger.current() as learner:
+        most = held_back(learner.rule._book, 42)
+    study.retire(0)
+    with study._ledger.current() as learner:
+        course, book = learner.rule.course, learner.rule._book
+        assert course.order_number == 1 if kind == "pool" else course.place == 42
+        if kind == "endless":
+            assert book.reserve + book.accounts["wealth"].sum() == pytest.approx(most)
+        assert book.scale <= most
+
+
+def test_keeping_the_best_looking_of_many_null_arms_certifies_nothing():
+    """Arm 0 is never told, which keeps the rule from the others' items until the choice is made."""
+    wrong, problem = 0, po.problems.Thresholding(0.5 + 1e-9)
+    for seed in range(12):
+        table = np.random.default_rng(seed).integers(2, size=(20, 25, 1))
+        study = po.Study(20, 1, noise=po.Bernoulli(), problem=problem, items="endless", delta=0.5)
+        arms, items = np.divmod(np.arange(25, 500), 25)
+        study.tell(arms, table[arms, items], item=items)
+        for arm in np.argsort(table.sum(axis=(1, 2)) * (np.arange(20) > 0))[:-1]:
+            study.retire(arm)
+        wrong += study.done
+    assert wrong == 0
+
+
+@pytest.mark.parametrize("kind", ["unknown", "pool", "endless"])
+def test_a_changed_study_reloads_as_it_was_from_a_snapshot_and_from_its_log(kind, tmp_path, monkeypatch):
+    monkeypatch.setattr(ledger, "_SNAPSHOT_EVERY", 7)
+    stored, unbroken = start(kind, storage=tmp_path / "s.db"), start(kind)
+    for change in (lambda s: s.add("new", cost=2), lambda s: s.retire("b"), lambda s: s.cancel(s.ask(2))):
+        assert go_on(stored, 9) == go_on(unbroken, 9)
+        change(stored), change(unbroken)
+        stored = po.Study.load(tmp_path / "s.db")
+    assert go_on(stored, 9) == go_on(unbroken, 9)
+    monkeypatch.setattr(replay, "_code", lambda: "a later release")
+    later = po.Study(NAMES, 2, costs=[1, 1, 1, 1, 2], storage=tmp_path / "s.db", **KINDS[kind])
+    assert facts(later.result()) == facts(stored.result()) == facts(unbroken.result())
+    assert start(kind, storage=tmp_path / "s.db").arms == tuple(NAMES)
+    with pytest.raises(ValueError, match="pass them all"):
+        po.identify(print, NAMES[:4], 2, storage=tmp_path / "s.db", **KINDS[kind])
+
+
+class FirstIsBest(BestArm):
+    def answer(self, means):
+        return bool(means[:, 0].argmax() == 0)
+
+    def alternatives(self, lam, answer):
+        return po.any_of(lam[k, 0] >= lam[0, 0] for k in range(1, 4)) if answer else lam[0, 0] >= lam[:, 0]
+
+
+@pytest.mark.parametrize(
+    ("settings", "change", "message"),
+    [
+        ({}, lambda s: s.add("a"), "already has an arm 'a'"),
+        ({}, lambda s: s.add(), "needs one"),
+        ({}, lambda s: s.add("new", cost=0), "positive"),
+        ({}, lambda s: s.retire("z"), "unknown name"),
+        ({"costs": [1, 2, 3, 4]}, lambda s: s.add("new"), "needs its cost"),
+        ({"noise": po.Gaussian(np.ones((4, 2)))}, lambda s: s.add("new"), "arm by arm"),
+        ({"sampler": [1, 2, 3, 4]}, lambda s: s.add("new"), "fixed shares"),
+        ({"stopping": "general"}, lambda s: s.retire(0), "fixed set of arms"),
+        ({"problem": BeatsControl("b")}, lambda s: s.retire("b"), "control"),
+        ({"problem": FirstIsBest()}, lambda s: s.retire(1), "positions alike"),
+    ],
+)
+def test_a_change_that_is_refused_leaves_the_study_as_it_was(settings, change, message):
+    study = start("alone", **settings)
+    go_on(study, 5)
+    before = facts(study.result())
+    with pytest.raises((TypeError, ValueError), match=message):
+        change(study)
+    assert facts(study.result()) == before
+
+
+def test_a_list_of_asks_is_cancelled_whole_or_not_at_all():
+    study = start("alone")
+    asks = study.ask(6)
+    with pytest.raises(ValueError, match="pending, not"):
+        study.cancel([*asks, asks[0]])
+    study.cancel(asks[1:])
+    assert study.pending == (asks[0],)
