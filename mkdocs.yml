@@ -33,6 +33,7 @@ nav:
   - index.md
   - Run an experiment:
       - first-experiment.md
+      - test-set.md
       - studies.md
       - noise.md
       - notes.md
