@@ -47,13 +47,14 @@ def test_no_bet_depends_on_its_own_item_or_a_later_one(settings, monkeypatch):
 
         monkeypatch.setattr(rule, "back", spy)
         study = study_of(table, **settings)
-        arms, items = np.divmod(np.arange(4 * 9), 9)
+        arms, items = np.repeat(range(4), 9), list(order.items(0, 9)) * 4
         study.tell(arms, table[arms, items], item=items)
         return seen
 
     table, moved = table_of(MEANS / 20 + 0.5), table_of(MEANS / 20 + 0.5)
     with study_of(table, **settings)._ledger.current() as learner:
-        moved[:, learner.rule.course.order.items(6, 300)] = 0.5
+        order = learner.rule.course.order
+    moved[:, order.items(6, 300)] = 0.5
     same, other = rounds(table), rounds(moved)
     assert same[:6] == other[:6]
     assert same[6] != other[6]
