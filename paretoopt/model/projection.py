@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeGuard
@@ -10,11 +12,12 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from paretoopt_solvers.arrays import Floats
+from paretoopt_solvers.backends.quadratic import run_clarabel
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.lifting import lift
 from paretoopt_solvers.pruning.expand import expand, violation
 from paretoopt_solvers.registry import Chooser
-from paretoopt_solvers.task import Task
+from paretoopt_solvers.task import SolverError, Task
 from paretoopt_solvers.union import (
     EVERYTHING,
     NOTHING,
@@ -31,6 +34,9 @@ from paretoopt_solvers.union import (
 
 ROUNDING = 1e-12
 """A point that a solver moves by less than this share of its size is taken to lie in the set."""
+CONIC_ERROR = 1e-8
+"""The same for a curved set."""
+_lock = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,6 +50,8 @@ class Projection(Lifted):
         """With no constraint to evaluate, it is the distance from λ to the set."""
         if self.constraint is not None:
             return super().excess(variable, lam)
+        if self.is_convex and self.auxiliary is not None:
+            return _curved_distance(self, variable, lam)
         distance = math.sqrt(2 * Chooser("auto").solve(self._task(variable, lam))[0].value)
         return distance if distance > ROUNDING * np.abs(lam).max() else 0.0
 
@@ -84,6 +92,33 @@ class Projection(Lifted):
             return chosen(*min(pairs, key=lambda pair: violation(pair[1], task.union, point, scale)))
 
         return replace(self, constraint=None, body=chosen(self.body, task.union.root), is_convex=True)
+
+
+@functools.lru_cache(maxsize=64)
+def _distance_program(leaf: Projection, variable: Any) -> tuple[Any, Any]:
+    """A program that CVXPY has to reduce only once, and the parameter that holds its point."""
+    import cvxpy as cp
+
+    from paretoopt_solvers.backends.conic.program import stated
+
+    lam, point = cp.Variable(variable.shape), cp.Parameter(variable.shape)
+    return cp.Problem(cp.Minimize(cp.norm(lam - point, "fro")), list(stated(leaf, variable, lam))), point
+
+
+def _curved_distance(leaf: Projection, variable: Any, lam: Floats) -> float:
+    """Its accuracy is the conic solver's, but it is many times quicker than a best response."""
+    with _lock:
+        program, point = _distance_program(leaf, variable)
+        point.value = lam
+        status = run_clarabel(program)
+        distance = program.value
+    if status == "infeasible":
+        return math.inf
+    if not status.startswith("optimal"):
+        raise SolverError(
+            f"the distance to a set with auxiliary variables is unknown; Clarabel said {status}"
+        )
+    return float(distance) if distance > CONIC_ERROR * (np.abs(lam).max() + 0.01) else 0.0
 
 
 def _is_union(leaf: Leaf) -> TypeGuard[Projection]:

@@ -8,9 +8,9 @@ after the place where each segment enters the declared set.
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -27,6 +27,11 @@ from paretoopt.verification.report import Failure, Report
 from paretoopt.verification.setting import Setting, Shape, as_shape
 from paretoopt.verification.shrink import shrink, simpler_points
 from paretoopt_solvers.arrays import Bools, Floats
+from paretoopt_solvers.divergence import Divergence
+from paretoopt_solvers.pruning.expand import count
+from paretoopt_solvers.registry import Chooser
+from paretoopt_solvers.settle import settle
+from paretoopt_solvers.task import Task
 from paretoopt_solvers.union import Union
 
 SEGMENTS = 60
@@ -35,6 +40,8 @@ AIMED = 8
 """How many more segments are aimed at random pieces."""
 FAR = 24
 """How many are stretched up to a millionfold, to pass a constant that only `answer` knows."""
+DOMAIN_PIECES = 16
+"""From how many random pieces of a domain that is a union the means are drawn."""
 MAX_ANSWERS = 5_000
 """How many right answers are searched for a given one."""
 ON_BOUNDARY, AROUND, BESIDE = 1e-8, 1e-5, 1e-3
@@ -96,23 +103,35 @@ class _Probe:
         self._setting, self._shape, self._rng = setting, shape, rng
         self._divergence = setting.question(shape).divergence
         self._domain = compiled_domain(setting.problem, shape)
-        self._corners: Floats | None = None
+        self._corners: list[Floats] | None = None
+        """For some convex pieces of the domain, points of each."""
         self._blur = np.zeros(shape)
         if overrides(setting.problem, "domain"):
             # Projections lie on the domain's boundary, where means tie. Their mixtures lie inside.
-            corners = (setting.in_domain(rng, self._free()) for _ in range(8 + 2 * math.prod(shape)))
-            self._corners = np.array([corner for corner in corners if corner is not None]).reshape(-1, *shape)
-            self._blur = 100 * rounding(np.abs(self._corners).max(axis=0, initial=0.0))
+            if count(self._domain) <= 1:
+                groups = [self._projections(8 + 2 * math.prod(shape), None)]
+            else:
+                groups = [self._projections(4, seed) for seed in rng.integers(2**32, size=DOMAIN_PIECES)]
+            self._corners = [corners for corners in groups if len(corners)]
+            self._blur = 100 * rounding(np.abs(np.concatenate(groups)).max(axis=0, initial=0.0))
+
+    def _projections(self, number: int, seed: int | None) -> Floats:
+        """Points of the domain. The same seed leads them all to the same piece of a union."""
+        streams = (self._rng if seed is None else np.random.default_rng(seed) for _ in range(number))
+        points = (self._setting.in_domain(stream, self._free()) for stream in streams)
+        return np.array([point for point in points if point is not None]).reshape(-1, *self._shape)
 
     def _free(self) -> Floats:
         family = FAMILIES[self._rng.choice(["random", "random", "additions"])]
         return self._setting.place(self._rng, self._rng.permutation(family(self._rng, *self._shape)[0]))
 
-    def draw(self) -> Floats:
-        """Means in the domain, if it has any."""
-        if self._corners is None or not len(self._corners):
+    def draw(self, piece: int | None = None) -> Floats:
+        """Means in the domain, if it has any: in a random piece of it, or in that of this number."""
+        if not self._corners:
             return self._free()
-        corners = self._corners[self._rng.integers(len(self._corners), size=3)]
+        piece = int(self._rng.integers(len(self._corners))) if piece is None else piece
+        corners = self._corners[piece % len(self._corners)]
+        corners = corners[self._rng.integers(len(corners), size=3)]
         return np.tensordot(self._rng.dirichlet([1, 1, 1]), corners, 1)
 
     def _reachable(self, moves: Floats) -> Floats:
@@ -197,13 +216,29 @@ class _Probe:
         around = around[self._allowed(around, tolerance)]
         if not (len(around) and all(self._right(answer, point) for point in around)):
             return False
+        if count(self._domain) > 1 and not all(
+            self._right(answer, point) for point in self._near(lam, means)
+        ):
+            return False
         # Around the tip of a thin piece every draw may miss it, so λ must not be on an edge.
         return bool(contains(union, around, tolerance).all() or contains(union, lam[None], -tolerance)[0])
 
+    def _near(self, lam: Floats, means: Floats) -> Iterator[Floats]:
+        """Points of the domain around λ. Where its pieces meet, they lie in those that no draw has found."""
+        spread = self._spread(means)
+        divergence, chooser = Divergence.gaussian(spread), Chooser("auto")
+        for move in self._rng.normal(size=(SEGMENTS, *self._shape)):
+            start = lam + AROUND * self._reachable(spread * move)
+            task = Task(
+                start, np.ones(len(lam)), divergence, partial(settle, self._domain, start, divergence)
+            )
+            if (nearest := chooser.solve(task)[0].alternative) is not None:
+                yield np.clip(nearest, self._divergence.low, self._divergence.high)
+
     @cached_property
     def _directions(self) -> Floats:
-        """Moves that stay in the domain's affine hull, in opposite pairs."""
-        moves = self._reachable(np.array([self.draw() - self.draw() for _ in range(SEGMENTS)]))
+        """Moves that stay in the affine hull of a piece of the domain, in opposite pairs."""
+        moves = self._reachable(np.array([self.draw(n) - self.draw(n) for n in range(SEGMENTS)]))
         return np.concatenate([moves, -moves])
 
     def shrunk(self, failure: Failure) -> Failure:

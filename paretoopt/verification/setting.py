@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, product
 from typing import Any, NamedTuple
 
@@ -28,7 +29,19 @@ from paretoopt_solvers.backends.conic.newton import range_rows
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.own_divergence import OwnDivergence
 from paretoopt_solvers.task import SolverError, Task
-from paretoopt_solvers.union import AllOf, AnyOf, Leaf, Node, Piece, Row, Union, collapsed, is_nothing, leaves
+from paretoopt_solvers.union import (
+    AllOf,
+    AnyOf,
+    Leaf,
+    Lifted,
+    Node,
+    Piece,
+    Row,
+    Union,
+    collapsed,
+    is_nothing,
+    leaves,
+)
 
 Shape = tuple[int, int]
 
@@ -295,6 +308,8 @@ def _random_piece(rng: Generator, node: Node) -> Iterator[Leaf]:
     elif isinstance(node, AllOf):
         for child in node.children:
             yield from _random_piece(rng, child)
+    elif isinstance(node, Lifted) and not node.is_convex:
+        yield replace(node, constraint=None, body=AllOf(tuple(_random_piece(rng, node.body))), is_convex=True)
     else:
         yield node
 

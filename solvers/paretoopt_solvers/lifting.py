@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from paretoopt_solvers.divergence import Divergence
+from paretoopt_solvers.pruning.dominance import undominated
 from paretoopt_solvers.settle import settle
 from paretoopt_solvers.task import Solution, Task
-from paretoopt_solvers.union import AllOf, AnyOf, Convex, Lifted, Node, Row, Union
+from paretoopt_solvers.union import AllOf, AnyOf, Convex, Lifted, Node, Row, Union, leaves
 
 
 def needs_lifting(task: Task) -> bool:
@@ -26,8 +27,9 @@ def lift(task: Task) -> Task:
     if not needs_lifting(task):
         return task
     if __name__ not in task.union.cache:
-        task.union.cache[__name__] = _Inliner(task.union).union()
-    union = task.union.cache[__name__]
+        convex = all(leaf.is_convex for leaf in leaves(task.union.root) if isinstance(leaf, Lifted))
+        task.union.cache[__name__] = _Inliner(task.union).union(), convex
+    union, convex = task.union.cache[__name__]
     means, weights, divergence = task.means, task.weights, task.divergence
     if union.shape != means.shape:
         arms = len(means)
@@ -35,6 +37,8 @@ def lift(task: Task) -> Task:
         means[:arms, :-1], weights[:arms] = task.means, task.weights
         means[arms:, :-1] = task.means[0]
         divergence = _widened(divergence, len(means) - arms)
+    if not convex:  # A sum of maxima gives a search no bound until it has chosen in every one.
+        union = undominated(union, means, weights, divergence)
     return Task(means, weights, divergence, lambda: settle(union, means, divergence))
 
 
@@ -97,8 +101,7 @@ class _Inliner:
 
     def union(self) -> Union:
         root = self._node(self._narrow.root, None, 0, 0)
-        domain = root.children[1] if self._narrow.domain is not None and isinstance(root, AllOf) else None
-        return Union(root, self._shape, self._variable, domain)
+        return replace(self._narrow.with_root(root), shape=self._shape, variable=self._variable)
 
     def _node(self, node: Node, owner: Lifted | None, first: int, free: int) -> Node:
         """The variables of `owner` are the extra arms from `first` on. Those from `free` on are unused."""
@@ -111,7 +114,9 @@ class _Inliner:
             if owner is not None and owner.auxiliary is not None:
                 start = self._arms + first
                 values[id(owner.auxiliary)] = self._variable[start : start + owner.count, -1]
-            return Convex(node.constraint.tree_copy(values), self._moved(node.entries, first), node.strict)
+            has_auxiliary = max(node.entries, default=0) >= self._arms * self._objectives
+            entries = self._moved(node.entries, first)
+            return Convex(node.constraint.tree_copy(values), entries, node.strict, has_auxiliary)
         children = []
         for child in node.children:
             children.append(self._node(child, owner, first, free))

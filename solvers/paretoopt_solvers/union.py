@@ -36,6 +36,8 @@ class Convex:
     constraint: Any
     entries: tuple[int, ...]
     strict: bool = False
+    has_auxiliary: bool = False
+    """Whether some of the entries stand for auxiliary variables."""
 
     def at(self, variable: Any, value: Any) -> Any:
         """The constraint with a CVXPY expression in place of the variable."""
@@ -137,6 +139,11 @@ class Union:
     @cached_property
     def has_lifted(self) -> bool:
         return not self.polyhedral and any(isinstance(leaf, Lifted) for leaf in leaves(self.root))
+
+    def with_root(self, root: Node) -> Union:
+        """The union of a tree that was made from this one's, with the domain in the same place."""
+        domain = root.children[1] if self.domain is not None and isinstance(root, AllOf) else None
+        return Union(root, self.shape, self.variable, domain)
 
     @property
     def without_domain(self) -> Node:

@@ -131,6 +131,37 @@ def test_a_long_sum_that_is_not_convex_is_listed_lazily():
     assert second.program.solve(cp.CLARABEL) == pytest.approx(12**2 / 80)
 
 
+def test_a_long_sum_that_is_not_convex_is_solved_without_trying_its_pieces():
+    rng = np.random.default_rng(0)
+    means, weights = rng.normal(size=(20, 3)), rng.uniform(1, 5, 20)
+    response = po.best_response(
+        means, weights, problem=Declared(lambda lam: cp.sum(cp.max(lam, axis=1)) >= 40)
+    )
+    assert response.value == pytest.approx((40 - means.max(axis=1).sum()) ** 2 / (2 * (1 / weights).sum()))
+    assert response.stats.pieces <= 21
+
+
+@pytest.mark.parametrize(
+    "noise", [po.Gaussian([1, 4]), po.Gaussian(cov=[[1, -1.5], [-1.5, 4]]), po.Gaussian([0, 1])]
+)
+@pytest.mark.parametrize(
+    "declare",
+    [
+        lambda lam: cp.sum(cp.max(lam, axis=1)) >= 9,
+        lambda lam: cp.sum(cp.pos(lam)) >= 9,
+        lambda lam: po.all_of([cp.norm1(lam) >= 9, lam[:2] <= 0.5]),
+    ],
+)
+def test_dropping_dominated_rows_keeps_the_optimum(declare, noise, monkeypatch):
+    arguments = [[0.4, 0.3], [0.2, -0.1], [-0.3, 0.5]], [1, 2, 3]
+    expected = po.best_response(*arguments, problem=Declared(declare), noise=noise).value
+    for limit in "MAX_ROWS", "MAX_PIECES":
+        monkeypatch.setattr(translate, limit, 1)
+    assert po.best_response(*arguments, problem=Declared(declare), noise=noise).value == pytest.approx(
+        expected
+    )
+
+
 def test_sets_join_by_operators():
     def declare(lam):
         return (

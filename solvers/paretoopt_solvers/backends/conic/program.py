@@ -20,7 +20,7 @@ from paretoopt_solvers.union import Convex, Leaf, Lifted, Piece, Row, leaves
 def plain_program(piece: Piece, task: Task, lam: Any) -> Any:
     """Minimise the cost of λ over a piece, with the constraints of its leaves in their order."""
     divergence, move = task.divergence, lam - task.means
-    constraints = [each for leaf in piece.leaves for each in _stated(leaf, task.union.variable, lam)]
+    constraints = [each for leaf in piece.leaves for each in stated(leaf, task.union.variable, lam)]
     if divergence.factor is None:
         gaussian = (divergence.sigma > 0) & divergence.quadratic
         roots = np.sqrt(task.weights)[:, None] * gaussian / np.where(gaussian, divergence.sigma, 1.0)
@@ -42,7 +42,7 @@ def plain_program(piece: Piece, task: Task, lam: Any) -> Any:
     return cp.Problem(cp.Minimize(cp.sum_squares(cp.hstack(terms)) / 2 if terms else 0), constraints)
 
 
-def _stated(leaf: Leaf, variable: Any, lam: Any) -> Iterator[Any]:
+def stated(leaf: Leaf, variable: Any, lam: Any) -> Iterator[Any]:
     """A leaf as one constraint on `lam` or, if it needs auxiliary variables, as several."""
     if isinstance(leaf, Row):
         yield _written(leaf, lam)
@@ -53,7 +53,7 @@ def _stated(leaf: Leaf, variable: Any, lam: Any) -> Iterator[Any]:
                 yield _written(part, lam, auxiliary)
             else:
                 yield from (
-                    each.tree_copy({id(leaf.auxiliary): auxiliary}) for each in _stated(part, variable, lam)
+                    each.tree_copy({id(leaf.auxiliary): auxiliary}) for each in stated(part, variable, lam)
                 )
     else:
         yield leaf.at(variable, lam)
@@ -114,6 +114,10 @@ def solve_conic(piece: Piece, task: Task, run: Run) -> Solution:
     if own and not convex and (refined := refine(piece, task, None, exact=thin)) is not None:
         return refined
     status, start = _solve_rescaled(piece, task, run)
+    # Auxiliary variables cost nothing, so tangents would take hundreds of steps to pin them down.
+    unpinned = any(isinstance(leaf, Convex) and leaf.has_auxiliary for leaf in piece.leaves)
+    if unpinned and status == "optimal" and start is not None and not own:
+        return solution_at(piece, task, start)
     if (refined := refine(piece, task, start, exact=thin)) is not None:
         if start is not None and _holds(piece, task, start):
             unrefined = solution_at(piece, task, start)
