@@ -45,6 +45,8 @@ nav:
       - oracle.md
       - verify.md
       - new-problem.md
+      - language.md
+      - gallery.md
       - problems.md
       - complexity.md
       - backends.md

@@ -1,7 +1,7 @@
 """What it costs to write a set with `max`, `min` or auxiliary variables, against expanding it by hand.
 
-Every figure is CPU time through `Oracle`. The means and weights change from call to call, and the values of the
-two sides must agree. The target is a call within 3 times of the hand-written set's.
+Every figure is CPU time through `Oracle`. The means and weights change from call to call, and the values of
+the two sides must agree. The target is a call within 3 times of the hand-written set's.
 """
 
 import argparse

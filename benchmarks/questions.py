@@ -4,7 +4,6 @@ import itertools
 
 import cvxpy as cp
 import numpy as np
-from scipy.linalg import null_space
 
 import paretoopt as po
 
@@ -27,7 +26,7 @@ class LinearBestArm(po.problems.BestArm):
         self.features = np.asarray(features, dtype=float)
 
     def domain(self, lam):
-        return [null_space(self.features.T).T @ lam == 0]
+        return [lam == self.features @ cp.Variable((self.features.shape[1], 1))]
 
 
 class AnyBelowZero(po.Problem):
@@ -37,7 +36,7 @@ class AnyBelowZero(po.Problem):
         return bool(means.min() < 0)
 
     def alternatives(self, lam, answer):
-        return lam >= 0 if answer else po.any_entry(lam <= 0)
+        return cp.min(lam) >= 0 if answer else cp.min(lam) <= 0
 
 
 class UnimodalBestArm(po.problems.BestArm):
@@ -77,9 +76,8 @@ class MaximinMove(po.Problem):
         return int(means.reshape(3, 3).min(axis=1).argmax())
 
     def alternatives(self, lam, answer):
-        moves = [lam[3 * move : 3 * move + 3, 0] for move in range(3)]
-        others = [moves[move] for move in range(3) if move != answer]
-        return po.any_of(other >= moves[answer][reply] for other in others for reply in range(3))
+        worth = cp.min(cp.reshape(lam, (3, 3), order="C"), axis=1)
+        return cp.max(worth[np.arange(3) != answer]) >= worth[answer]
 
 
 class ArmsInDisc(po.Problem):

@@ -144,7 +144,9 @@ class _Probe:
     def _spread(self, means: Floats) -> Floats:
         """The scale of each entry: that of the draws, and 0 if it cannot move."""
         units = self._setting.units(self._shape)
-        return (np.ptp(means / units, axis=0).max() or 1.0) * units * (self._divergence.sigma > 0)
+        spread = np.ptp(means / units, axis=0).max()
+        tied = spread <= 1e3 * (rounding(means) / units).max()  # A projection ties means only up to rounding.
+        return (1.0 if tied else spread) * units * (self._divergence.sigma > 0)
 
     def _allowed(self, points: Floats, tolerance: Floats) -> Bools:
         supported = ((points >= self._divergence.low) & (points <= self._divergence.high)).all(axis=(1, 2))
