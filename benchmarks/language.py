@@ -6,6 +6,7 @@ the two sides must agree. The target is a call within 3 times of the hand-writte
 
 import argparse
 import itertools
+import os
 import time
 
 import cvxpy as cp
@@ -140,4 +141,5 @@ def main():
 
 
 if __name__ == "__main__":
+    os.environ.setdefault("PARETOOPT_JIT", "always")
     main()
