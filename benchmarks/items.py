@@ -1,6 +1,7 @@
 """Shared items, costs and budgets: what they save, how often they err, and what the library's own time is."""
 
 import argparse
+import os
 import time
 
 import numpy as np
@@ -125,6 +126,7 @@ def own_time(options):
 PARTS = {part.__name__: part for part in (language_models, prices, errors, own_time)}
 
 if __name__ == "__main__":
+    os.environ.setdefault("PARETOOPT_JIT", "always")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default, all")
     parser.add_argument("--alpacaeval", help="a CSV file with the columns model, item, win and chars")

@@ -190,4 +190,5 @@ def main():
 
 
 if __name__ == "__main__":
+    os.environ.setdefault("PARETOOPT_JIT", "always")
     main()
