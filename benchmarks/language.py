@@ -126,9 +126,7 @@ def main():
     seconds = parser.parse_args().seconds
     rng = np.random.default_rng(0)
     means, problem, _ = maximin(rng)
-    timed(
-        po.Oracle(problem=problem), nearby(means, np.ones(20), 20, rng), 10 * seconds
-    )  # Compiles the kernels.
+    first_call(problem, (means, np.ones(20)))  # It compiles the kernels.
     print("| Set | A call | By hand | Ratio | First call | By hand |\n|---|---|---|---|---|---|")
     for name, case in CASES.items():
         means, *problems = case(rng)

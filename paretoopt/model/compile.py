@@ -32,6 +32,7 @@ class _Entry:
     leaves: int
 
 
+_BARE_OPERANDS = re.compile(r"unsupported operand .* for [|&]: '(Inequality|Equality)'")
 _DOMAIN = object()
 _lock = threading.RLock()
 _cache: OrderedDict[tuple[int, tuple[int, int], Hashable], _Entry] = OrderedDict()
@@ -111,9 +112,8 @@ def _union(problem: Problem, shape: tuple[int, int], answer: Hashable) -> tuple[
     def declare_alternatives() -> Any:
         return _declared(f"{name}.alternatives", shape, lambda: problem.alternatives(lam, answer))
 
-    domain = (
-        _entry(problem, shape, _DOMAIN) if answer is not _DOMAIN and overrides(problem, "domain") else None
-    )
+    has_domain = answer is not _DOMAIN and overrides(problem, "domain")
+    domain = _entry(problem, shape, _DOMAIN) if has_domain else None
     declared = declare_domain() if answer is _DOMAIN else declare_alternatives()
     found = unknowns(declared)
     parameters = list(found.parameters.values())
@@ -137,9 +137,7 @@ def _declared(method: str, shape: tuple[int, int], declare: Callable[[], Any]) -
     try:
         return as_declaration(declare(), method)
     except Exception as error:
-        if isinstance(error, TypeError) and re.match(
-            r"unsupported operand .* for [|&]: '\w*[eE]quality'", str(error)
-        ):
+        if isinstance(error, TypeError) and _BARE_OPERANDS.match(str(error)):
             raise TypeError(
                 f"{method} joins two bare constraints by `|` or `&`, which CVXPY cannot. List them in "
                 "any_of or all_of, or wrap the first: all_of([a]) | b"

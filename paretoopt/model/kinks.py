@@ -53,11 +53,13 @@ class Bounder:
     def __init__(self, first: int) -> None:
         self.end = first
         """The first position that is still unused."""
+        self._bounds: dict[tuple[Kink, bool], Form] = {}
+        self._definitions: list[Node] = []
+        """The bounds of the present function's kinks, and the rows that make them bounds."""
 
     def at_most_zero(self, form: Form, strict: bool) -> Node:
         """Where a function is at most 0, for some values of new variables."""
-        self._bounds: dict[tuple[Kink, bool], Form] = {}
-        self._definitions: list[Node] = []
+        self._bounds, self._definitions = {}, []
         row = self._row(form, strict=strict)
         return both([row, *self._definitions])
 

@@ -133,7 +133,15 @@ def total(values: Iterable[Form | float], weights: Iterable[float] | None = None
 
 
 def largest(values: Sequence[Form | float]) -> Form:
-    return as_form(values[0]) if len(values) == 1 else Form({}, 0.0, ((1.0, Kink(values)),))
+    """A maximum within a maximum is spliced in, so a chain of any length stays flat."""
+    options: list[Form] = []
+    for form in map(as_form, values):
+        weight, kink = form.kinks[0] if len(form.kinks) == 1 else (0.0, None)
+        if kink is not None and (weight, kink.take, form.terms, form.constant) == (1, None, {}, 0):
+            options += kink.options
+        else:
+            options.append(form)
+    return options[0] if len(options) == 1 else Form({}, 0.0, ((1.0, Kink(options)),))
 
 
 def smallest(values: Sequence[Form | float]) -> Form:

@@ -107,19 +107,20 @@ class _Translator:
         except NotPolyhedral:
             _check_convex(constraint, item)
             return [self._curved(*part, item.strict) for part in self._parts(excess, equal, item)]
-        own = not self._has_auxiliary(excess)
+        has_auxiliary = self._has_auxiliary(constraint)
         if equal:
-            if not own:
+            if has_auxiliary:
                 _check_shapes(item.constraint)
             return [self._equality(form, excess, n) for n, form in enumerate(forms)]
         if all(form.is_plain for form in forms):
             return [written_out(form, item.strict) for form in forms]
-        if own and constraint.is_dcp():
+        if not has_auxiliary and constraint.is_dcp():
             return self._convex(forms, self._parts(excess, equal, item), item.strict)
         return [self._inequality(form, excess, n, item.strict) for n, form in enumerate(forms)]
 
-    def _has_auxiliary(self, expression: Any) -> bool:
-        return bool(self._variables) and any(variable is not self._lam for variable in expression.variables())
+    def _has_auxiliary(self, constraint: Any) -> bool:
+        """CVXPY's own list goes by serial numbers, which can collide once a problem has been pickled."""
+        return bool(self._variables and unknowns(Entries(constraint)).variables.keys() - {id(self._lam)})
 
     def _parts(self, excess: Any, equal: bool, item: Entries) -> list[tuple[Any, tuple[int, ...]]]:
         """A constraint and the positions that it touches: whole, or by entries if each is judged alone."""
@@ -129,6 +130,7 @@ class _Translator:
         return [(excess[place] <= 0, tuple(sorted(support))) for place, support in places]
 
     def _curved(self, constraint: Any, entries: tuple[int, ...], strict: bool) -> Convex:
+        """The leaf of a curved constraint, with parts of the one vector in place of the user's variables."""
         if self._auxiliary is not None:
             values = {}
             for variable, start in zip(self._variables, self._starts, strict=False):
@@ -165,9 +167,10 @@ class _Translator:
     def _inequality(self, form: Form, excess: Any, place: int, strict: bool) -> Node:
         """Where `form`, which is the entry of `excess` at a flat place, is at most 0."""
         form = form.merged()
+        # Written out, a union can take bets. A long convex sum gains nothing from its many rows.
         most = MAX_FACETS if form.is_convex and not form.is_plain else MAX_ROWS
         tree = self._tree(form, strict, most)
-        if form.facets <= most or self._has_auxiliary(excess):
+        if form.facets <= most or self._has_auxiliary(excess <= 0):
             return tree
         if 1 < count_below(tree, {}) <= MAX_PIECES:
             return self.eliminator.without_variables(tree)

@@ -175,6 +175,14 @@ def test_a_linear_model_gives_the_least_squares_formula(kind, repeated):
     )
 
 
+def test_the_learner_takes_alternatives_that_speak_only_of_the_domains_variable():
+    runs = po.simulate(
+        FEATURES @ [3, 0], problem=InTheta(FEATURES), noise=po.Gaussian(0.3), runs=1, workers=1, seed=0
+    )
+    assert runs.answers == (0,)
+    assert runs.done.all()
+
+
 def test_a_large_linear_model_is_short_equalities():
     features = np.random.default_rng(0).normal(size=(300, 5))
     rows = list(leaves(compiled_domain(Linear(features), (300, 1)).root))

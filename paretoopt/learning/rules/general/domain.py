@@ -20,6 +20,7 @@ from paretoopt.learning.rules.response import Weighed
 from paretoopt.learning.statistics import ArmStatistics
 from paretoopt.model.compile import compiled_domain
 from paretoopt.model.problem import Problem
+from paretoopt.model.sets import all_of
 from paretoopt.oracle.best_response import refute
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.divergence import Divergence
@@ -34,7 +35,8 @@ class _WithoutDomain(Problem):
         return self.problem.answer(means)
 
     def alternatives(self, lam: Any, answer: Any) -> Any:
-        return self.problem.alternatives(lam, answer)
+        # They may reach λ only through a variable of the domain, and a declaration must mention λ.
+        return all_of([self.problem.alternatives(lam, answer), lam[0, 0] <= math.inf])
 
 
 class Hull(NamedTuple):
