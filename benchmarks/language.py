@@ -103,6 +103,7 @@ CASES = {
     "max of abs ≥ t, 30 arms, d = 2": any_far,
     "a level between 10 arms and 10": level,
     "sum of the 3 largest of 10 ≥ t": lambda rng: largest(rng, 10, 3, 1),
+    "sum of the 6 largest of 18 ≥ t": lambda rng: largest(rng, 18, 6, 1),
     "sum of the 3 largest of 10 ≤ t": lambda rng: largest(rng, 10, 3, -1),
     "sum of the 4 largest of 12 ≤ t": lambda rng: largest(rng, 12, 4, -1),
     "1-norm of 9 ≤ t": lambda rng: one_norm(rng, 9, -1),

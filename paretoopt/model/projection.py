@@ -15,7 +15,7 @@ from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.backends.quadratic import run_clarabel
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.lifting import lift
-from paretoopt_solvers.pruning.expand import expand, violation
+from paretoopt_solvers.pruning.expand import expand, locate, violation
 from paretoopt_solvers.registry import Chooser
 from paretoopt_solvers.task import SolverError, Task
 from paretoopt_solvers.union import (
@@ -78,6 +78,9 @@ class Projection(Lifted):
     def piece_at(self, variable: Any, lam: Floats) -> Projection:
         """The convex piece that is nearest to λ."""
         task = self._task(variable, lam)
+        if task.union.shape == lam.shape:  # It has been written out.
+            rows = locate(task.union, lam, task.divergence.sigma).leaves
+            return replace(self, constraint=None, body=AllOf(rows), is_convex=True)
         point = Chooser("auto").solve(task)[0].alternative
         assert point is not None
 

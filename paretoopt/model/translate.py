@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from copy import copy
+from functools import partial
 from typing import Any
 
 import cvxpy as cp
@@ -19,6 +20,7 @@ from paretoopt.model.pairing import MAX_ROWS
 from paretoopt.model.piecewise import MAX_FACETS, Form, as_form
 from paretoopt.model.redundancy import essential
 from paretoopt.model.variables import unknowns, with_attributes
+from paretoopt_solvers.lifting import MAX_CHOICES
 from paretoopt_solvers.pruning.expand import count_below
 from paretoopt_solvers.union import AllOf, AnyOf, Convex, Node, Row, collapsed
 
@@ -174,7 +176,9 @@ class _Translator:
             return tree
         if 1 < count_below(tree, {}) <= MAX_PIECES:
             return self.eliminator.without_variables(tree)
-        return self.eliminator.projection(tree, cp.vec(excess, order="C")[place] <= 0, strict=strict)
+        constraint = cp.vec(excess, order="C")[place] <= 0
+        write_out = partial(written_out, form, strict) if form.facets <= MAX_CHOICES else None
+        return self.eliminator.projection(tree, constraint, strict=strict, write_out=write_out)
 
 
 def _check_convex(constraint: Any, item: Entries) -> None:

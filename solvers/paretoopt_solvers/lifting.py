@@ -13,9 +13,17 @@ import numpy as np
 
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.pruning.dominance import undominated
+from paretoopt_solvers.pruning.expand import count_below, in_words
 from paretoopt_solvers.settle import settle
-from paretoopt_solvers.task import Solution, Task
-from paretoopt_solvers.union import AllOf, AnyOf, Convex, Lifted, Node, Row, Union, leaves
+from paretoopt_solvers.task import Solution, SolverError, Task
+from paretoopt_solvers.union import AllOf, AnyOf, Convex, Lifted, Node, Row, Union
+
+FEW_CHOICES = 256
+"""A sum of maxima with more choices left than these is quicker to search as rows."""
+MAX_CHOICES = 2**18
+
+Path = tuple[int, ...]
+"""The places of the children taken from the root."""
 
 
 def needs_lifting(task: Task) -> bool:
@@ -23,23 +31,60 @@ def needs_lifting(task: Task) -> bool:
 
 
 def lift(task: Task) -> Task:
-    """A task of the same value that has no `Lifted` leaf."""
+    """A task of the same value that has no `Lifted` leaf.
+
+    Raises:
+        SolverError: A sum of maxima leaves too many choices to try.
+    """
     if not needs_lifting(task):
         return task
-    if __name__ not in task.union.cache:
-        convex = all(leaf.is_convex for leaf in leaves(task.union.root) if isinstance(leaf, Lifted))
-        task.union.cache[__name__] = _Inliner(task.union).union(), convex
-    union, convex = task.union.cache[__name__]
-    means, weights, divergence = task.means, task.weights, task.divergence
+    inlined = _inlined(task.union, write_out=False)
+    lifted = _over(inlined, task)
+    if inlined.sums and _choices_left(lifted, inlined) > FEW_CHOICES:
+        inlined = _inlined(task.union, write_out=True)
+        lifted = _over(inlined, task)
+        if inlined.sums and (left := _choices_left(lifted, inlined)) > MAX_CHOICES:
+            raise SolverError(
+                f"a sum of maxima that is not convex leaves {in_words(left)} choices to try one by one, and "
+                f"the limit is {MAX_CHOICES:,}. Use fewer terms, or declare only the pieces that can matter"
+            )
+    return lifted
+
+
+def _inlined(union: Union, *, write_out: bool) -> _Inliner:
+    if (key := (__name__, write_out)) not in union.cache:
+        union.cache[key] = _Inliner(union, write_out)
+    return union.cache[key]
+
+
+def _over(inlined: _Inliner, task: Task) -> Task:
+    """The task over an inlined form of its union."""
+    union, means, weights, divergence = inlined.union, task.means, task.weights, task.divergence
     if union.shape != means.shape:
         arms = len(means)
         means, weights = np.zeros(union.shape), np.zeros(union.shape[0])
         means[:arms, :-1], weights[:arms] = task.means, task.weights
         means[arms:, :-1] = task.means[0]
         divergence = _widened(divergence, len(means) - arms)
-    if not convex:  # A sum of maxima gives a search no bound until it has chosen in every one.
+    if inlined.sums:
         union = undominated(union, means, weights, divergence)
     return Task(means, weights, divergence, lambda: settle(union, means, divergence))
+
+
+def _choices_left(task: Task, inlined: _Inliner) -> int:
+    """The most pieces that any one sum has in a lifted task."""
+    cache, root = task.union.cache, task.union.root
+    if __name__ not in cache:
+        cache[__name__] = max(count_below(_descendant(root, path), {}) for path in inlined.sums)
+    return cache[__name__]
+
+
+def _descendant(node: Node, path: Path) -> Node:
+    """The node at the end of a path or, if one on the way was found to be empty, that one."""
+    for place in path:
+        if isinstance(node, AnyOf | AllOf) and node.children:
+            node = node.children[place]
+    return node
 
 
 def lower(solution: Solution, task: Task) -> Solution:
@@ -77,36 +122,42 @@ def _widened(divergence: Divergence, extra: int) -> Divergence:
     return divergence.cache[key]
 
 
-def _width(node: Node) -> int:
-    """The most auxiliary variables in one piece. The children of a union can use the same ones."""
-    if isinstance(node, Lifted):
-        return node.count + _width(node.body)
-    if isinstance(node, Row | Convex):
-        return 0
-    widths = map(_width, node.children)
-    return max(widths, default=0) if isinstance(node, AnyOf) else sum(widths)
-
-
 class _Inliner:
-    """Rewrites a union over the wider table."""
+    """Rewrites a union over the wider table. With `write_out`, it takes each leaf's rows if it has any."""
 
-    def __init__(self, union: Union) -> None:
+    def __init__(self, union: Union, write_out: bool) -> None:
         import cvxpy as cp
 
-        self._narrow = union
+        self._narrow, self._write_out = union, write_out
         self._arms, self._objectives = union.shape
-        extra = _width(union.root)
+        extra = self._width(union.root)
         self._shape = (self._arms + extra, self._objectives + 1) if extra else union.shape
         self._variable = cp.Variable(self._shape, name="lam")
+        self.sums: list[Path] = []
+        """The sums of maxima that are not convex. A search has no bound until it has made each choice."""
+        root = self._node(union.root, (), None, 0, 0)
+        self.union = replace(union.with_root(root), shape=self._shape, variable=self._variable)
 
-    def union(self) -> Union:
-        root = self._node(self._narrow.root, None, 0, 0)
-        return replace(self._narrow.with_root(root), shape=self._shape, variable=self._variable)
+    def _is_written_out(self, leaf: Lifted) -> bool:
+        return self._write_out and not leaf.is_convex and leaf.write_out is not None
 
-    def _node(self, node: Node, owner: Lifted | None, first: int, free: int) -> Node:
+    def _width(self, node: Node) -> int:
+        """The most auxiliary variables in one piece. The children of a union can use the same ones."""
+        if isinstance(node, Lifted):
+            return 0 if self._is_written_out(node) else node.count + self._width(node.body)
+        if isinstance(node, Row | Convex):
+            return 0
+        widths = map(self._width, node.children)
+        return max(widths, default=0) if isinstance(node, AnyOf) else sum(widths)
+
+    def _node(self, node: Node, path: Path, owner: Lifted | None, first: int, free: int) -> Node:
         """The variables of `owner` are the extra arms from `first` on. Those from `free` on are unused."""
         if isinstance(node, Lifted):
-            return self._node(node.body, node, free, free + node.count)
+            if node.write_out is not None and self._is_written_out(node):
+                return self._node(node.write_out(), path, None, free, free)
+            if not node.is_convex and node.constraint is not None:
+                self.sums.append(path)
+            return self._node(node.body, path, node, free, free + node.count)
         if isinstance(node, Row):
             return node._replace(entries=self._moved(node.entries, first))
         if isinstance(node, Convex):
@@ -118,9 +169,9 @@ class _Inliner:
             entries = self._moved(node.entries, first)
             return Convex(node.constraint.tree_copy(values), entries, node.strict, has_auxiliary)
         children = []
-        for child in node.children:
-            children.append(self._node(child, owner, first, free))
-            free += _width(child) if isinstance(node, AllOf) else 0
+        for place, child in enumerate(node.children):
+            children.append(self._node(child, (*path, place), owner, first, free))
+            free += self._width(child) if isinstance(node, AllOf) else 0
         return replace(node, children=tuple(children))
 
     def _moved(self, entries: tuple[int, ...], first: int) -> tuple[int, ...]:

@@ -5,7 +5,7 @@ Entry (k, c) has the flat position k·d + c, so the rows act on `lam.ravel()`.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
@@ -71,6 +71,8 @@ class Lifted(Convex):
     """The vector that stands for them in the body's curved leaves, if there are any."""
     is_convex: bool = True
     """False for a union with too many pieces to write out."""
+    write_out: Callable[[], Node] | None = None
+    """Gives such a union as a tree of rows over λ alone, if that is slow but possible."""
 
 
 @dataclass(frozen=True, eq=False)

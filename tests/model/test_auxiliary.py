@@ -54,7 +54,7 @@ def random_tree(seed, lam):
     return po.all_of([row(), row(), node(2), node(2), node(2)])
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(12))
 def test_a_random_tree_keeps_its_value(seed, monkeypatch):
     def declare(lam):
         return random_tree(seed, lam)

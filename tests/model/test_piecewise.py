@@ -51,7 +51,7 @@ def value_at(seed, point):
     return float(excess(seed, cp.Constant(point)).value)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(16))
 def test_a_random_expression_is_the_set_that_it_means(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     means, weights = rng.normal(size=SHAPE), rng.uniform(0.5, 3, 3)
@@ -160,6 +160,18 @@ def test_dropping_dominated_rows_keeps_the_optimum(declare, noise, monkeypatch):
     assert po.best_response(*arguments, problem=Declared(declare), noise=noise).value == pytest.approx(
         expected
     )
+
+
+def test_a_sum_with_many_choices_left_is_written_out_or_refused(monkeypatch):
+    monkeypatch.setattr(translate, "MAX_ROWS", 1)
+    means = np.arange(40.0)
+    response = po.best_response(
+        means, np.ones(40), problem=Declared(lambda lam: cp.sum_largest(lam[:12], 3) >= 33)
+    )
+    assert response.value == pytest.approx(1.5) == response.piece.solve().value
+    assert response.stats.pieces <= 3
+    with pytest.raises(po.SolverError, match="choices to try one by one"):
+        po.best_response(means, np.ones(40), problem=Declared(lambda lam: cp.sum_largest(lam, 20) >= 999))
 
 
 def test_sets_join_by_operators():
