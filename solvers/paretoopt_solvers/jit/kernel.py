@@ -20,8 +20,11 @@ from paretoopt_solvers.jit.interpreter import Interpreter, OverLimit, arrays_in,
 
 MODES = ("auto", "always", "never")
 
-BEFORE_LOADING = 6_000_000
-"""The steps of all kernels after which they are looked for on disk. That takes Numba, which starts slowly."""
+BEFORE_LOADING = 15_000_000
+"""The steps of all kernels after which they are looked for on disk.
+
+Starting Numba and loading a first kernel take about twice as long.
+"""
 BEFORE_COMPILING, PER_NODE = 50_000_000, 50_000
 """The steps after which a kernel is compiled, and how many more for each node of its source.
 
