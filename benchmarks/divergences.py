@@ -82,7 +82,7 @@ if __name__ == "__main__":
     os.environ["PARETOOPT_JIT"] = "always"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--samplers", nargs="*", default=["auto", "track-and-stop", "game"])
+    parser.add_argument("--samplers", nargs="*", default=["auto", "track-and-stop"])
     options = parser.parse_args()
     time_calls()
     time_runs(options.runs, options.samplers)

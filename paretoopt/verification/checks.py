@@ -75,9 +75,9 @@ class Checks:
             room = self.precision.rtol * np.maximum(low, 0.0)
             wrong = (gradient < low - room) | (gradient > high + room)
             # An error that does not show in the value is harmless, as long as the arm has some weight.
-            harmless = (task.weights > 0) & (
-                np.abs(gradient - low) * task.weights <= self.precision.rtol * value
-            )
+            paid = task.weights > 0
+            errors = np.abs(np.where(paid, gradient - low, 0.0))
+            harmless = paid & (errors * task.weights <= self.precision.rtol * value)
             if (wrong & ~harmless).any():
                 message = f"Its gradient is {gradient.tolist()}, but the divergences are {low.tolist()}."
                 raise Fault("gradient", message, low, gradient)

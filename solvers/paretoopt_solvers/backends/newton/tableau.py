@@ -39,6 +39,10 @@ class Tableau(NamedTuple):
     shortfall: Floats
     pivot: Ints
     """For each line: what the step must make up, and the column solved for; −1 if it is dependent."""
+    longest: Ints
+    """For each line, the column that is its cheapest to move; −1 if that is to be found again."""
+    support: Ints
+    """The columns in which the line that is being subtracted has a number."""
     drive: Floats
     """For each column: the slope that the pivots leave to it, negated; 0 for a pivot."""
     gram: Floats
@@ -63,6 +67,8 @@ def new_tableau(tree: Tree) -> Tableau:
         size=np.empty((lines, width + lines)),
         shortfall=np.zeros(lines),
         pivot=np.zeros(lines, np.int64),
+        longest=np.zeros(lines, np.int64),
+        support=np.zeros(width + lines, np.int64),
         drive=np.zeros(width),
         gram=np.empty((lines, lines)),
         force=np.zeros(lines),
@@ -88,7 +94,7 @@ def _load(tableau: Tableau, tree: Tree, rows: Rows, costs: Costs, lines: int, wi
                 tableau.matrix[line, column] = tree.coefficient[at]
                 tableau.size[line, column] = abs(tree.coefficient[at])
         tableau.shortfall[line] = -slack(tree, rows, row, costs.move)[0]
-        tableau.pivot[line] = -1
+        tableau.pivot[line] = tableau.longest[line] = -1
 
 
 @jit_inline
@@ -97,17 +103,46 @@ def _clear_column(tableau: Tableau, chosen: int, lines: int, width: int) -> None
     matrix, size, pivot = tableau.matrix, tableau.size, tableau.pivot[chosen]
     divisor = matrix[chosen, pivot]
     tableau.shortfall[chosen] /= divisor
+    count = 0
     for column in range(width + lines):
-        matrix[chosen, column] /= divisor
-        size[chosen, column] /= abs(divisor)
+        if matrix[chosen, column] != 0:
+            matrix[chosen, column] /= divisor
+            size[chosen, column] /= abs(divisor)
+            tableau.support[count] = column
+            count += 1
     for line in range(lines):
         multiple = matrix[line, pivot]
         if line != chosen and multiple != 0:
             tableau.shortfall[line] -= multiple * tableau.shortfall[chosen]
-            for column in range(width + lines):
+            tableau.longest[line] = -1
+            for place in range(count):
+                column = tableau.support[place]
                 size[line, column] = max(size[line, column], abs(multiple) * size[chosen, column])
                 difference = matrix[line, column] - multiple * matrix[chosen, column]
                 matrix[line, column] = cleaned(difference, size[line, column])
+
+
+@jit_inline
+def _length(tableau: Tableau, costs: Costs, line: int, column: int) -> float:
+    return tableau.matrix[line, column] ** 2 / costs.curvature[tableau.entry[column]]
+
+
+@jit_inline
+def _longest_line(tableau: Tableau, costs: Costs, lines: int, width: int) -> int:
+    """Of the lines with no pivot, the one with the best candidate for it; −1 if nothing is left of them."""
+    chosen, largest = -1, 0.0
+    for line in range(lines if width else 0):
+        if tableau.pivot[line] >= 0:
+            continue
+        if tableau.longest[line] < 0:
+            tableau.longest[line], most = 0, 0.0
+            for column in range(width):
+                if tableau.matrix[line, column] != 0 and _length(tableau, costs, line, column) > most:
+                    tableau.longest[line], most = column, _length(tableau, costs, line, column)
+        length = _length(tableau, costs, line, tableau.longest[line])
+        if length > largest:
+            chosen, largest = line, length
+    return chosen
 
 
 @jit_inline
@@ -115,14 +150,10 @@ def eliminate(tableau: Tableau, tree: Tree, rows: Rows, costs: Costs, lines: int
     """Reduce the active rows by complete pivoting, and return their rank; −1 if rounding hides it."""
     _load(tableau, tree, rows, costs, lines, width)
     for rank in range(lines):
-        chosen, pivot, largest = -1, -1, 0.0
-        for line in range(lines):
-            for column in range(width if tableau.pivot[line] < 0 else 0):
-                length = tableau.matrix[line, column] ** 2 / costs.curvature[tableau.entry[column]]
-                if length > largest:
-                    chosen, pivot, largest = line, column, length
+        chosen = _longest_line(tableau, costs, lines, width)
         if chosen < 0:
             return rank
+        pivot = tableau.longest[chosen]
         if abs(tableau.matrix[chosen, pivot]) < TRUSTED * tableau.size[chosen, pivot]:
             return -1
         tableau.pivot[chosen] = pivot
