@@ -54,8 +54,8 @@ class Oracle:
         self._rule, self._statistics = rule, statistics
         self._chooser = rule.settings.new_chooser()
         noise = rule.settings.noise
-        self._has_trees = self._chooser is None and noise.has_divergence and Newton.serves(noise.divergence)
-        self._has_trees = self._has_trees and front_search(rule.settings) is None
+        served = self._chooser is None and noise.has_divergence and Newton.serves(noise.divergence)
+        self._has_trees = served and front_search(rule.settings) is None
 
     def __call__(self, means: Floats, weights: Floats) -> BestResponse | None:
         """The best response; None until every arm has an observation and every variance an estimate."""
@@ -85,7 +85,7 @@ class Oracle:
         divergence, means = rule.settings.noise.divergence, rule.decision.means
         if rule.divergence(statistics) is not divergence:
             return None
-        union = make_task(rule.settings.problem, self.answer(), means, np.ones(len(means)), divergence).union
+        union = make_task(rule.settings.question, self.answer(), means, np.ones(len(means)), divergence).union
         return TreeOracle(tree_of(union, divergence), np.empty(means.shape)) if union.polyhedral else None
 
 

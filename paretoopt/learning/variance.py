@@ -32,8 +32,8 @@ class VarianceModel(NamedTuple):
 
 
 def new_variance_model(noise: ResolvedNoise, delta: float) -> VarianceModel:
-    """The model for noise that is `sub_gaussian`."""
-    width = np.where(np.isfinite(noise.low), noise.high - noise.low, 0.0)
+    """The model for the objectives that are Gaussian or have a range. It says nothing true of others."""
+    width = np.where([family.ranged for family in noise.families], noise.high - noise.low, 0.0)
     extreme = ((noise.sigma > 0) & (noise.sigma < SMALLEST)) | (noise.sigma > LARGEST)
     if extreme.any():
         raise ValueError(

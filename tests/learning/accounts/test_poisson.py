@@ -104,6 +104,15 @@ def test_the_default_rule_ends_with_the_right_answer(settings):
     assert runs.correct.all()
 
 
+def test_a_row_that_mixes_counts_with_an_unknown_variance_is_refuted():
+    problem = Declared(lambda lam: lam[0, 0] + lam[0, 1] <= lam[1, 0] + lam[1, 1])
+    settings = {"noise": [po.Poisson(), po.Gaussian("unknown")], "problem": problem, "delta": 0.05}
+    law = [po.Poisson(), po.Gaussian(0.5)]
+    assert po.simulate([[6, 2], [1, 0]], draw=law, runs=1, max_samples=2000, **settings).done.all()
+    rule = learner_of(MEANS[:2], **settings).rule
+    assert rule._book.reserve.item() * 0.05 + rule._bounds_delta.item() / 10 == pytest.approx(0.05)
+
+
 def test_a_stored_study_resumes_and_refuses_what_is_no_count(tmp_path):
     rng, path = np.random.default_rng(0), tmp_path / "s.db"
     study = po.Study(3, 2, noise=po.Poisson(), minimize=[1], storage=path)

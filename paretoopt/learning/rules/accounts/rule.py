@@ -45,7 +45,7 @@ from paretoopt_solvers.arrays import Floats, Ints
 FOLLOWED = 0.95
 """A block counts as followed if this share of it came."""
 BOUNDS_SHARE = 0.1
-"""The part of the reserve that a change of the arms spends on new bounds for unknown variances."""
+"""The part of the reserve that is spent on bounds for unknown variances, where no other rule has them."""
 
 
 def new_question(settings: Settings, decision: Decision) -> Question:
@@ -89,6 +89,8 @@ class Accounts(Rule):
         self._batch: Batch | None = None
         self._fixed: tuple[Estimates, Limits] | None = None
         """The result of `_estimates`, where it changes only through the arrays of `_seen`."""
+        if not settings.noise.sub_gaussian:
+            self._pay_for_bounds()
 
     def own_sampler(self) -> Sampler | None:
         if self._all_data is not None and self._all_data.leads:
@@ -113,10 +115,14 @@ class Accounts(Rule):
         copy_statistics(statistics, self._seen)
         self._seen.counts[~settings.in_play & (self._seen.counts == 0)] = 1  # So that none waits for it.
         self._recent[:arms] = earlier._recent * settings.in_play[:arms]
-        if settings.noise.sub_gaussian and not settings.noise.has_divergence:
+        self._pay_for_bounds()
+        self._open_block(followed=True)
+
+    def _pay_for_bounds(self) -> None:
+        """With no evidence from all the data, the reserve pays for the bounds on unknown variances."""
+        if any(family.gaussian and not family.known_scale for family in self.settings.noise.families):
             amount = give_away(self._book, BOUNDS_SHARE) * math.exp(-self._book.level)
             self._bounds_delta[0] = amount / VARIANCE_SHARE
-        self._open_block(followed=True)
 
     def assess(self, statistics: ArmStatistics) -> Decision:
         """The evidence from all the data has seen a whole batch, so it is consulted only after one."""
