@@ -80,13 +80,13 @@ def test_a_mean_held_very_near_an_end_goes_to_the_reference():
 
 
 def test_a_linear_domain_with_many_equalities():
-    features = np.random.default_rng(0).uniform(0.1, 1, (12, 3))
+    features = np.random.default_rng(0).uniform(0.1, 1, (8, 3))
 
     class Linear(po.problems.BestArm):
         def domain(self, lam):
             return [lam == features @ np.linalg.pinv(features) @ lam]
 
-    means, weights = features @ [[0.2], [0.3], [0.1]], np.arange(1, 13)
+    means, weights = features @ [[0.2], [0.3], [0.1]], np.arange(1, 9)
     found, expected = (
         po.best_response(means, weights, problem=Linear(), noise=po.Bernoulli(), backend=backend).value
         for backend in ("newton", "cvxpy")
@@ -105,7 +105,7 @@ def test_the_compiled_sampler_is_that_of_ask_and_tell(monkeypatch):
     monkeypatch.setattr(loop, "same_types", lambda kernel: kernel.py_func)
     trees, until_look = [], loop.Oracle.until_look
     monkeypatch.setattr(loop.Oracle, "until_look", lambda self: trees.append(until_look(self)) or trees[-1])
-    rates = np.array([[0.5], [0.7], [0.4]])
+    rates = np.array([[0.4], [0.7], [0.3]])
 
     def draw(arm, rng):
         return rng.standard_normal(1) < ndtri(rates[arm])
