@@ -74,6 +74,7 @@ ALL = {
     "rates with a margin": partial(responses, 4, 2, po.Bernoulli(), po.ParetoFront(epsilon=0.01)),
     "covariance": partial(responses, 6, 2, po.Gaussian(cov=COVARIANCE)),
     "equalities": partial(responses, 4, 2, GAUSSIAN, Structured(), count=2),
+    "newton": partial(responses, 4, 2, [po.Bernoulli(), po.Poisson()], Structured(), count=4),
     "accounts": partial(learning, GAUSSIAN),
     "accounts, correlated": partial(learning, po.Gaussian(cov=COVARIANCE)),
     "accounts, unknown sigma": partial(learning, po.Gaussian("unknown"), samples=200),
