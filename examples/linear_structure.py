@@ -3,8 +3,8 @@
 The structure is one extra method. A sample of any arm then says something about all of them.
 """
 
+import cvxpy as cp
 import numpy as np
-from scipy.linalg import null_space
 
 import paretoopt as po
 
@@ -15,8 +15,8 @@ class LinearFront(po.ParetoFront):
         self.features = np.asarray(features, dtype=float)
 
     def domain(self, lam):
-        # lam = features @ Θ for some Θ exactly when no part of it is orthogonal to the features.
-        return [null_space(self.features.T).T @ lam == 0]
+        theta = cp.Variable((self.features.shape[1], lam.shape[1]))
+        return [lam == self.features @ theta]
 
 
 # Eight doses, each with an efficacy and a tolerability that are quadratic in the dose.
