@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paretoopt_solvers.arrays import Bools, Floats, Ints
+from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.backends.closed_form.metric import Pool, meeting_cost, merged
 from paretoopt_solvers.jit import jit_helper, jit_inline
 from paretoopt_solvers.pruning.cells import add_edges, clear_edges, has_cell
@@ -14,6 +14,9 @@ FINE = 2.0**37
 """If every gap has this many units, rounding them changes the cost by less than 1e-10 of itself."""
 MAX_WORK = 200_000_000
 """The search gives up once it has looked at this many rivals, which takes about ten seconds at d = 5."""
+OPEN = 2**62
+ROUNDING = 1e-9
+"""The share of a gap by which a bound on a level may be off."""
 
 
 class Addition(NamedTuple):
@@ -26,6 +29,21 @@ class Addition(NamedTuple):
     start: Floats
     """The arm's rate in each objective; NaN where it is Gaussian."""
     scale: Floats
+
+
+class Options(NamedTuple):
+    """The objectives to which each dominator may still be sent."""
+
+    barred: Ints
+    """m×d: the depth of the node that ruled an objective out for all the nodes below it, or `OPEN`."""
+    alone: Floats
+    """For each dominator, the least that it costs the arm to meet it in an open objective."""
+    cells: bool
+    """Whether the cycle test applies."""
+    grid: Floats
+    distances: Floats
+    least: float
+    """For that test: the gaps as whole numbers, the distances at each depth, and what a cycle must exceed."""
 
 
 @jit_inline
@@ -72,35 +90,113 @@ def _in_the_way(addition: Addition, level: Floats, waiting: Ints) -> int:
 
 
 @jit_inline
-def _bound(
-    addition: Addition, weights: Floats, level: Floats, waiting: Ints, allowed: Bools, load: Floats
-) -> float:
-    """A lower bound on what the waiting rivals add. The one most in the way is moved to the end.
+def _bar_options(
+    addition: Addition, options: Options, depth: int, level: Floats, waiting: Ints, room: float
+) -> None:
+    """Bar each objective in which a waiting rival has no cell, or costs the arm `room` or more to meet.
 
     A node's cost grows from its optimum at least as fast as the arm's own divergence does (the growth
-    lemma). So one rival adds at least what it costs the arm alone to meet it. All of them add at least the
-    sum of such costs, if the arm's stiffness in each objective is shared out among those that may be sent
-    there: its `load`.
+    lemma). So one rival adds at least what it costs the arm alone to meet it.
+    """
+    for rival in waiting:
+        options.alone[rival] = math.inf
+        for c in range(len(level)):
+            if options.barred[rival, c] < depth:
+                continue
+            options.barred[rival, c] = depth
+            if addition.gaps[rival, c] < math.inf and _has_cell(options, depth, rival, c):
+                alone = _step(addition, rival, c, level[c], addition.stiffness[-1, c])
+                if alone < room:
+                    options.barred[rival, c] = OPEN
+                    options.alone[rival] = min(options.alone[rival], alone)
+
+
+@jit_inline
+def _highest_level(
+    addition: Addition, options: Options, c: int, level: float, sent: Ints, waiting: Ints
+) -> float:
+    """Where a Gaussian objective would end with all the rivals that may be sent there; inf if one is exact.
+
+    The pool's mean is taken again, without the rivals that it has passed, until it stays.
+    """
+    while True:
+        pull, stiffness = 0.0, addition.stiffness[-1, c]
+        for n in range(len(sent) + len(waiting)):
+            rival = sent[n] if n < len(sent) else waiting[n - len(sent)]
+            if addition.gaps[rival, c] > level and (n < len(sent) or options.barred[rival, c] == OPEN):
+                pull += addition.stiffness[rival, c] * addition.gaps[rival, c]
+                stiffness += addition.stiffness[rival, c]
+        if pull == math.inf:
+            return math.inf
+        if not pull / stiffness > level:
+            return level
+        level = pull / stiffness
+
+
+@jit_inline
+def _bar_by_levels(
+    addition: Addition, options: Options, depth: int, level: Floats, highest: Floats, waiting: Ints
+) -> None:
+    """Bar each objective that would cost a rival more than another, wherever the arm ends (the box lemma)."""
+    for rival in waiting:
+        most = math.inf
+        for c in range(len(level)):
+            if highest[c] < math.inf:
+                most = min(most, addition.stiffness[rival, c] * (addition.gaps[rival, c] - level[c]) ** 2)
+        for c in range(len(level)):
+            left = addition.gaps[rival, c] * (1 - ROUNDING) - highest[c]
+            if options.barred[rival, c] == OPEN and left > 0 and addition.stiffness[rival, c] * left**2 > most:
+                options.barred[rival, c] = depth
+
+
+@jit_inline
+def _has_cell(options: Options, depth: int, rival: int, c: int) -> bool:
+    return not options.cells or has_cell(options.grid[rival], options.distances[depth], c, options.least)
+
+
+@jit_inline
+def _bound(
+    addition: Addition, options: Options, weights: Floats, level: Floats, waiting: Ints, load: Floats
+) -> float:
+    """A lower bound on what the waiting rivals add; inf if one of them has no objective left.
+
+    All of them add at least the sum of the costs of meeting each, if the arm's stiffness in each objective
+    is shared out among those that may be sent there: its `load`.
     """
     for c in range(len(level)):
         load[c] = 0.0
         for rival in waiting:
-            load[c] += weights[rival] if allowed[rival, c] else 0.0
-    worst, most = 0, 0.0
+            load[c] += weights[rival] if options.barred[rival, c] == OPEN else 0.0
     together = 0.0
-    for n, rival in enumerate(waiting):
-        alone = shared = math.inf
+    for rival in waiting:
+        shared = math.inf
         for c in range(len(level)):
-            if allowed[rival, c]:
-                own = addition.stiffness[-1, c]
-                alone = min(alone, _step(addition, rival, c, level[c], own))
-                own = own * (weights[rival] / load[c]) if weights[rival] > 0 else 0.0
+            if options.barred[rival, c] == OPEN:
+                own = addition.stiffness[-1, c] * (weights[rival] / load[c]) if weights[rival] > 0 else 0.0
                 shared = min(shared, _step(addition, rival, c, level[c], own))
         together += shared
-        if alone > most:
-            worst, most = n, alone
-    waiting[worst], waiting[-1] = waiting[-1], waiting[worst]
-    return max(most, together)
+    return together
+
+
+@jit_inline
+def _queue(options: Options, waiting: Ints) -> int:
+    """Move the rivals with one objective left to the end of the list, and count them.
+
+    If there is none, the rival that is most in the way goes there.
+    """
+    forced = 0
+    for n in range(len(waiting) - 1, -1, -1):
+        choices = 0
+        for barred in options.barred[waiting[n]]:
+            choices += barred == OPEN
+        if choices == 1:
+            forced += 1
+            waiting[n], waiting[-forced] = waiting[-forced], waiting[n]
+    if not forced:
+        for n in range(len(waiting)):
+            if options.alone[waiting[n]] > options.alone[waiting[-1]]:
+                waiting[n], waiting[-1] = waiting[-1], waiting[n]
+    return forced
 
 
 @jit_inline
@@ -151,27 +247,34 @@ def _round_gaps(gaps: Floats, grid: Floats) -> float:
 
 
 @jit_helper
+def _new_options(gaps: Floats, cells: bool) -> Options:
+    m, d = gaps.shape
+    grid, distances = np.empty((m, d)), np.empty((m + 1 if cells else 1, d, d))
+    least = 0.0
+    if cells:
+        least = _round_gaps(gaps, grid)
+        clear_edges(distances[0], math.inf)
+    return Options(np.zeros((m, d), np.int64), np.empty(m), cells, grid, distances, least)
+
+
+@jit_helper
 def branch_and_bound(
     addition: Addition, weights: Floats, cells: bool, cutoff: float, reached: Floats
 ) -> tuple[float, int]:
     """The least cost below `cutoff`, else `cutoff`, and the number of partial φ solved. NaN if it gave up.
 
     `weights` are the dominators'. The levels of the best point are written to `reached`. The search is
-    depth first: a node sends the rival most in the way to each objective, cheapest first.
+    depth first: a node sends the rival most in the way to each objective, cheapest first. Rivals that have
+    one objective left are sent before any other, with no bound in between.
     """
     m, d = addition.gaps.shape
-    cells = cells and m > 2
+    options = _new_options(addition.gaps, cells and m > 2)
     waiting = np.arange(m)
     sent, counts = np.empty((d, m), np.int64), np.zeros(d, np.int64)
-    allowed, load = np.empty((m, d), np.bool_), np.empty(d)
-    grid, distances = np.empty((m, d)), np.empty((m + 1 if cells else 1, d, d))
-    least = 0.0
-    if cells:
-        least = _round_gaps(addition.gaps, grid)
-        clear_edges(distances[0], math.inf)
-    # By depth: how many rivals are in the way, the one branched on, and the objective that it is sent to.
-    choices = np.empty((3, m + 1), np.int64)
-    in_the_way, branched, sent_to = choices[0], choices[1], choices[2]
+    load, highest = np.empty(d), np.empty(d)
+    # By depth: how many rivals wait, how many of them have no choice, the one branched on, and its objective.
+    choices = np.empty((4, m + 1), np.int64)
+    in_the_way, forced, branched, sent_to = choices[0], choices[1], choices[2], choices[3]
     # By depth and objective: the node's level and cost, and the cost of the child that is yet to be tried.
     numbers = np.zeros((3, m + 1, d))
     levels, costs, children = numbers[0], numbers[1], numbers[2]
@@ -181,28 +284,38 @@ def branch_and_bound(
     while depth >= 0 and work < MAX_WORK:
         if descending:
             level = levels[depth]
-            left = _in_the_way(addition, level, waiting[: in_the_way[depth - 1] - 1 if depth else m])
-            work += left
             cost = 0.0
             for c in range(d):
                 cost += costs[depth, c]
                 children[depth, c] = math.inf
-                for rival in waiting[:left]:
-                    allowed[rival, c] = addition.gaps[rival, c] < math.inf and (
-                        not cells or has_cell(grid[rival], distances[depth], c, least)
-                    )
-            if left == 0 and cost < best:
+            left = in_the_way[depth - 1] - 1 if depth else m
+            forced[depth] = forced[depth - 1] - 1 if depth else 0
+            promising = forced[depth] > 0
+            if not promising:
+                left = _in_the_way(addition, level, waiting[:left])
+                _bar_options(addition, options, depth, level, waiting[:left], best - cost)
+                for c in range(d):
+                    highest[c] = math.inf
+                    if math.isnan(addition.start[c]):
+                        pooled = sent[c, : counts[c]]
+                        highest[c] = _highest_level(addition, options, c, level[c], pooled, waiting[:left])
+                _bar_by_levels(addition, options, depth, level, highest, waiting[:left])
+                promising = cost + _bound(addition, options, weights, level, waiting[:left], load) < best
+                forced[depth] = _queue(options, waiting[:left]) if promising else 0
+                work += left
+            if promising and left == 0:
                 best = cost
                 for c in range(d):
                     reached[c] = level[c]
-            elif left > 0 and cost + _bound(addition, weights, level, waiting[:left], allowed, load) < best:
+            elif promising:
                 in_the_way[depth] = left
-                branched[depth] = waiting[left - 1]
+                rival = branched[depth] = waiting[left - 1]
                 for c in range(d):
-                    if allowed[branched[depth], c]:
-                        pool = _pool(addition, sent, counts[c], c, branched[depth])
+                    if options.barred[rival, c] == OPEN and _has_cell(options, depth, rival, c):
+                        pool = _pool(addition, sent, counts[c], c, rival)
                         children[depth, c] = cost - costs[depth, c] + pool.cost
                         nodes += 1
+                        work += 1
         else:
             a = sent_to[depth]
             _recall(sent, counts[a], a, branched[depth])
@@ -216,8 +329,8 @@ def branch_and_bound(
         sent_to[depth] = a
         _send(addition, sent, counts[a], a, branched[depth])
         counts[a] += 1
-        if cells:
-            add_edges(grid[branched[depth]], distances[depth], a, distances[depth + 1])
+        if options.cells:
+            add_edges(options.grid[branched[depth]], options.distances[depth], a, options.distances[depth + 1])
         depth += 1
         for c in range(d):
             levels[depth, c] = levels[depth - 1, c]
