@@ -27,7 +27,7 @@ def test_stored_cases(backend):
         noise = po.Gaussian(cov=case["cov"]) if "cov" in case else po.Gaussian(case.get("sigma", 1.0))
         problem = po.ParetoFront(epsilon=case.get("epsilon", 0.0), cone=case.get("cone"))
         oracle = po.Oracle(problem=problem, noise=noise, backend=backend)
-        if backend == "closed-form" and ("cov" in case or "cone" in case):
+        if backend == "closed-form" and "cone" in case:
             with pytest.raises(po.SolverError, match="Try 'active-set'"):
                 oracle(case["means"], case["weights"])
             continue

@@ -157,7 +157,9 @@ class Union:
     @cached_property
     def domain_alone(self) -> Union | None:
         """The domain as a union of its own, if there is one."""
-        return None if self.domain is None else Union(self.domain, self.shape, self.variable)
+        if self.domain is None:
+            return None
+        return Union(collapsed(AllOf((EVERYTHING, self.domain))), self.shape, self.variable, self.domain)
 
 
 @dataclass(frozen=True, eq=False)

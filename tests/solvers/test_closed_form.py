@@ -97,6 +97,64 @@ def test_exact_entries_against_the_declaration(seed):
         assert ((fast.alternative == means) | (sigma > 0)).all()
 
 
+def any_covariance(rng, arms, d):
+    """One for all the arms or one for each. Many are singular, and some have an exact objective."""
+    roots = rng.integers(-3, 4, (rng.choice([1, arms]), d, rng.integers(1, d + 2))).astype(float)
+    roots *= rng.random((len(roots), d, 1)) > rng.choice([0, 0.3])
+    return po.Gaussian(cov=np.broadcast_to(roots @ roots.transpose(0, 2, 1), (arms, d, d)))
+
+
+@settings(max_examples=150)
+@given(SEEDS)
+def test_a_covariance_against_the_declaration(seed):
+    means, weights, rng = instance(seed, arms=8, objectives=4)
+    arms, d = means.shape
+    problem = po.ParetoFront(np.flatnonzero(rng.random(d) < 0.2), epsilon=float(seed % 4 == 0))
+    given = {"answer": tuple(np.flatnonzero(rng.random(arms) < 0.6))} if seed % 5 == 0 else {}
+    given |= {"problem": problem, "noise": any_covariance(rng, arms, d)}
+    fast, slow = (po.best_response(means, weights, backend=b, **given) for b in ("closed-form", "active-set"))
+    assert fast.value == close(slow.value, 1e-9)
+    if fast.alternative is not None:
+        assert fast.gradient @ weights == close(fast.value, 1e-9)
+        rows, bounds, _ = fast.piece.matrix(means.size)
+        assert (rows @ fast.alternative.ravel() >= bounds - 1e-9).all()
+
+
+@settings(max_examples=12)
+@given(SEEDS, st.sampled_from([2, 3]))
+def test_a_correlated_arm_that_is_heavy_beside_its_many_rivals(seed, d):
+    """The rivals are far from each other and just ahead of the arm, so it must pass them all."""
+    rng = np.random.default_rng(seed)
+    means = np.vstack([long_front(1, d, 14)[0][:14], np.zeros(d)])
+    root, weights = rng.normal(size=(d, d)), np.append(rng.uniform(1, 2, 14), 10.0)
+    problem, noise = po.ParetoFront(epsilon=50), po.Gaussian(cov=root @ root.T)
+    fast, slow = (
+        po.best_response(means, weights, problem=problem, noise=noise, backend=b)
+        for b in ("closed-form", "active-set")
+    )
+    assert fast.piece.label == "add"
+    assert fast.value == close(slow.value, 1e-9)
+
+
+def test_a_covariance_needs_no_declaration(monkeypatch):
+    monkeypatch.delattr("paretoopt.oracle.question.compiled")
+    means, noise = np.random.default_rng(0).normal(size=(500, 10)), po.Gaussian(cov=(np.eye(10) + 1) / 2)
+    response = po.best_response(means, np.ones(500), noise=noise)
+    assert response.piece.solve().value == close(response.value, 1e-9)
+
+
+@given(SEEDS, st.booleans())
+def test_a_heavy_arm_below_rivals_that_are_barely_ahead_twice(seed, by_arm):
+    """Here the bounds on the arm's levels bar most objectives."""
+    rng = np.random.default_rng(seed)
+    rivals = np.array([rng.permutation([*rng.uniform(1, 2, 2), 50]) for _ in range(6)])
+    means, weights = np.vstack([rivals, np.zeros(3)]), np.append(rng.uniform(0.5, 1.5, 6), rng.uniform(1, 9))
+    sigma = rng.uniform(0.7, 1.4, (7, 3)) if by_arm else np.ones((7, 3))
+    search = new_search(Divergence.gaussian(sigma), np.ones(3), np.zeros(3))
+    cost = addition_cost(search, means, weights, 6, np.arange(7) < 6, math.inf)
+    assert cost == close(gaussian_value(means, weights, range(6), sigma=sigma, removals=False), 1e-9)
+
+
 def test_many_arms_need_no_square_array():
     means = np.random.default_rng(0).normal(size=(100_000, 3))
     response = po.best_response(means, np.ones(100_000))

@@ -12,3 +12,16 @@ class Declared(po.Problem):
 
     def alternatives(self, lam, answer):
         return self.declare(lam)
+
+
+class Escape(po.Problem):
+    """The last arm beats each of the others in some row of a cone."""
+
+    def __init__(self, cone):
+        self.cone = cone
+
+    def answer(self, means):
+        return len(means) - 1
+
+    def alternatives(self, lam, answer):
+        return po.all_of(po.any_entry(self.cone @ (lam[answer] - lam[k]) >= 0) for k in range(answer))

@@ -16,7 +16,7 @@ from support.plugin import install_example
 @pytest.mark.parametrize(
     ("backend", "cases", "scenarios"),
     [
-        ("closed-form", 6, 7),
+        ("closed-form", 6, 9),
         ("active-set", 11, 13),
         ("osqp", 6, 13),
         ("newton", 6, 3),

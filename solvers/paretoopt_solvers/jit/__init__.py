@@ -5,6 +5,7 @@
 | `kernel` | when to switch |
 | `interpreter`, `arithmetic` | a kernel as Python, with the arithmetic of compiled code |
 | `compiler`, `helpers`, `cache` | a kernel as machine code. Only these import Numba. |
+| `signals` | Ctrl-C within a long kernel |
 """
 
 import contextlib

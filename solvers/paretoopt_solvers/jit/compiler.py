@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from numba.extending import register_jitable
+from numba.core import cgutils
+from numba.extending import intrinsic, overload, register_jitable
 
 from paretoopt_solvers.jit.cache import KernelCache
 from paretoopt_solvers.jit.helpers import HelperCompiler
@@ -24,6 +25,23 @@ def is_off() -> bool:
 
 def add_helper(function: Callable[..., Any], inline: bool) -> None:
     register_jitable(_nrt=not inline, forceinline=inline, pipeline_class=HelperCompiler, **_OPTIONS)(function)
+
+
+def add_signal_check(function: Callable[[], None]) -> None:
+    """In machine code the function calls `PyErr_CheckSignals`, and passes on what a handler raises."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        python = context.get_python_api(builder)
+        kind = cgutils.ir.FunctionType(cgutils.int32_t, [])
+        state = python.gil_ensure()
+        status = builder.call(cgutils.get_or_insert_function(builder.module, kind, "PyErr_CheckSignals"), [])
+        python.gil_release(state)
+        with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, status)):
+            context.call_conv.return_exc(builder)
+        return context.get_dummy_value()
+
+    check = intrinsic(lambda typing: (numba.void(), generate))
+    overload(function, jit_options={"_nrt": False, **_OPTIONS})(lambda: lambda: check())
 
 
 def dispatcher_of(function: Callable[..., Any], counts_references: bool) -> Any:

@@ -16,24 +16,12 @@ import paretoopt as po
 from paretoopt_solvers.backends.active_set import backend
 from paretoopt_solvers.backends.active_set.backend import ActiveSet
 from paretoopt_solvers.union import AllOf, AnyOf, Row
+from support.declared import Escape
 from support.fronts import instance
 from support.raw_tasks import brute_force, random_task, raw_task
 
 CASES = json.loads((Path(__file__).parents[2] / "data" / "best_response.json").read_text())
 seeds = st.integers(0, 10**6)
-
-
-class Escape(po.Problem):
-    """The last arm beats each of the others in some row of a cone."""
-
-    def __init__(self, cone):
-        self.cone = cone
-
-    def answer(self, means):
-        return len(means) - 1
-
-    def alternatives(self, lam, answer):
-        return po.all_of(po.any_entry(self.cone @ (lam[answer] - lam[k]) >= 0) for k in range(answer))
 
 
 class Ball(po.Problem):

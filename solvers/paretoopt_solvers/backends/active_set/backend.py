@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from numbers import Integral
-from typing import ClassVar
 
 import numpy as np
 
-from paretoopt_solvers.arrays import Ints
+from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.backends.active_set.graph import NO_GRAPH, Graph, graph_of
+from paretoopt_solvers.backends.active_set.reduced import nearest_reduced, reduction_of
 from paretoopt_solvers.backends.active_set.search import nearest
-from paretoopt_solvers.backends.active_set.tree import flat_tree
-from paretoopt_solvers.jit import specialised
+from paretoopt_solvers.backends.active_set.tree import FlatTree, flat_tree
+from paretoopt_solvers.jit import same_types
 from paretoopt_solvers.task import Solution, SolverError, Task
 
 SHORT_SEARCH = 500
 """Most searches end within this many nodes, before recognising their patterns would have paid for itself."""
+
+_nearest, _nearest_reduced = same_types(nearest), same_types(nearest_reduced)
 
 
 class ActiveSet:
@@ -28,8 +29,6 @@ class ActiveSet:
 
     name = "active-set"
     features = frozenset({"per-arm-noise", "exact-objectives", "covariance"})
-    _nearest: ClassVar[Callable[..., tuple[float, float, int]] | None] = None
-    """The kernel's machine code. Every task gives it arguments of the same types."""
 
     def __init__(self, *, node_limit: int = 1_000_000) -> None:
         if isinstance(node_limit, bool) or not isinstance(node_limit, Integral):
@@ -43,24 +42,16 @@ class ActiveSet:
         return task.features <= self.features
 
     def solve(self, task: Task) -> Solution:
-        union = task.union
-        tree = flat_tree(union, task.divergence)
-        last = self._last  # Only the order of the search depends on it, so another union's does no harm.
-        if len(last) != len(tree.kind):
-            last = self._last = np.zeros(len(tree.kind), np.int64)
         alternative, gradient = np.empty(task.means.shape), np.empty(len(task.means))
         means, weights = np.ascontiguousarray(task.means, float), np.ascontiguousarray(task.weights, float)
-
-        def search(graph: Graph, limit: int) -> tuple[float, float, int]:
-            arguments = (tree, graph, means, weights, last, limit, alternative, gradient)
-            if ActiveSet._nearest is None:
-                ActiveSet._nearest = specialised(nearest, *arguments)
-            return ActiveSet._nearest(*arguments)
-
-        value, lower, nodes = search(NO_GRAPH, min(self.node_limit, SHORT_SEARCH))
-        if lower < value and nodes < self.node_limit:
-            value, lower, more = search(graph_of(union, task.divergence), self.node_limit - nodes)
-            nodes += more
+        value, lower, nodes = math.inf, math.nan, 0
+        if (reduced := reduction_of(task.union, task.divergence)) is not None:
+            last = self._last_piece(reduced[0])
+            value, lower, nodes = _nearest_reduced(
+                *reduced, NO_GRAPH, means, weights, last, self.node_limit, alternative, gradient
+            )
+        if math.isnan(lower):
+            value, lower, nodes = self._search(task, means, weights, alternative, gradient)
 
         if math.isnan(lower):
             raise SolverError(
@@ -76,3 +67,25 @@ class ActiveSet:
         if value == math.inf:
             return Solution(value, pieces=nodes)
         return Solution(value, alternative, gradient, pieces=nodes)
+
+    def _search(
+        self, task: Task, means: Floats, weights: Floats, alternative: Floats, gradient: Floats
+    ) -> tuple[float, float, int]:
+        """The result of `nearest`, with every equality as a row."""
+        tree = flat_tree(task.union, task.divergence)
+        last = self._last_piece(tree)
+
+        def search(graph: Graph, limit: int) -> tuple[float, float, int]:
+            return _nearest(tree, graph, means, weights, last, limit, math.inf, alternative, gradient)
+
+        value, lower, nodes = search(NO_GRAPH, min(self.node_limit, SHORT_SEARCH))
+        if lower < value and nodes < self.node_limit:
+            value, lower, more = search(graph_of(task.union, task.divergence), self.node_limit - nodes)
+            nodes += more
+        return value, lower, nodes
+
+    def _last_piece(self, tree: FlatTree) -> Ints:
+        """Only the order of the search depends on it, so another union's does no harm."""
+        if len(self._last) != len(tree.kind):
+            self._last = np.zeros(len(tree.kind), np.int64)
+        return self._last

@@ -13,6 +13,7 @@ from paretoopt_solvers.backends.active_set.basis import subtract
 from paretoopt_solvers.backends.active_set.rows import Rows
 from paretoopt_solvers.backends.active_set.tree import ANY, EQUALITY
 from paretoopt_solvers.jit import jit_helper, jit_inline
+from paretoopt_solvers.jit.signals import heed_signals
 
 
 @jit_inline
@@ -49,7 +50,9 @@ def equalities_of(rows: Rows, end: Ints, top: int) -> Ints:
             matrix[line, rows.normals.column[at]] = rows.normals.value[at] / unit
         pivot[line], length[line] = _pivot(matrix, line, rows.inverse_weight)
 
+    work = 0
     for place in range(count):
+        work = heed_signals(work + matrix.size)
         chosen = 0
         for line in range(count):
             if length[line] > length[chosen]:

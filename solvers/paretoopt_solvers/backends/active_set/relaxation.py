@@ -16,6 +16,7 @@ from paretoopt_solvers.backends.active_set.equalities import equalities_of
 from paretoopt_solvers.backends.active_set.rows import Rows, cost_bound, slack
 from paretoopt_solvers.backends.active_set.tree import ANY, EQUALITY, INEQUALITY
 from paretoopt_solvers.jit import jit_helper, jit_inline
+from paretoopt_solvers.jit.signals import heed_signals
 
 
 class SearchStack(NamedTuple):
@@ -144,10 +145,12 @@ def relax(rows: Rows, end: Ints, basis: Basis, stack: SearchStack, depth: int, c
     It is inf once it is known to reach `cutoff`, and nan if rounding keeps the method from ending.
     Equalities enter first, even if they hold, so that all the nodes below share their lines of the basis.
     """
+    work = 0
     if rows.has_equalities:
         for row in equalities_of(rows, end, stack.node[depth]):
             if stack.cost[depth] < cutoff:
                 _enforce(rows, basis, stack, depth, row)
+                work = heed_signals(work + stack.lines[depth] * len(basis.entry))
     for _ in range(100 * len(basis.row)):
         if np.isnan(stack.cost[depth]):
             break
@@ -157,4 +160,5 @@ def relax(rows: Rows, end: Ints, basis: Basis, stack: SearchStack, depth: int, c
         if row < 0:
             return stack.cost[depth]
         _enforce(rows, basis, stack, depth, row)
+        work = heed_signals(work + stack.lines[depth] * len(basis.entry))
     return np.nan

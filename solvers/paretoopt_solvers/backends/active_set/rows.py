@@ -56,9 +56,9 @@ def _careful_offset(rows: CsrMatrix, row: int, bound: float, means: Floats) -> f
 
 
 @jit_helper
-def rows_at(tree: FlatTree, means: Floats, inverse_weight: Floats) -> Rows:
+def rows_at(tree: FlatTree, normals: CsrMatrix, means: Floats, inverse_weight: Floats) -> Rows:
     """Measure every row from the flat `means`, losing no digit to a shift that they share."""
-    rows, normals = tree.rows, tree.normals
+    rows = tree.rows
     count = len(tree.kind)
     offset, squared_norm, rounding_error = np.zeros(count), np.zeros(count), np.zeros(count)
     has_equalities = False

@@ -13,6 +13,7 @@ from paretoopt_solvers.backends.active_set.relaxation import SearchStack, descen
 from paretoopt_solvers.backends.active_set.rows import Rows, cost_bound, rows_at
 from paretoopt_solvers.backends.active_set.tree import ALL, ANY, CANCELLED, FlatTree
 from paretoopt_solvers.jit import jit, jit_helper, jit_inline
+from paretoopt_solvers.jit.signals import heed_signals
 
 WEIGHTLESS = 1e-60
 """A weight of zero is solved as this share of the least other weight: the limit, to every digit."""
@@ -101,11 +102,14 @@ def _lowest_bound(tree: FlatTree, frontier: Frontier, depth: int) -> float:
     return lowest
 
 
-@jit_helper
-def _search(
-    tree: FlatTree, graph: Graph, rows: Rows, last: Ints, node_limit: int, z: Floats
+@jit
+def search(
+    tree: FlatTree, graph: Graph, rows: Rows, last: Ints, node_limit: int, ceiling: float, z: Floats
 ) -> tuple[float, float, int]:
-    """Bounds on the least cost, and the number of nodes solved. The best point found is left in `z`."""
+    """Bounds on the least cost, and the number of nodes solved. The best point found is left in `z`.
+
+    Only costs below `ceiling` are looked for.
+    """
     size = len(tree.kind)
     depths = tree.choices[0] + 1
     lines = min(tree.most_rows, len(z)) + 1
@@ -115,9 +119,10 @@ def _search(
     piece = np.zeros(depths, np.int64)
     points = grid_points(graph, rows.offset)
     best = np.inf
-    depth = nodes = 0
+    depth = nodes = work = 0
     while True:
-        cutoff = best * (1 - CANCELLED)
+        work = heed_signals(work + len(rows.normals.value) + len(z) * (1 + stack.lines[depth]))
+        cutoff = min(best * (1 - CANCELLED), ceiling)
         cost = relax(rows, tree.end, basis, stack, depth, cutoff)
         nodes += 1
         if np.isnan(cost):
@@ -160,7 +165,7 @@ def _search(
 
 
 @jit_helper
-def _inverse_weights(weights: Floats, d: int) -> tuple[Floats, float]:
+def inverse_weights(weights: Floats, d: int) -> tuple[Floats, float]:
     """Returns unit/weight for each entry of z, and that unit, which keeps both extremes from overflowing."""
     lightest, heaviest = np.inf, 0.0
     for weight in weights:
@@ -177,7 +182,7 @@ def _inverse_weights(weights: Floats, d: int) -> tuple[Floats, float]:
 
 
 @jit_inline
-def _write_alternative(
+def write_alternative(
     factors: Floats, means: Floats, z: Floats, alternative: Floats, gradient: Floats
 ) -> None:
     """Write λ_k = μ_k + L_k z_k, and its divergences ½‖z_k‖²."""
@@ -192,6 +197,33 @@ def _write_alternative(
             alternative[arm, c] = means[arm, c] + move
 
 
+@jit_inline
+def write_solution(
+    factors: Floats,
+    means: Floats,
+    weights: Floats,
+    z: Floats,
+    bounds: tuple[float, float],
+    alternative: Floats,
+    gradient: Floats,
+) -> tuple[float, float]:
+    """Write the point at which a search ended with these bounds. Returns its value, and the lower bound."""
+    lower, upper = bounds
+    if upper == np.inf:
+        return upper, lower
+    d = means.shape[1]
+    value = 0.0
+    for entry in range(len(z)):
+        value += 0.5 * weights[entry // d] * z[entry] ** 2
+    # If weightless arms bear most of the cost, the others have moved only because WEIGHTLESS is not 0.
+    if value < 0.5 * upper:
+        value = 0.0
+        for entry in range(len(z)):
+            z[entry] *= weights[entry // d] == 0
+    write_alternative(factors, means, z, alternative, gradient)
+    return value, value if lower == upper else lower
+
+
 @jit
 def nearest(
     tree: FlatTree,
@@ -200,6 +232,7 @@ def nearest(
     weights: Floats,
     last: Ints,
     node_limit: int,
+    cutoff: float,
     alternative: Floats,
     gradient: Floats,
 ) -> tuple[float, float, int]:
@@ -207,22 +240,14 @@ def nearest(
 
     The value is exact if the bound equals it. Otherwise the search met its node limit or, if the bound is
     nan, stalled. A finite value is reached at `alternative`, with the divergences `gradient`. `last` has an
-    entry for each node, 0 at first, and carries the piece found from one call to the next.
+    entry for each node, 0 at first, and carries the piece found from one call to the next. The value is inf
+    if no point costs less than `cutoff`.
     """
     d = means.shape[1]
     z = np.zeros(means.size)
-    inverse_weight, unit = _inverse_weights(weights, d)
-    rows = rows_at(tree, means.ravel(), inverse_weight)
-    lower, upper, nodes = _search(tree, graph, rows, last, node_limit, z)
-    if upper == np.inf:
-        return upper, lower * unit, nodes
-    value = 0.0
-    for entry in range(len(z)):
-        value += 0.5 * weights[entry // d] * z[entry] ** 2
-    # If weightless arms bear most of the cost, the others have moved only because WEIGHTLESS is not 0.
-    if value < 0.5 * upper * unit:
-        value = 0.0
-        for entry in range(len(z)):
-            z[entry] *= weights[entry // d] == 0
-    _write_alternative(tree.factors, means, z, alternative, gradient)
-    return value, value if lower == upper else lower * unit, nodes
+    inverse_weight, unit = inverse_weights(weights, d)
+    rows = rows_at(tree, tree.normals, means.ravel(), inverse_weight)
+    lower, upper, nodes = search(tree, graph, rows, last, node_limit, cutoff / unit, z)
+    bounds = lower * unit, upper * unit
+    value, bound = write_solution(tree.factors, means, weights, z, bounds, alternative, gradient)
+    return value, bound, nodes

@@ -9,7 +9,7 @@ import numpy as np
 
 from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.divergence import Divergence
-from paretoopt_solvers.jit import jit
+from paretoopt_solvers.jit import jit, jit_helper
 from paretoopt_solvers.union import AllOf, AnyOf, Node, Row, Union
 
 ANY, ALL, INEQUALITY, EQUALITY = range(4)
@@ -90,9 +90,14 @@ def _flatten(union: Union, factors: Floats) -> FlatTree:
         np.fromiter(chain.from_iterable(entries), np.int64),
         np.fromiter(chain.from_iterable(coefficients), np.float64),
     )
-    end, choices, most_rows = _measure(kind, np.array(children, np.int64))
-    normals = _whiten(rows, factors)
-    return FlatTree(kind, end, choices, most_rows, rows, np.array(bound, dtype=float), normals, factors)
+    return new_tree(kind, np.array(children, np.int64), rows, np.array(bound, dtype=float), factors)
+
+
+@jit_helper
+def new_tree(kind: Ints, children: Ints, rows: CsrMatrix, bound: Floats, factors: Floats) -> FlatTree:
+    """The tree whose nodes, in preorder, are of these kinds and have this many children."""
+    end, choices, most_rows = _measure(kind, children)
+    return FlatTree(kind, end, choices, most_rows, rows, bound, _whiten(rows, factors), factors)
 
 
 @jit

@@ -9,10 +9,11 @@ from paretoopt_solvers.backends.closed_form.branching import Addition, branch_an
 from paretoopt_solvers.backends.closed_form.metric import Metric, kl, meeting_cost, rate, stiffness
 from paretoopt_solvers.backends.closed_form.sweep import sweep
 from paretoopt_solvers.jit import jit_helper, jit_inline
+from paretoopt_solvers.jit.signals import heed_signals
 
 
 @jit_inline
-def _gap(metric: Metric, means: Floats, arm: int, rival: int, c: int) -> float:
+def gap_to(metric: Metric, means: Floats, arm: int, rival: int, c: int) -> float:
     """How far the rival is above the arm; inf if neither can move and the arm is not strictly ahead."""
     gap = (means[rival, c] - means[arm, c]) * metric.scale[c]
     if (
@@ -25,21 +26,21 @@ def _gap(metric: Metric, means: Floats, arm: int, rival: int, c: int) -> float:
 
 
 @jit_inline
-def _dominates(metric: Metric, means: Floats, arm: int, rival: int) -> bool:
+def dominates(metric: Metric, means: Floats, arm: int, rival: int) -> bool:
     """Whether the rival is in the arm's way. Only such rivals matter, as the arm only rises."""
     above = equal = True
     for c in range(means.shape[1]):
-        above &= _gap(metric, means, arm, rival, c) > 0
+        above &= gap_to(metric, means, arm, rival, c) > 0
         equal &= means[rival, c] == means[arm, c]
     return above and not equal
 
 
 @jit_inline
-def _passing_cost(metric: Metric, means: Floats, weights: Floats, arm: int, rival: int) -> float:
+def passing_cost(metric: Metric, means: Floats, weights: Floats, arm: int, rival: int) -> float:
     """The cost of passing one dominator, which bounds the cost of passing them all."""
     cost = math.inf
     for c in range(means.shape[1]):
-        gap = _gap(metric, means, arm, rival, c)
+        gap = gap_to(metric, means, arm, rival, c)
         if gap < math.inf:
             a = stiffness(weights[arm], metric.precision[arm, c])
             b = stiffness(weights[rival], metric.precision[rival, c])
@@ -54,7 +55,7 @@ def _staircase_under(metric: Metric, means: Floats, arm: int, rivals: Ints, c: i
     low, high = 0, len(rivals)
     while low < high:
         middle = (low + high) // 2
-        if _gap(metric, means, arm, rivals[middle if c == 0 else len(rivals) - 1 - middle], c) > 0:
+        if gap_to(metric, means, arm, rivals[middle if c == 0 else len(rivals) - 1 - middle], c) > 0:
             high = middle
         else:
             low = middle + 1
@@ -79,20 +80,21 @@ def cheapest_addition(
     objective 0 and fall in objective 1. `dominators` is work space.
     """
     best, added = cutoff, -1
-    pieces = 0
+    pieces = work = 0
     blocker = -1  # The last rival that was too costly to pass. It is likely to be so for the next arm too.
     for arm in outsiders:
-        if blocker >= 0 and _dominates(metric, means, arm, blocker):  # noqa: SIM102
-            if _passing_cost(metric, means, weights, arm, blocker) >= best:
+        if blocker >= 0 and dominates(metric, means, arm, blocker):  # noqa: SIM102
+            if passing_cost(metric, means, weights, arm, blocker) >= best:
                 continue
         first, last = 0, len(rivals)
         count = 0
+        work = heed_signals(work + len(rivals) * means.shape[1])
         if staircase:
             first = _staircase_under(metric, means, arm, rivals, 0)
             last -= _staircase_under(metric, means, arm, rivals, 1)
         for n in range(first, last):
-            if _dominates(metric, means, arm, rivals[n]):
-                if _passing_cost(metric, means, weights, arm, rivals[n]) >= best:
+            if dominates(metric, means, arm, rivals[n]):
+                if passing_cost(metric, means, weights, arm, rivals[n]) >= best:
                     blocker = rivals[n]
                     break
                 dominators[count] = rivals[n]
@@ -102,6 +104,7 @@ def cheapest_addition(
                 metric, means, weights, arm, dominators[:count], staircase, best, reached
             )
             pieces += solved
+            work += solved * count * means.shape[1]
             if math.isnan(cost):
                 return cost, -1, pieces
             if cost < best:
@@ -129,7 +132,7 @@ def _solve_addition(
         addition.start[c] = rate(means[arm, c], metric.low[c], metric.scale[c])
         addition.stiffness[m, c] = stiffness(weights[arm], metric.precision[arm, c])
         for n, rival in enumerate(dominators):
-            addition.gaps[n, c] = _gap(metric, means, arm, rival, c)
+            addition.gaps[n, c] = gap_to(metric, means, arm, rival, c)
             addition.stiffness[n, c] = stiffness(weights[rival], metric.precision[rival, c])
             their_weights[n] = weights[rival]
     if staircase:
@@ -149,7 +152,7 @@ def add(
         least = nearest = math.inf
         phi[rival] = 0
         for c in range(d):
-            left = _gap(metric, means, arm, rival, c) - reached[c]
+            left = gap_to(metric, means, arm, rival, c) - reached[c]
             low, scale = metric.low[c], metric.scale[c]
             if not left > 0:
                 cost = 0.0

@@ -1,9 +1,19 @@
 """The `closed-form` backend: the Pareto front, by compiled formulas that never build the union."""
 
 import math
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
+import numpy as np
+
+from paretoopt_solvers.backends.closed_form.correlated import (
+    correlated_search,
+    nearest_correlated,
+    new_correlations,
+)
 from paretoopt_solvers.backends.closed_form.metric import new_metric
+from paretoopt_solvers.backends.closed_form.moves import Moves, joined, list_moves, new_moves, selected
 from paretoopt_solvers.backends.closed_form.search import (
     ARM,
     RIVAL,
@@ -21,7 +31,7 @@ class ClosedForm:
     """The midpoint for removals; for additions, branch and bound over φ, or a sweep in two objectives."""
 
     name = "closed-form"
-    features = frozenset({"per-arm-noise", "exact-objectives", "bernoulli"})
+    features = frozenset({"per-arm-noise", "exact-objectives", "covariance", "bernoulli"})
 
     def accepts(self, task: Task) -> bool:
         if task.front is None:
@@ -33,13 +43,11 @@ class ClosedForm:
         assert front is not None
         key = (self.name, front.sign.tobytes(), front.epsilon.tobytes())
         if (known := divergence.cache.get(key)) is None:
-            metric = new_metric(divergence, front.sign, front.epsilon)
-            nearest = specialised(
-                nearest_alternative, search_under(metric), task.means, task.weights, front.member
-            )
-            known = divergence.cache[key] = metric, nearest
-        metric, nearest = known
-        search = search_under(metric)
+            new_search, kernel = _search_for(task)
+            nearest = specialised(kernel, new_search(), task.means, task.weights, front.member)
+            known = divergence.cache[key] = new_search, nearest
+        new_search, nearest = known
+        search = new_search()
         value = nearest(search, task.means, task.weights, front.member)
         pieces = search.found.item(SOLVED)
         if value < math.inf:
@@ -52,6 +60,35 @@ class ClosedForm:
                 "nearly the same cost. 'miqp' may do better"
             )
         return Solution(math.inf, pieces=pieces)
+
+
+def _search_for(task: Task) -> tuple[Callable[[], Any], Callable[..., float]]:
+    """A function that makes a search for the task's noise, and the kernel that takes such a search."""
+    assert task.front is not None
+    metric = new_metric(task.divergence, task.front.sign, task.front.epsilon)
+    if task.divergence.factor is None:
+        return partial(search_under, metric), nearest_alternative
+    correlations = new_correlations(metric, task.divergence.factor)
+    return partial(correlated_search, metric, correlations), nearest_correlated
+
+
+def cheap_moves(task: Task, cutoff: float) -> Moves | None:
+    """For each arm, the cheapest alternative that makes the answer wrong about it, if that is below `cutoff`.
+
+    It is None if a search gave up.
+    """
+    assert task.front is not None
+    search = _search_for(task)[0]()
+    search.alternative[:] = task.means
+    arms, objectives = task.means.shape
+    parts, place = [], 0
+    while place < arms:
+        moves = new_moves(arms, 8 * arms, objectives)
+        count, place = list_moves(search, task.means, task.weights, task.front.member, cutoff, place, moves)
+        if count < 0:
+            return None
+        parts.append(selected(moves, np.arange(count)))
+    return joined(parts)
 
 
 def _piece(front: Front, search: FrontSearch) -> Piece:

@@ -8,6 +8,7 @@ import numpy as np
 from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.backends.closed_form.metric import Pool, meeting_cost, merged
 from paretoopt_solvers.jit import jit_helper, jit_inline
+from paretoopt_solvers.jit.signals import heed_signals
 from paretoopt_solvers.pruning.cells import add_edges, clear_edges, has_cell
 
 FINE = 2.0**37
@@ -145,7 +146,11 @@ def _bar_by_levels(
                 most = min(most, addition.stiffness[rival, c] * (addition.gaps[rival, c] - level[c]) ** 2)
         for c in range(len(level)):
             left = addition.gaps[rival, c] * (1 - ROUNDING) - highest[c]
-            if options.barred[rival, c] == OPEN and left > 0 and addition.stiffness[rival, c] * left**2 > most:
+            if (
+                options.barred[rival, c] == OPEN
+                and left > 0
+                and addition.stiffness[rival, c] * left**2 > most
+            ):
                 options.barred[rival, c] = depth
 
 
@@ -279,7 +284,7 @@ def branch_and_bound(
     numbers = np.zeros((3, m + 1, d))
     levels, costs, children = numbers[0], numbers[1], numbers[2]
     best = cutoff
-    nodes = work = depth = 0
+    nodes = work = unheeded = depth = 0
     descending = True
     while depth >= 0 and work < MAX_WORK:
         if descending:
@@ -303,6 +308,7 @@ def branch_and_bound(
                 promising = cost + _bound(addition, options, weights, level, waiting[:left], load) < best
                 forced[depth] = _queue(options, waiting[:left]) if promising else 0
                 work += left
+                unheeded = heed_signals(unheeded + (left + depth) * d * d)
             if promising and left == 0:
                 best = cost
                 for c in range(d):
@@ -330,7 +336,9 @@ def branch_and_bound(
         _send(addition, sent, counts[a], a, branched[depth])
         counts[a] += 1
         if options.cells:
-            add_edges(options.grid[branched[depth]], options.distances[depth], a, options.distances[depth + 1])
+            add_edges(
+                options.grid[branched[depth]], options.distances[depth], a, options.distances[depth + 1]
+            )
         depth += 1
         for c in range(d):
             levels[depth, c] = levels[depth - 1, c]

@@ -4,6 +4,7 @@ import numpy as np
 
 from paretoopt_solvers.arrays import Bools, Floats, Ints
 from paretoopt_solvers.jit import jit, jit_helper, jit_inline
+from paretoopt_solvers.jit.signals import heed_signals
 
 LONG_FRONT = 32
 """In two objectives, sorting is the faster way once the front has grown to this many arms."""
@@ -24,7 +25,7 @@ def compare(means: Floats, sign: Floats, a: int, b: int) -> int:
 def mark_front(means: Floats, sign: Floats, member: Bools) -> None:
     """Fill `member`, in O(K·p·d) time by keeping the front of the arms seen so far."""
     front = np.empty(len(means), np.int64)
-    size = 0
+    size = work = 0
     for arm in range(len(means)):
         member[arm] = True
         n = 0
@@ -41,6 +42,7 @@ def mark_front(means: Floats, sign: Floats, member: Bools) -> None:
                 front[n] = front[size]
             else:
                 n += 1
+        work = heed_signals(work + n * len(sign))
         if member[arm]:
             front[size] = arm
             size += 1

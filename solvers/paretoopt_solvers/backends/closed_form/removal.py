@@ -12,10 +12,11 @@ from paretoopt_solvers.backends.closed_form.metric import (
     stiffness,
 )
 from paretoopt_solvers.jit import jit_helper, jit_inline
+from paretoopt_solvers.jit.signals import heed_signals
 
 
 @jit_inline
-def _lead(metric: Metric, means: Floats, arm: int, rival: int, c: int) -> float:
+def lead_over(metric: Metric, means: Floats, arm: int, rival: int, c: int) -> float:
     """How far the rival is from leading the arm by ε."""
     return (means[arm, c] - means[rival, c] + metric.epsilon[c]) * metric.scale[c]
 
@@ -47,7 +48,7 @@ def removal_cost(
     cost = 0.0
     twins = not (metric.tolerant or metric.movable)  # Equal arms that cannot move never dominate each other.
     for c in range(means.shape[1]):
-        lead = _lead(metric, means, arm, rival, c)
+        lead = lead_over(metric, means, arm, rival, c)
         twins = twins and lead == 0 and min(metric.precision[arm, c], metric.precision[rival, c]) == math.inf
         if lead > 0:
             start = rate(means[rival, c], metric.low[c], metric.scale[c])
@@ -67,7 +68,7 @@ def _cost_bound(metric: Metric, means: Floats, weights: Floats, arm: int, rival:
     """The cost if every entry were as noisy as the noisiest: a lower bound that needs no branch."""
     squares = 0.0
     for c in range(means.shape[1]):
-        squares += max(_lead(metric, means, arm, rival, c), 0.0) ** 2
+        squares += max(lead_over(metric, means, arm, rival, c), 0.0) ** 2
     return 0.5 * squares * weights[arm] * (weights[rival] / (weights[arm] + weights[rival]))
 
 
@@ -77,7 +78,9 @@ def cheapest_removal(
 ) -> tuple[float, int, int]:
     """The cost, the arm and the rival, over pairs at most `reach` places apart in `front` and `rivals`."""
     best, removed, by = math.inf, -1, -1
+    work = 0
     for n, arm in enumerate(front):
+        work = heed_signals(work + min(2 * reach, len(rivals)) * means.shape[1])
         for m in range(max(n - reach, 0), min(n + reach + 1, len(rivals))):
             if rivals[m] != arm and not _cost_bound(metric, means, weights, arm, rivals[m]) > best:
                 cost = removal_cost(metric, means, weights, arm, rivals[m], best)
@@ -90,7 +93,7 @@ def cheapest_removal(
 def remove(metric: Metric, means: Floats, weights: Floats, arm: int, rival: int, lam: Floats) -> None:
     """Move the two arms in `lam`, which holds the means."""
     for c in range(means.shape[1]):
-        if _lead(metric, means, arm, rival, c) > 0:
+        if lead_over(metric, means, arm, rival, c) > 0:
             margin = metric.epsilon[c]
             a = stiffness(weights[arm], metric.precision[arm, c])
             b = stiffness(weights[rival], metric.precision[rival, c])

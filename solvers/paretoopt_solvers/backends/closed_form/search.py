@@ -30,6 +30,19 @@ class FrontSearch(NamedTuple):
     """After an addition, the objective in which the arm beats each member."""
 
 
+class Arms(NamedTuple):
+    """The arms, by their part in an answer."""
+
+    order: Ints
+    """All of them, members first."""
+    front: Ints
+    rivals: Ints
+    """The members, and the arms that may remove one."""
+    staircase: bool
+    """Whether d is 2 and the members are sorted. Under independent noise only neighbours then count, since
+    two arms cannot meet without one passing those between."""
+
+
 def new_search(divergence: Divergence, sign: Floats, epsilon: Floats) -> FrontSearch:
     return search_under(new_metric(divergence, sign, epsilon))
 
@@ -56,6 +69,15 @@ def _split(member: Bools) -> tuple[Ints, int]:
     return arms, size
 
 
+@jit_helper
+def arms_of(metric: Metric, means: Floats, member: Bools) -> Arms:
+    order, size = _split(member)
+    staircase = means.shape[1] == 2 and size >= LONG_FRONT and metric.movable and not metric.tolerant
+    if staircase:
+        sort_by(means, metric.scale, order[:size])
+    return Arms(order, order[:size], order[: len(order) if metric.tolerant else size], staircase)
+
+
 @jit
 def nearest_alternative(search: FrontSearch, means: Floats, weights: Floats, member: Bools) -> float:
     """The least cost at which `member` is a wrong answer. If it is finite, `search` holds the rest.
@@ -63,13 +85,9 @@ def nearest_alternative(search: FrontSearch, means: Floats, weights: Floats, mem
     NaN means that the search gave up.
     """
     metric, lam = search.metric, search.alternative
-    arms, size = _split(member)
-    front, outsiders = arms[:size], arms[size:]
-    rivals = arms[: len(arms) if metric.tolerant else size]
-    # On a staircase, two arms cannot meet without one passing those between: only neighbours count.
-    staircase = means.shape[1] == 2 and size >= LONG_FRONT and metric.movable and not metric.tolerant
-    if staircase:
-        sort_by(means, metric.scale, front)
+    arms, front, rivals, staircase = arms_of(metric, means, member)
+    size = len(front)
+    outsiders = arms[size:]
     best, arm, rival = cheapest_removal(metric, means, weights, front, rivals, 1 if staircase else len(arms))
     pieces = 2 * size - 2 if staircase else size * (len(rivals) - 1)
     added = -1
@@ -91,25 +109,27 @@ def nearest_alternative(search: FrontSearch, means: Floats, weights: Floats, mem
     else:
         search.found[ARM], search.found[RIVAL] = arm, rival
         remove(metric, means, weights, arm, rival, lam)
-    _divergences(metric, means, weights, lam, search.gradient)
+    for k in range(len(means)):
+        search.gradient[k] = divergence_at(metric, means, weights, lam, k)
     return best
 
 
 @jit_inline
-def _divergences(metric: Metric, means: Floats, weights: Floats, lam: Floats, terms: Floats) -> None:
-    for k in range(len(means)):
-        terms[k] = 0.0
-        for c in range(means.shape[1]):
-            if lam[k, c] != means[k, c]:
-                low, scale = metric.low[c], metric.scale[c]
-                if math.isnan(low):
-                    terms[k] += 0.5 * metric.precision[k, c] * ((lam[k, c] - means[k, c]) * scale) ** 2
-                else:
-                    # A rate that pays for its move never reaches 0 or 1, although it may round to it.
-                    grain = 1e-15 * max(abs(low), abs(metric.high[c])) if weights[k] > 0 else 0.0
-                    lam[k, c] = min(lam[k, c], max(metric.high[c] - grain, means[k, c]))
-                    lam[k, c] = max(lam[k, c], min(low + 1e-15 * abs(low) * (grain > 0), means[k, c]))
-                    terms[k] += kl(rate(means[k, c], low, scale), rate(lam[k, c], low, scale))
+def divergence_at(metric: Metric, means: Floats, weights: Floats, lam: Floats, k: int) -> float:
+    """Arm k's divergence from its means to `lam`."""
+    term = 0.0
+    for c in range(means.shape[1]):
+        if lam[k, c] != means[k, c]:
+            low, scale = metric.low[c], metric.scale[c]
+            if math.isnan(low):
+                term += 0.5 * metric.precision[k, c] * ((lam[k, c] - means[k, c]) * scale) ** 2
+            else:
+                # A rate that pays for its move never reaches 0 or 1, although it may round to it.
+                grain = 1e-15 * max(abs(low), abs(metric.high[c])) if weights[k] > 0 else 0.0
+                lam[k, c] = min(lam[k, c], max(metric.high[c] - grain, means[k, c]))
+                lam[k, c] = max(lam[k, c], min(low + 1e-15 * abs(low) * (grain > 0), means[k, c]))
+                term += kl(rate(means[k, c], low, scale), rate(lam[k, c], low, scale))
+    return term
 
 
 @jit

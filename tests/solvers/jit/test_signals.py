@@ -1,0 +1,45 @@
+"""Ctrl-C reaches a search that is running as machine code."""
+
+import signal
+
+import numpy as np
+import pytest
+
+import paretoopt as po
+from support.declared import Escape
+
+
+def below_many_rivals(rivals, d):
+    """A heavy arm whose cheapest way past its rivals would take far longer to find than the test waits."""
+    rng = np.random.default_rng(0)
+    means, weights = np.vstack([rng.uniform(1, 1.1, (rivals, d)), np.zeros(d)]), np.ones(rivals + 1)
+    weights[-1] = rivals
+    return means, weights, rng.uniform(0.9, 1.1, means.shape)
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer that sends a signal")
+@pytest.mark.parametrize("backend", ["closed-form", "active-set"])
+def test_a_signal_is_handled_within_the_search(backend):
+    """The handler raises on its third call. Signals that came while the search was deaf would make one."""
+    means, weights, sigma = below_many_rivals(60, 6)
+    problem = po.ParetoFront(epsilon=1e3) if backend == "closed-form" else Escape(np.eye(6))
+    oracle = po.Oracle(problem=problem, noise=po.Gaussian(sigma), backend=backend)
+    easy = np.append(np.zeros((60, 6)), np.ones((1, 6)), axis=0)
+    answer = tuple(range(60)) if backend == "closed-form" else 60
+    assert oracle(easy, weights, answer=answer).value == 0
+    calls = []
+
+    def handler(number, frame):
+        calls.append(number)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGVTALRM, handler)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.05, 0.05)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            oracle(means, weights, answer=answer)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+    assert oracle(easy, weights, answer=answer).value == 0
