@@ -12,7 +12,7 @@ from paretoopt.inputs import Names, is_labelled, position_of
 from paretoopt.model.declaration import Group
 from paretoopt.model.sets import DeclaredSet, any_of, as_declaration
 from paretoopt.problems.constrained import Constrained
-from paretoopt.problems.directed import as_objectives, others
+from paretoopt.problems.directed import as_objectives, check_size, others
 from paretoopt.problems.pareto_front import dominates, escapes, undominated
 from paretoopt_solvers.arrays import Floats
 
@@ -62,6 +62,7 @@ class ConstrainedParetoFront(Constrained):
         """A member is infeasible or dominated by a member, or a feasible outsider is dominated by none."""
         scores = self._scores(lam)
         outside = others(answer, lam.shape[0])
+        check_size(self, len(answer) * (lam.shape[0] - 1), scores.shape[1])
         arms = [scores[k] for k in range(lam.shape[0])]
         margin = np.zeros(scores.shape[1])
 

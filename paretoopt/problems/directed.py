@@ -13,6 +13,9 @@ from paretoopt.inputs import Names, arranged, is_labelled, is_position, plain, p
 from paretoopt.model.problem import Problem
 from paretoopt_solvers.arrays import Floats
 
+MAX_ROWS = 2_000_000
+"""The most rows in a built-in declaration. So many take minutes to compile, and gigabytes."""
+
 
 class Directed(Problem):
     """A problem in which larger is better, except in the objectives that `minimize` names."""
@@ -92,6 +95,16 @@ def as_objectives(given: Iterable[Any], what: str, role: str) -> tuple[int | str
             )
     named = {str(key) for key in keys if isinstance(key, str)}
     return (*sorted({int(key) for key in keys if not isinstance(key, str)}), *sorted(named))
+
+
+def check_size(problem: Problem, pairs: int, objectives: int) -> None:
+    """Refuse a declaration that compares too many pairs of arms, before any of it is written."""
+    if pairs * objectives > MAX_ROWS:
+        raise ValueError(
+            f"{type(problem).__name__} would compile to {pairs * objectives:,} rows here, one for each of "
+            f"{pairs:,} pairs of arms and each objective, and the limit is {MAX_ROWS:,}. Leave out arms that "
+            "are clearly dominated. Only the backend 'closed-form' needs no rows"
+        )
 
 
 def signs(problem: Problem, objectives: int) -> Floats | None:

@@ -13,7 +13,7 @@ from paretoopt.model.declaration import Entries, Group
 from paretoopt.model.problem import Problem
 from paretoopt.model.sets import DeclaredSet, any_of
 from paretoopt.problems.cones import as_cone
-from paretoopt.problems.directed import Directed
+from paretoopt.problems.directed import Directed, check_size
 from paretoopt_solvers.arrays import Bools, Floats
 from paretoopt_solvers.backends.closed_form.membership import mark_front
 
@@ -56,6 +56,7 @@ class ParetoFront(Directed):
         arms = [scores[k] for k in range(lam.shape[0])]
         rivals = range(len(arms)) if margin.any() else answer
         outsiders = sorted(set(range(len(arms))) - set(answer))
+        check_size(self, len(answer) * (len(rivals) - 1 + len(outsiders)), len(margin))
         removals = (dominates(arms[j], arms[i], margin) for i in answer for j in rivals if j != i)
         additions = (escapes(arms, i, answer) for i in outsiders)
         return any_of([any_of(removals, label="remove"), any_of(additions, label="add")])

@@ -10,7 +10,7 @@ import numpy as np
 
 from paretoopt.inputs import as_count
 from paretoopt.model.sets import DeclaredSet, any_of
-from paretoopt.problems.directed import Directed, others
+from paretoopt.problems.directed import Directed, check_size, others
 from paretoopt.problems.pareto_front import ParetoFront, dominates, undominated
 from paretoopt_solvers.arrays import Floats
 
@@ -49,6 +49,7 @@ class ParetoSubset(Directed):
             raise ValueError(f"an answer to {self!r} holds at most {self.k} arms; got {answer!r}")
         if len(answer) < self.k:
             return ParetoFront(self.minimize).alternatives(lam, answer)
+        check_size(self, len(answer) * (lam.shape[0] - 1), lam.shape[1])
         scores, margin = self._oriented(lam), np.zeros(lam.shape[1])
         arms = [scores[k] for k in range(lam.shape[0])]
         removals = (

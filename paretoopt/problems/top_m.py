@@ -10,7 +10,7 @@ import numpy as np
 
 from paretoopt.inputs import as_count
 from paretoopt.model.sets import DeclaredSet, any_entry, any_of, strict
-from paretoopt.problems.directed import Directed, others
+from paretoopt.problems.directed import Directed, check_size, others
 from paretoopt_solvers.arrays import Floats
 
 
@@ -46,5 +46,6 @@ class TopM(Directed):
             raise ValueError(f"an answer to {self!r} holds {self.m} arms; got {answer!r}")
         if not outside:
             return any_of([])
+        check_size(self, len(answer) * len(outside), 1)
         challengers = first[outside]
         return any_of(any_entry(strict(challengers >= first[i])) for i in answer)

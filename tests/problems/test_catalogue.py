@@ -236,3 +236,14 @@ def test_bad_settings_are_named(make, error, message):
 def test_an_answer_of_the_wrong_form_is_refused(problem, answer, error):
     with pytest.raises(error, match="answer"):
         po.best_response(MEANS, [1] * 4, problem=problem, answer=answer)
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [po.ParetoFront(cone=np.eye(2)), ConstrainedParetoFront([0, 1], 1), ParetoSubset(3000), TopM(1500)],
+    ids=lambda problem: type(problem).__name__,
+)
+def test_a_declaration_that_is_too_large_is_refused_before_it_is_written(problem):
+    line = np.arange(3000.0)
+    with pytest.raises(ValueError, match="the limit is 2,000,000"):
+        po.best_response(np.c_[line, -line], np.ones(3000), problem=problem)
