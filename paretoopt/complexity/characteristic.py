@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -12,19 +13,21 @@ import numpy as np
 
 from paretoopt.complexity.membership import tied_arms
 from paretoopt.complexity.planes import Bounds, bound_time
+from paretoopt.complexity.probe import Probe, alternative_of
 from paretoopt.complexity.tolerance import SubsetSearch
 from paretoopt.inputs import Names, as_costs, as_fraction, as_means, mention
 from paretoopt.model.compile import compiled_domain
 from paretoopt.model.problem import Problem
-from paretoopt.oracle.best_response import refute
-from paretoopt.oracle.question import Question, make_task
-from paretoopt.oracle.response import BestResponse
+from paretoopt.oracle.question import Question
 from paretoopt.problems.pareto_front import is_stock_front
 from paretoopt_solvers.arrays import Floats
+from paretoopt_solvers.backends.closed_form.moves import Moves
 from paretoopt_solvers.registry import Chooser
 
 MAX_ANSWERS = 1_000
 """How many right answers are tried one by one."""
+MAX_ENTRIES = 250_000_000
+"""The most numbers in `alternatives`: 2 GB."""
 FEW_OPTIONAL = 3
 """Up to this many optional arms, every answer of an ε-front is tried."""
 
@@ -45,13 +48,31 @@ class CharacteristicTime:
     upper: float
     converged: bool
     """Whether the bounds are within `rtol` of each other. They are valid either way."""
-    alternatives: Floats
-    """n×K×d means at which `answer` is wrong."""
     mixture: Floats
     """n shares q. `answer` takes at least 1 / max_k Σ_j q_j·KL(μ_k, alternatives[j, k])/costs[k]."""
     tied: tuple[int, ...]
     """If T* is infinite, the arms whose ties make it so."""
+    _means: Floats
+    _witness: Moves
     _arms: Names = None
+
+    @cached_property
+    def alternatives(self) -> Floats:
+        """n×K×d means at which `answer` is wrong. n grows with K, so they are written out only on demand."""
+        shape = (len(self.mixture), *self._means.shape)
+        if math.prod(shape) > MAX_ENTRIES:
+            raise ValueError(
+                f"the alternatives would hold {math.prod(shape):,} numbers, and the limit is "
+                f"{MAX_ENTRIES:,}; read them one at a time, with alternative(j)"
+            )
+        alternatives = np.empty(shape)
+        for j in range(len(alternatives)):
+            alternatives[j] = self.alternative(j)
+        return alternatives
+
+    def alternative(self, j: int) -> Floats:
+        """`alternatives[j]`, without the others."""
+        return alternative_of(self._witness, range(len(self.mixture))[j], self._means)
 
     def __repr__(self) -> str:
         parts = [f"value={self.value:.8g}", f"answer={self.answer!r}"]
@@ -95,12 +116,12 @@ def characteristic_time(
     chooser = Chooser(backend)
     found: dict[Hashable, Bounds] = {}
 
-    def respond(answer: Hashable, weights: Floats) -> BestResponse:
-        return refute(problem, answer, values, weights, question.divergence, chooser)
+    def probe(answer: Hashable) -> Probe:
+        return Probe(question, answer, values, prices, chooser, backend in ("auto", "closed-form"))
 
     def attempt(answer: Hashable) -> Bounds:
         cutoff = min((bounds.upper for bounds in found.values()), default=math.inf)
-        found[answer] = bound_time(lambda weights: respond(answer, weights), prices, rtol, cutoff)
+        found[answer] = bound_time(probe(answer), rtol, cutoff)
         return found[answer]
 
     even = np.ones(len(values))
@@ -111,7 +132,7 @@ def characteristic_time(
         untried = SubsetSearch(problem, values, question.divergence, attempt).run(rtol)
     else:
         untried = 0.0 if len(answers) > MAX_ANSWERS else math.inf
-        for answer in sorted(answers, key=lambda answer: -respond(answer, even).value):
+        for answer in sorted(answers, key=lambda answer: -probe(answer).respond(even).value):
             attempt(answer)
 
     answer = min(found, key=lambda answer: found[answer].upper)
@@ -120,7 +141,7 @@ def characteristic_time(
     counts = best.weights / prices
     tied: tuple[int, ...] = ()
     if best.upper == math.inf:
-        wrong = make_task(problem, answer, values, even, question.divergence).union
+        wrong = probe(answer).task(even).union
         tied = tied_arms(wrong, compiled_domain(problem, (len(values), values.shape[1])), values)
     return CharacteristicTime(
         value=best.upper,
@@ -129,9 +150,10 @@ def characteristic_time(
         lower=float(lower),
         upper=best.upper,
         converged=bool(best.upper <= lower * (1 + rtol)),
-        alternatives=np.array(best.alternatives).reshape(-1, *values.shape),
         mixture=best.mixture,
         tied=tied,
+        _means=values,
+        _witness=best.alternatives,
         _arms=table.arms,
     )
 

@@ -14,12 +14,16 @@ from itertools import product
 
 import numpy as np
 
-from paretoopt.complexity.planes import Bounds, best_mixture
+from paretoopt.complexity.mixture import best_mixture
+from paretoopt.complexity.planes import Bounds
+from paretoopt.complexity.probe import alternative_of, planes_of
 from paretoopt.problems.pareto_front import ParetoFront
 from paretoopt_solvers.arrays import Bools, Floats
 from paretoopt_solvers.divergence import RANK_TOLERANCE, Divergence
 
 MAX_NODES = 1_000
+MAX_ARMS = 2_000
+"""Each alternative is compared pair by pair, so the time grows with the cube of the arms."""
 
 Decided = dict[int, bool]
 """For some of the optional arms, whether the answer holds them."""
@@ -35,6 +39,11 @@ class SubsetSearch:
         divergence: Divergence,
         attempt: Callable[[Hashable], Bounds],
     ) -> None:
+        if len(means) > MAX_ARMS:
+            raise ValueError(
+                f"T* under a tolerance that leaves many right answers takes at most {MAX_ARMS:,} arms; got "
+                f"{len(means):,}. Leave out epsilon, or the arms that are clearly dominated"
+            )
         self._problem, self._means, self._divergence, self._attempt = problem, means, divergence, attempt
         self._front, self._tolerated = problem._extremes(means)
         self._optional: list[int] = np.flatnonzero(self._tolerated & ~self._front).tolist()
@@ -78,7 +87,8 @@ class SubsetSearch:
         self._tried.add(answer)
         bounds = self._attempt(answer)
         self._best = min(self._best, bounds.upper)
-        for lam, plane in zip(bounds.alternatives, bounds.planes, strict=True):
+        for j, plane in enumerate(planes_of(bounds.alternatives, len(self._means)).toarray()):
+            lam = alternative_of(bounds.alternatives, j, self._means)
             undominated, beaten = _statuses(self._problem, self._means, lam, self._divergence)
             if (undominated & ~self._tolerated).any() or (beaten & self._front).any():
                 self._always.append(plane)
@@ -100,7 +110,7 @@ class SubsetSearch:
             planes += [np.maximum(*pair) for pair in pairs]
         if not planes or not all(plane.any() for plane in planes):
             return math.inf if planes else 0.0, np.zeros(len(self._means))
-        bound, _, counts = best_mixture(np.array(planes))
+        bound, _, counts = best_mixture(np.array(planes), 1e-10)
         return bound, counts
 
 

@@ -11,7 +11,7 @@ from scipy.optimize import brentq, minimize_scalar
 from scipy.special import rel_entr
 
 import paretoopt as po
-from paretoopt.complexity import characteristic, tolerance
+from paretoopt.complexity import characteristic, gram, mixture, tolerance
 from paretoopt.noise.resolved import resolve_noise
 
 
@@ -121,6 +121,54 @@ def test_a_price_acts_on_an_epsilon_front_as_a_variance_does():
     priced = po.characteristic_time(means, problem=problem, costs=costs)
     assert priced.converged
     assert priced.value == pytest.approx(noisier.value, rel=2e-6)
+
+
+@pytest.mark.parametrize(
+    ("problem", "noise"),
+    [
+        (po.ParetoFront([0]), po.Gaussian([1, 2, 0.5])),
+        (po.ParetoFront(epsilon=1e-3), po.Gaussian([1, 1, 0])),
+        (po.ParetoFront(), po.Gaussian(cov=(np.eye(3) + 1) / 2)),
+    ],
+)
+def test_the_planes_of_all_arms_at_once_give_a_certificate(problem, noise):
+    rng = np.random.default_rng(0)
+    means, costs = rng.normal(size=(14, 3)), rng.uniform(1, 9, 14)
+    t = po.characteristic_time(means, problem=problem, noise=noise, costs=costs)
+    check_certificate(means, t, problem, noise, "active-set", costs)
+
+
+@pytest.mark.parametrize("on_the_front", [5, 150])
+def test_many_arms_in_two_objectives(on_the_front):
+    rng = np.random.default_rng(0)
+    angles = rng.uniform(0, np.pi / 2, 150)
+    radii = np.where(np.arange(150) < on_the_front, 1, rng.uniform(0.1, 0.7, 150))
+    means = np.c_[np.cos(angles), np.sin(angles)] * radii[:, None]
+    check_certificate(means, po.characteristic_time(means), backend="closed-form")
+
+
+@pytest.mark.parametrize("full", [0, 2])
+@pytest.mark.parametrize(("count", "density"), [(60, 0.1), (8, 1.0)])
+def test_the_interior_method_matches_the_simplex_method(monkeypatch, full, count, density):
+    rng = np.random.default_rng(0)
+    planes = rng.random((count, 30)) * (rng.random((count, 30)) < density)
+    planes[np.arange(count), rng.integers(0, 30, count)] = 1
+    planes *= 10 ** rng.uniform(-4, 4, (count, 1))
+    expected = mixture.best_mixture(planes, 1e-9).bound
+    monkeypatch.setattr(mixture, "FEW_ARMS", 0)
+    monkeypatch.setattr(gram, "FULL", full)
+    found = mixture.best_mixture(planes, 1e-9)
+    assert (found.bound, found.counts.sum()) == pytest.approx((expected, expected), rel=1e-8)
+    assert (planes @ found.counts).min() >= 1 - 1e-12
+
+
+def test_too_many_alternatives_are_read_one_at_a_time(monkeypatch):
+    means = po.datasets.covboost().means
+    expected, t = po.characteristic_time(means).alternatives, po.characteristic_time(means)
+    monkeypatch.setattr(characteristic, "MAX_ENTRIES", 100)
+    with pytest.raises(ValueError, match=r"the limit is 100; .* alternative\(j\)"):
+        _ = t.alternatives
+    assert (t.alternative(-1) == expected[-1]).all()
 
 
 def test_linear_structure_gives_an_optimal_design_with_unsampled_arms():
@@ -248,3 +296,8 @@ def test_a_tolerance_below_rounding_ends_with_valid_bounds():
 def test_bad_input(settings, error, message):
     with pytest.raises(error, match=message):
         po.characteristic_time([[1], [2]], **settings)
+
+
+def test_a_tolerance_over_too_many_arms_is_refused():
+    with pytest.raises(ValueError, match="at most 2,000 arms; got 2,001"):
+        po.characteristic_time(np.linspace(0, 1, 2001)[:, None], problem=po.ParetoFront(epsilon=0.1))
