@@ -14,7 +14,7 @@ from paretoopt.inputs import answer_names, mention, position_of
 from paretoopt.learning.advice import advice
 from paretoopt.learning.decision import until_look
 from paretoopt.learning.oracle import Oracle
-from paretoopt.learning.protocols import Arrays, Rule, arrays_in, prefixed, under
+from paretoopt.learning.protocols import Arrays, Findings, Rule, arrays_in, prefixed, under
 from paretoopt.learning.result import Claim, History, Result
 from paretoopt.learning.rules import new_rule
 from paretoopt.learning.samplers import new_sampler
@@ -60,6 +60,8 @@ class Learner:
         self._final: ArmStatistics | None = copy.deepcopy(statistics) if self.done else None
         """The statistics when the run ended."""
         self._result: Result | None = None
+        self._findings: dict[int, Findings] = {}
+        """The latest findings since the last look, by the number of samples that they cover."""
 
     def change(self, settings: Settings) -> None:
         """Go on with an arm added or retired. The pending asks of a retired arm are cancelled."""
@@ -191,6 +193,7 @@ class Learner:
         """Let the rule weigh the evidence. The sampler's plan ends with that."""
         if self.done:
             return
+        self._findings = {}
         with interruptible():
             self.rule.assess(self.statistics)
         self.tracker.left[0] = 0
@@ -216,7 +219,7 @@ class Learner:
         for name, array in arrays_in(self._state()):
             array[...] = saved[name]
         self._history = list(np.array(saved["history"]))
-        self._result = None
+        self._result, self._findings = None, {}
 
     def _state(self) -> dict[str, Any]:
         return {"statistics": self.statistics, "tracker": self.tracker, "final": self._final}
@@ -229,7 +232,9 @@ class Learner:
         if self._result is not None:
             return self._result
         settings, statistics = self.settings, self._final or self.statistics
-        findings = self.rule.findings(statistics)
+        if self.samples not in self._findings:
+            self._findings = {self.samples: self.rule.findings(statistics)}
+        findings = self._findings[self.samples]
         low, high = self.intervals(statistics)
         history = self._history_table()
         remaining = max(math.ceil(findings.demand.sum()), until_look(statistics, self.decision), 1)
@@ -249,7 +254,7 @@ class Learner:
             delta=settings.delta,
             open=findings.open,
             status=findings.status,
-            log_evidence=findings.log_evidence,
+            log_evidence=copy.copy(findings.log_evidence),
             remaining=0 if self.done else int(remaining),
             advice=self._advice(findings.open[0], statistics) if findings.open else None,
             arms=settings.arms,

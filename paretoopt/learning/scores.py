@@ -107,7 +107,8 @@ def widest_direction(
     gap = of_a = of_b = 0.0
     for c in range(columns):
         gap += direction[c] * (means[a, c] - means[b, c] + margin[c])
-        for n in range(columns):
+        first, end = (0, columns) if len(covariance) else (c, c + 1)
+        for n in range(first, end if direction[c] != 0 else first):
             of_a += direction[c] * direction[n] * _covariance(scores, covariance, a, c, n)
             of_b += direction[c] * direction[n] * _covariance(scores, covariance, b, c, n)
     return gap, of_a, of_b

@@ -332,3 +332,21 @@ def test_notes_come_from_the_observations_that_the_result_covers(study, monkeypa
     study.tell(0, [1, 2])
     assert len(checked) == 2
     assert study.result().notes == (f"{study.summary()['count'].sum() - 1} rows",)
+
+
+@pytest.mark.parametrize("stopping", ["proven", "general"])
+def test_unchanged_data_is_weighed_once(monkeypatch, stopping):
+    study = po.Study(2, 1, noise=po.Gaussian(1), stopping=stopping)
+    study.tell(0, [0.1])
+    study.tell(1, [0.0])
+    rule, calls = study._ledger._learner.rule, []
+    findings = rule.findings
+    monkeypatch.setattr(rule, "findings", lambda statistics: calls.append(1) or findings(statistics))
+    first = study.result()
+    study.ask()
+    study.summary()
+    assert study.result().open == first.open
+    assert len(calls) == 1
+    study.tell(1, [0.9])
+    assert study.result().samples == 3
+    assert len(calls) == 2

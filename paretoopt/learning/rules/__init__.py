@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from paretoopt.learning.protocols import Rule
-from paretoopt.learning.rules.accounts.rule import Accounts
+from paretoopt.learning.rules.accounts.rule import Accounts, FirstAccounts
 from paretoopt.learning.rules.arm_by_arm.rule import ArmByArm
 from paretoopt.learning.rules.general.rule import General
 from paretoopt.learning.rules.heuristic import Heuristic
 from paretoopt.learning.rules.items.rule import SharedItems
 from paretoopt.learning.settings import Settings
 
-RULES: list[type[Rule]] = [Accounts, ArmByArm, General, Heuristic, SharedItems]
+RULES: list[type[Rule]] = [FirstAccounts, Accounts, ArmByArm, General, Heuristic, SharedItems]
 """Of two with one name, the later is the one that a new study gets."""
 
 

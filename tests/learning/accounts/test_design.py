@@ -1,12 +1,18 @@
 """Rows that are rewritten for a block say the same of every point of the domain."""
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from scipy.linalg import null_space
 
 import paretoopt as po
-from paretoopt.learning.rules.accounts.design import refit
+from paretoopt.learning.learner import Learner
+from paretoopt.learning.rules.accounts.coordinates import can_fit
+from paretoopt.learning.rules.accounts.design import least_squares, refit
 from paretoopt.learning.rules.accounts.rows import Estimates, Rows, Wanted
+from paretoopt.learning.settings import Settings
+from paretoopt_solvers.subspace import subspace_of
+from paretoopt_solvers.union import AllOf, Row
 
 
 def dense(matrix, bounds):
@@ -39,6 +45,73 @@ def test_a_refitted_row_is_the_least_squares_one(present, projector):
         after, before @ features @ np.linalg.solve(information, features.T * rates), atol=1e-8
     )
     assert not after[:, present:].any()
+
+
+def written_out(rows, size):
+    matrix = np.zeros((len(rows.bounds), size))
+    matrix[np.repeat(np.arange(len(matrix)), np.diff(rows.starts)), rows.entries] = rows.coefficients
+    return matrix
+
+
+@pytest.mark.parametrize("present", [2, 4, 24])
+@pytest.mark.parametrize(("tied", "correlated"), [([0, 1], False), ([1], False), ([0, 1], True)])
+def test_the_coordinates_give_the_rows_that_the_equalities_do(tied, correlated, present):
+    rng = np.random.default_rng(present)
+    features, offset = rng.normal(size=(24, 3)), rng.normal(size=48)
+    matrix = np.kron(null_space(features.T).T, np.eye(2)[tied])
+    equalities = matrix, matrix @ offset
+    domain = [Row(tuple(a.nonzero()[0]), tuple(a[a != 0]), b, True) for a, b in zip(*equalities, strict=True)]
+    subspace = subspace_of(AllOf(tuple(domain)), 48)
+    roots = rng.normal(size=(24, 2, 3))
+    covariances = roots @ roots.transpose(0, 2, 1)
+    variances, means = np.einsum("kcc->kc", covariances).copy(), rng.normal(size=(24, 2))
+    estimates = Estimates(
+        rng.integers(1, 9, 24), means, variances, covariances[: 24 * correlated], not correlated
+    )
+    assert can_fit(subspace, estimates)
+    before = rng.normal(size=(4, 48))
+    wanted, rates = (
+        dense(before, rng.normal(size=4)),
+        np.r_[rng.integers(1, 9, present), np.zeros(24 - present)],
+    )
+    fits = [least_squares(form, estimates) for form in (subspace, equalities)]
+    np.testing.assert_allclose(*(fit.point(means.ravel()) for fit in fits), atol=1e-9)
+    refitted = [refit(wanted, rates, form, estimates).rows for form in (subspace, equalities)]
+    points = offset[:, None] + null_space(matrix) @ rng.normal(size=(48 - len(matrix), 20))
+    for fast, slow in ([fit.rows(wanted.rows) for fit in fits], refitted):
+        np.testing.assert_allclose(written_out(fast, 48), written_out(slow, 48), atol=1e-7)
+        slack = (written_out(fast, 48) - before) @ points - (fast.bounds - wanted.rows.bounds)[:, None]
+        assert 0 <= slack.min() <= slack.max() < 1e-5
+
+
+def test_many_linear_arms_are_learnt_as_the_earlier_rule_learnt_them():
+    class Quadratic(po.problems.BestArm):
+        def domain(self, lam):
+            return [lam == np.vander(doses, 3) @ cp.Variable((3, 1))]
+
+    doses = np.linspace(0, 1, 24)
+    means, problem = (4 * doses**2)[:, None], Quadratic()
+    old, new = (run_under(name, means, problem, 0.5, 10_000) for name in ("accounts/1", "accounts/2"))
+    assert (new.answer, new.done) == (23, True)
+    assert new.samples == pytest.approx(old.samples, rel=0.1)
+
+
+def test_blocks_grow_only_where_rows_are_many_and_only_under_the_later_rule():
+    rng = np.random.default_rng(0)
+    for arms, same in ((6, True), (40, False)):
+        means = rng.normal(size=(arms, 8))
+        old, new = (run_under(name, means, None, 30, 1000) for name in ("accounts/1", "accounts/2"))
+        assert (old.rule.decision.next_look == new.rule.decision.next_look).all() == same
+        assert np.array_equal(old.result().log_evidence, new.result().log_evidence) == same
+
+
+def run_under(rule, means, problem, sigma, most):
+    noise, rng = po.Gaussian(sigma), np.random.default_rng(0)
+    learner = Learner(Settings.of(*means.shape, noise=noise, problem=problem, seed=0, rule={"name": rule}))
+    while not learner.done and learner.samples < most:
+        arm = learner.ask()
+        learner.tell(arm, rng.normal(means[arm], sigma))
+    return learner
 
 
 def test_a_linear_bandit_is_sampled_where_it_says_most():

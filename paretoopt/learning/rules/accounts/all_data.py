@@ -25,8 +25,8 @@ GENERAL_SHARE = 0.15
 """The part for the general rule, where the other does not serve."""
 LEADS = 1e-20
 """At this δ or less, what these rules pay for their priors hardly counts, and `auto` samples for them."""
-SPACING = 0.25
-"""The most by which the samples grow between two looks."""
+SPACING, WIDE_SPACING = 0.25, 2.0
+"""The most by which the samples grow between two looks, as a rule and when they are to be seldom."""
 
 
 class AllData(Part):
@@ -44,13 +44,14 @@ class AllData(Part):
         self._accounts_delta = settings.delta - self.delta
         self._funded = np.zeros(1, bool)
 
-    def look(self, statistics: ArmStatistics) -> None:
-        """Weigh all the data, and say when to do so again."""
+    def look(self, statistics: ArmStatistics, seldom: bool = False) -> None:
+        """Weigh all the data, and say when to do so again: `seldom`, if looks are dear and the end is far."""
         decision, samples = self.rule.assess(statistics), statistics.samples.item()
         if self.looks_often:
             self.next_look[0] = decision.next_look.item()
         else:
-            self.next_look[0] = samples + min(decision.demand.sum() / 4, SPACING * samples)
+            spacing = WIDE_SPACING if seldom else SPACING
+            self.next_look[0] = samples + min(decision.demand.sum() / 4, spacing * samples)
 
     @property
     def looks_often(self) -> bool:

@@ -14,6 +14,8 @@ from paretoopt.learning.protocols import Arrays, Findings, Rule
 from paretoopt.learning.result import Claim
 from paretoopt.learning.rules.accounts import half_spaces
 from paretoopt.learning.rules.accounts.book import Book, mark_refuted, refuted_keys
+from paretoopt.learning.rules.accounts.coordinates import Fit, can_fit
+from paretoopt.learning.rules.accounts.design import MatrixFit, least_squares
 from paretoopt.learning.rules.accounts.question import Question
 from paretoopt.learning.rules.accounts.rows import Estimates, Rows, Wanted
 from paretoopt.learning.rules.accounts.tree import Tree, conjuncts, descend, key_of, keys_of_root, tree_of
@@ -76,18 +78,18 @@ class DeclaredQuestion(Question):
         review = estimates.counts.sum() >= REVIEW * self._reviewed.counts.sum()
         if review:
             self._renew_tangents(estimates)
-        substitution, means = self._within_domain(estimates)
+        fit, means = self._within_domain(estimates)
         several = overrides(problem, "answers")
         candidates = list(choices(problem, means)) if several and review else []
         candidates = candidates or [first_choice(problem, means)]
         held = self._choice if several and self._choice else candidates[0]
         if self._choice and held.answer != self._choice.answer:
             self._renew_tangents(estimates)
-        best = self._descend(held, book, estimates, substitution, means)
+        best = self._descend(held, book, estimates, fit, means)
         to_beat = best.need / LOYALTY
         for choice in candidates:
             if choice.answer != held.answer and best.log_wealth < book.level:
-                other = self._descend(choice, book, estimates, substitution, means)
+                other = self._descend(choice, book, estimates, fit, means)
                 if other.need <= to_beat:
                     best, to_beat = other, other.need
         self._record(best, book, estimates)
@@ -118,32 +120,33 @@ class DeclaredQuestion(Question):
             settle(compiled(self.settings.problem, self.settings.shape, answer), means, self._movable)
         )
 
-    def _within_domain(self, estimates: Estimates) -> tuple[tuple[Floats, Floats] | None, Floats]:
-        """What the domain's equalities substitute for λ, and about its nearest point to the means."""
+    def _within_domain(self, estimates: Estimates) -> tuple[Fit | MatrixFit | None, Floats]:
+        """The fit under the domain's equalities, and about the domain's nearest point to the means."""
         problem, noise = self.settings.problem, self.settings.noise
         if not overrides(problem, "domain"):
             return None, estimates.means
         tree = self._tree((self._choice or first_choice(problem, estimates.means)).answer, estimates.means)
-        substitution, point = None, estimates.means.flatten()
-        self.equalities = tree.equalities
-        if tree.equalities is not None:
-            substitution = half_spaces.onto_equalities(tree.equalities, estimates)
-            point = substitution[0] @ point + substitution[1]
+        fit, point = None, estimates.means.flatten()
+        subspace = tree.subspace if self.uses_subspace else None
+        self.equalities = subspace if subspace and can_fit(subspace, estimates) else tree.equalities
+        if self.equalities is not None:
+            fit = least_squares(self.equalities, estimates)
+            point = fit.point(point)
         if tree.domain_rows:
-            rows = self._rows(tree, estimates, substitution)
+            rows = self._rows(tree, estimates, fit)
             half_spaces.onto_inequalities(rows, tree.domain_rows, estimates, point)
-        return substitution, np.clip(point.reshape(self.settings.shape), noise.low, noise.high)
+        return fit, np.clip(point.reshape(self.settings.shape), noise.low, noise.high)
 
     def _descend(
         self,
         choice: Choice,
         book: Book,
         estimates: Estimates,
-        substitution: tuple[Floats, Floats] | None,
+        fit: Fit | MatrixFit | None,
         means: Floats,
     ) -> Descent:
         tree = self._tree(choice.answer, estimates.means)
-        rows = self._rows(tree, estimates, substitution)
+        rows = self._rows(tree, estimates, fit)
         fields, gaps, used = half_spaces.combine(tree.sets, rows, tree.domain_rows, estimates, means.ravel())
         combined = Rows(*fields)
         used = used if self.combines else np.minimum(used, 1)
@@ -151,7 +154,7 @@ class DeclaredQuestion(Question):
         wanted = Wanted(Rows(*half_spaces.select(combined, chosen)), tree.sets.keys[chosen], gaps[chosen])
         return Descent(choice, need, log_wealth, wanted)
 
-    def _rows(self, tree: Tree, estimates: Estimates, substitution: tuple[Floats, Floats] | None) -> Rows:
+    def _rows(self, tree: Tree, estimates: Estimates, fit: Fit | MatrixFit | None) -> Rows:
         """A row for each leaf: a tangent for a curved one, and each under the domain's equalities."""
         rows = tree.rows
         if tree.curved:
@@ -160,7 +163,7 @@ class DeclaredQuestion(Question):
             if key not in self._tangents:
                 self._tangents[key] = half_spaces.tangent(leaf, tree.variable, self._reviewed, self._chooser)
             rows.coefficients[rows.starts[row] : rows.starts[row + 1]], rows.bounds[row] = self._tangents[key]
-        return rows if substitution is None else Rows(*half_spaces.substitute(rows, *substitution, estimates))
+        return rows if fit is None else fit.rows(rows)
 
     def _renew_tangents(self, estimates: Estimates) -> None:
         self._tangents.clear()

@@ -2,16 +2,40 @@
 
 import numpy as np
 
+from paretoopt.learning.rules.accounts.coordinates import Fit
 from paretoopt.learning.rules.accounts.half_spaces import onto_equalities, substitute
 from paretoopt.learning.rules.accounts.policy import POLICY
 from paretoopt.learning.rules.accounts.rows import Estimates, Rows, Wanted
 from paretoopt.learning.tracking import is_starved
 from paretoopt_solvers.arrays import Bools, Floats, Ints
+from paretoopt_solvers.subspace import Subspace
 
-Equalities = tuple[Floats, Floats]
+Matrix = tuple[Floats, Floats]
 """E and e, where E·λ = e."""
+Equalities = Matrix | Subspace
 RARE = 0.3
 """An arm of which a block is expected to bring fewer samples than this is left out, if it can be."""
+
+
+class MatrixFit:
+    """The same as a `Fit` at the estimates' own counts, from the equalities. Any entry may be exact."""
+
+    def __init__(self, equalities: Matrix, estimates: Estimates) -> None:
+        self._estimates = estimates
+        self._matrix, self._offset = onto_equalities(equalities, estimates)
+
+    def point(self, means: Floats) -> Floats:
+        return self._matrix @ means + self._offset
+
+    def rows(self, rows: Rows) -> Rows:
+        return Rows(*substitute(rows, self._matrix, self._offset, self._estimates))
+
+
+def least_squares(equalities: Equalities, estimates: Estimates) -> Fit | MatrixFit:
+    """The fit of the means so far."""
+    if isinstance(equalities, Subspace):
+        return Fit(equalities, estimates, estimates.counts.astype(float))
+    return MatrixFit(equalities, estimates)
 
 
 def concentrate(
@@ -29,7 +53,7 @@ def concentrate(
     starved = [is_starved(count, len(counts), counts.sum()) for count in counts.tolist()]
     planned = np.maximum(planned, np.where(starved, block, 0))
     spare = [arm for arm in np.argsort(weights, kind="stable").tolist() if block[arm] and not planned[arm]]
-    while spare and _without(planned == 0, wanted.rows, equalities, estimates) is None:
+    while spare and not _can_spare(planned == 0, wanted.rows, equalities, estimates):
         planned[spare[len(spare) // 2 :]] = 1
         spare = spare[: len(spare) // 2]
     block[:] = planned
@@ -37,19 +61,27 @@ def concentrate(
 
 def refit(wanted: Wanted, rates: Floats, equalities: Equalities, estimates: Estimates) -> Wanted:
     """The same rows, rewritten to have the least variance on a block of these expected counts (Lemma 7)."""
+    if isinstance(equalities, Subspace):
+        rows, whole = Fit(equalities, estimates, np.where(rates < RARE, 0.0, rates)).rewritten(wanted.rows)
+        return wanted._replace(rows=rows) if whole else wanted
     eliminated = _without(rates < RARE, wanted.rows, equalities, estimates)
     if eliminated is None:
         return wanted
     rows, others = eliminated
     if len(others[1]):
-        on_block = estimates._replace(counts=np.maximum(rates, RARE))
-        rows = Rows(*substitute(rows, *onto_equalities(others, on_block), estimates))
+        rows = MatrixFit(others, estimates._replace(counts=np.maximum(rates, RARE))).rows(rows)
     return wanted._replace(rows=rows)
 
 
+def _can_spare(absent: Bools, rows: Rows, equalities: Equalities, estimates: Estimates) -> bool:
+    if isinstance(equalities, Subspace):
+        return Fit(equalities, estimates, np.where(absent, 0.0, 1.0)).rewritten(rows)[1]
+    return _without(absent, rows, equalities, estimates) is not None
+
+
 def _without(
-    absent: Bools, rows: Rows, equalities: Equalities, estimates: Estimates
-) -> tuple[Rows, Equalities] | None:
+    absent: Bools, rows: Rows, equalities: Matrix, estimates: Estimates
+) -> tuple[Rows, Matrix] | None:
     """The rows without the absent arms, and the equalities among the others; None if that cannot be done."""
     matrix, bounds = equalities
     gone = np.repeat(absent, estimates.means.shape[1]) & (estimates.variances.ravel() > 0)

@@ -38,6 +38,7 @@ from paretoopt.problems.pareto_front import ParetoFront
 from paretoopt_solvers.arrays import Bools, Floats, Ints
 from paretoopt_solvers.backends.closed_form.membership import mark_front
 from paretoopt_solvers.jit import jit, jit_helper, jit_inline, same_types
+from paretoopt_solvers.jit.signals import heed_signals
 
 
 class Front(NamedTuple):
@@ -268,8 +269,10 @@ def _descend(
         if not front.settled[arm] and not decision.member[arm]:
             _want_out(front, book, decision, arm, wanted, count, direction)
     decision.done[0] = True
+    work = 0
     for arm in range(len(front.settled)):
         if not front.settled[arm] and decision.member[arm]:
+            work = heed_signals(work + len(front.settled) * columns**2)
             _want_in(front, book, decision, arm, wanted, count, direction)
         decision.done[0] &= front.settled[arm]
     size = count[0]
@@ -311,9 +314,11 @@ def _choose_claims(
     front: Front, book: Book, decision: Decision, leading: Bools, leaders: Ints, direction: Floats
 ) -> None:
     """Claim the empirical front to be in, and any other arm to be out unless ε makes "in" easier to show."""
+    work = 0
     for arm in range(len(leading)):
         if front.settled[arm]:
             continue
+        work = heed_signals(work + len(leaders) * len(front.margin))
         decision.member[arm] = leading[arm]
         if not leading[arm]:
             out_need, decision.rival[arm] = _easiest_dominator(front, book, arm, leaders)
@@ -410,15 +415,18 @@ def _add_row(
         for score in range(columns):
             direction[score] = 1.0 if score == c else 0.0
     term = rows.starts[row]
-    for arm, sign in ((a, -1.0), (b, 1.0)):
-        for objective in range(objectives):
-            coefficient = 0.0
-            for score in range(columns):
-                coefficient += direction[score] * front.axes[score, objective]
-            if coefficient != 0:
-                rows.entries[term] = arm * objectives + objective
-                rows.coefficients[term] = sign * coefficient
-                term += 1
+    first, end = (c, c + 1) if c < columns else (0, columns)
+    for objective in range(objectives):
+        coefficient = 0.0
+        for score in range(first, end):
+            coefficient += direction[score] * front.axes[score, objective]
+        if coefficient != 0:
+            rows.entries[term], rows.coefficients[term] = a * objectives + objective, -coefficient
+            term += 1
+    for own in range(rows.starts[row], term):
+        rows.entries[term] = rows.entries[own] + (b - a) * objectives
+        rows.coefficients[term] = -rows.coefficients[own]
+        term += 1
     rows.starts[row + 1] = term
     rows.bounds[row] = 0.0
     if tolerant:

@@ -39,6 +39,10 @@ class Policy(NamedTuple):
     """After this many blocks that were not as planned, money goes to the evidence after the pilot."""
     to_pilot: float = 0.9
     """The share of the reserve that then goes."""
+    rows_per_sample: int = 12
+    """A block is repeated as often as it fits into one sample for this many wanted rows, ..."""
+    long_block: float = 0.3
+    """... and into this share of the samples."""
 
 
 POLICY = Policy()

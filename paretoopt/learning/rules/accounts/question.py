@@ -12,6 +12,7 @@ import numpy as np
 from paretoopt.learning.decision import Decision
 from paretoopt.learning.protocols import Findings, Part, Rule
 from paretoopt.learning.rules.accounts.book import Book
+from paretoopt.learning.rules.accounts.design import Equalities
 from paretoopt.learning.rules.accounts.rows import Estimates, Wanted
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.statistics import ArmStatistics
@@ -21,8 +22,10 @@ from paretoopt_solvers.arrays import Bools, Floats
 class Question(Part, ABC):
     """Knows which refuted sets settle which answer. It writes what is settled into the rule's decision."""
 
-    equalities: tuple[Floats, Floats] | None = None
-    """E and e, if the true means are known to satisfy E·λ = e."""
+    equalities: Equalities | None = None
+    """Those that the true means are known to satisfy."""
+    uses_subspace = True
+    """Whether many equalities may be replaced by the coordinates that they leave free."""
     combines = True
     """Whether it may want a combination of the rows of a piece."""
 

@@ -60,8 +60,10 @@ class Accounts(Rule):
     So this rule keeps statistics of its own, which lack the samples that it has not yet bet on.
     """
 
-    name = "accounts/1"
+    name = "accounts/2"
     proven = True
+    scales = True
+    """Whether it saves work where rows or equalities are many."""
 
     def __init__(self, settings: Settings) -> None:
         self.marks_front = is_stock_front(settings.problem)
@@ -69,6 +71,7 @@ class Accounts(Rule):
         arms = settings.shape[0]
         self._all_data = AllData(settings) if settings.noise.sub_gaussian and not settings.changed else None
         self._question = new_question(settings, self.decision)
+        self._question.uses_subspace = self.scales
         self._book = new_book(settings.delta - (self._all_data.delta if self._all_data else 0.0))
         self._bets = no_bets()
         self._seen = new_statistics(*settings.shape)
@@ -84,6 +87,8 @@ class Accounts(Rule):
         """The counts of the last blocks, from which those of the next are forecast."""
         self._ignored = np.zeros(1, np.int64)
         """How many blocks were not as planned."""
+        self._crowded = np.zeros(1, bool)
+        """Whether the wanted rows far outnumber the samples of an ordinary block."""
         self._waiting: list[tuple[Ints, Floats]] = []
         """The observations of the block that is under way."""
         self._batch: Batch | None = None
@@ -137,7 +142,7 @@ class Accounts(Rule):
         if self._all_data is not None and self._ignored.item() >= POLICY.patience:
             self._all_data.fund_pilot(self._book)
         if self._all_data is not None and (batch is not None or samples >= self._all_data.next_look.item()):
-            self._all_data.look(statistics)
+            self._all_data.look(statistics, seldom=self._crowded.item())
             self._question.accept(self._all_data.rule, statistics)
         if due and not decision.done.item():
             self._open_block(followed)
@@ -204,6 +209,8 @@ class Accounts(Rule):
         if decision.done.item():
             return
         shares = plan_block(self._book, wanted, estimates, decision.demand, self._block)
+        if self.scales:
+            self._lengthen(len(wanted.keys))
         equalities = self._question.equalities
         if equalities is not None:
             concentrate(self._block, decision.demand, wanted, equalities, estimates)
@@ -220,6 +227,14 @@ class Accounts(Rule):
             wanted = refit(wanted, rates, equalities, estimates)
         self._book = with_room(self._book, len(shares))
         self._bets = place(self._book, self._bets, wanted, shares, estimates, allowed, rates, followed)
+
+    def _lengthen(self, rows: int) -> None:
+        """Repeat the block if its rows are many, since each is work. Near the end they are few again."""
+        length = sum(self._block.tolist())
+        repeats = rows // (POLICY.rows_per_sample * length)
+        self._crowded[0] = repeats > 1
+        if repeats > 1:
+            self._block *= max(min(repeats, int(POLICY.long_block * self._seen.samples.item() / length)), 1)
 
     def _estimates(self) -> tuple[Estimates, Limits]:
         """What the samples seen so far say, and what the families then allow of a bet."""
@@ -261,6 +276,7 @@ class Accounts(Rule):
             "block_end": self._block_end,
             "recent": self._recent,
             "ignored": self._ignored,
+            "crowded": self._crowded,
             "bounds_delta": self._bounds_delta,
         }
         return arrays | {
@@ -293,3 +309,10 @@ class Accounts(Rule):
         self._question.restore(under("question", saved))
         if self._all_data is not None:
             self._all_data.restore(under("all_data", saved))
+
+
+class FirstAccounts(Accounts):
+    """The rule of earlier studies. Its evidence differs only where rows or equalities are many."""
+
+    name = "accounts/1"
+    scales = False

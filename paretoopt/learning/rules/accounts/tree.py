@@ -6,6 +6,7 @@ import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from paretoopt.learning.rules.accounts.policy import POLICY
 from paretoopt.learning.rules.accounts.rows import Estimates, Rows, precision_needed, row_errors
 from paretoopt_solvers.arrays import Bools, Floats, Ints
 from paretoopt_solvers.jit import jit
-from paretoopt_solvers.union import EVERYTHING, AllOf, AnyOf, Convex, Leaf, Lifted, Node, Row, Union
+from paretoopt_solvers.subspace import Subspace, equalities_in, subspace_of
+from paretoopt_solvers.union import EVERYTHING, AllOf, AnyOf, Convex, Leaf, Lifted, Node, Piece, Row, Union
 
 
 class Nodes(NamedTuple):
@@ -48,9 +50,21 @@ class Tree:
     domain_rows: int
     curved: list[tuple[int, int, Convex]]
     """The row and the key of each curved leaf, and the leaf."""
-    equalities: tuple[Floats, Floats] | None
-    """The domain's equalities E·λ = e, dense."""
+    domain: Node
+    size: int
+    """K·d."""
     variable: Any
+
+    @cached_property
+    def equalities(self) -> tuple[Floats, Floats] | None:
+        """The domain's equalities E·λ = e, dense."""
+        rows = tuple(equalities_in(self.domain))
+        return Piece(rows).matrix(self.size)[:2] if rows else None
+
+    @cached_property
+    def subspace(self) -> Subspace | None:
+        """Their solutions, if they leave few coordinates free."""
+        return subspace_of(self.domain, self.size)
 
 
 def tree_of(union: Union) -> Tree:
@@ -121,7 +135,8 @@ class _Builder:
     def build(self, union: Union) -> Tree:
         self._add(union.without_domain)
         own = list(self._leaves)
-        equalities, inequalities = _split_domain(union.domain or EVERYTHING)
+        domain = union.domain or EVERYTHING
+        inequalities = _inequalities(domain)
         leaves = own + inequalities
         keys = np.array([key_of([own[n] for n in members]) for members in self._sets], np.int64)
         is_union, children, sets = zip(*self._nodes, strict=True)
@@ -131,7 +146,8 @@ class _Builder:
             rows=_as_rows(leaves),
             domain_rows=len(inequalities),
             curved=[(n, key_of([leaf]), leaf) for n, leaf in enumerate(leaves) if isinstance(leaf, Convex)],
-            equalities=_dense(equalities, math.prod(union.shape)) if equalities else None,
+            domain=domain,
+            size=math.prod(union.shape),
             variable=union.variable,
         )
 
@@ -152,14 +168,11 @@ class _Builder:
         return self._sets.setdefault(members, len(self._sets))
 
 
-def _split_domain(domain: Node) -> tuple[list[Row], list[Leaf]]:
-    """The equalities and the other leaves that hold in all of a domain."""
+def _inequalities(domain: Node) -> list[Leaf]:
+    """The leaves that hold in all of a domain, other than its equalities."""
     if isinstance(domain, AllOf):
-        parts = [_split_domain(child) for child in domain.children]
-        return [row for part in parts for row in part[0]], [leaf for part in parts for leaf in part[1]]
-    if isinstance(domain, Row) and domain.equal:
-        return [domain], []
-    return [], [domain] if isinstance(domain, Row | Convex) else []
+        return [leaf for child in domain.children for leaf in _inequalities(child)]
+    return [domain] if isinstance(domain, Convex) or (isinstance(domain, Row) and not domain.equal) else []
 
 
 def _packed(lists: Sequence[Sequence[Any]], kind: type = np.int64) -> tuple[Ints, Any]:
@@ -175,13 +188,6 @@ def _as_rows(leaves: list[Leaf]) -> Rows:
     ]
     bounds = [leaf.bound if isinstance(leaf, Row) else 0 for leaf in leaves]
     return Rows(starts, entries, _packed(coefficients, float)[1], np.array(bounds, float))
-
-
-def _dense(rows: list[Row], size: int) -> tuple[Floats, Floats]:
-    matrix = np.zeros((len(rows), size))
-    for line, row in zip(matrix, rows, strict=True):
-        line[list(row.entries)] = row.coefficients
-    return matrix, np.array([row.bound for row in rows], float)
 
 
 @jit

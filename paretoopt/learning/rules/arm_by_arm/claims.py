@@ -33,6 +33,7 @@ from paretoopt.problems.pareto_front import ParetoFront
 from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.backends.closed_form.membership import mark_front
 from paretoopt_solvers.jit import jit, jit_helper, jit_inline
+from paretoopt_solvers.jit.signals import heed_signals
 
 SCALES = 6
 """The priors on all the data have the widths σ, σ/2, …, σ/32."""
@@ -246,7 +247,9 @@ def assess_claims(rule: Claims, statistics: ArmStatistics, decision: Decision) -
     # Any cap is valid. This one clears every penalty and weight, so that a claim can still pass.
     cap = decision.level - rule.log_all + math.log(arms * columns * (1.0 + statistics.samples[0])) + 4
     log_fresh = rule.log_fresh if pilot.ended[0] else -math.inf
+    work = 0
     for arm in pilot.order:
+        work = heed_signals(work + columns * (100 * arms if decision.member[arm] else len(front)))
         # A claim's fresh weight is the pilot's chance of it and of all the claims before it.
         if_in = log_fresh + np.log(pilot.inside[arm])
         if_out = log_fresh + np.log(1 - pilot.inside[arm])

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -24,7 +24,8 @@ from paretoopt.model.sets import all_of
 from paretoopt.oracle.best_response import refute
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.divergence import Divergence
-from paretoopt_solvers.union import AllOf, Node, Piece, Row, Union
+from paretoopt_solvers.subspace import equalities_in
+from paretoopt_solvers.union import Node, Piece, Union
 
 
 class _WithoutDomain(Problem):
@@ -50,15 +51,8 @@ class Hull(NamedTuple):
     """Orthonormal columns that span the free directions."""
 
 
-def _equalities(node: Node) -> Iterator[Row]:
-    if isinstance(node, Row) and node.equal:
-        yield node
-    for child in node.children if isinstance(node, AllOf) else ():
-        yield from _equalities(child)
-
-
 def _hull(root: Node, sigma: Floats) -> Hull | None:
-    rows, bounds, _ = Piece(tuple(_equalities(root))).matrix(sigma.size)
+    rows, bounds, _ = Piece(tuple(equalities_in(root))).matrix(sigma.size)
     if not len(rows):
         return None
     lengths = np.linalg.norm(rows * sigma.ravel(), axis=1)
