@@ -1,14 +1,19 @@
 """Shared items, costs and budgets: what they save, how often they err, and what the library's own time is."""
 
 import argparse
+import json
+import math
 import os
+import runpy
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binomtest
 
 import paretoopt as po
-from samples import mean_of, scaled
+from samples import TRIAL, mean_of, scaled
 
 UNIT_RANGE = po.Bounded(0, 1)
 
@@ -79,6 +84,43 @@ def prices(options):
         print(f"  {name:30}in all {priced.sum() / ignored.sum():.3f}, by instance {each}")
 
 
+def ege(checkout, means, variances):
+    """The authors' two algorithms, from the cells of their notebook. Each says whether a run was right."""
+    names = runpy.run_path(str(checkout / "utils.py"))
+    arms, objectives = means.shape
+    bandit = names["GaussianBandit"](arms_means=means, arms_scale=np.diag(variances))
+    names |= {"math": math, "inf": 2.0**31, "K": arms, "D": objectives, "arms": np.arange(arms)}
+    names |= {"bandit": bandit, "S_star": set(po.pareto_front(means))}
+    for cell in json.loads((checkout / "main.ipynb").read_text())["cells"]:
+        if "def ege_s" in (source := "".join(cell["source"])):
+            exec(source, names)
+    return {"EGE-SR": names["ege_sr"], "EGE-SH": names["ege_sh"]}
+
+
+def fixed_budget(options, budget=5000):
+    print(f"COV-BOOST at a budget of {budget:,}: the share of right best guesses, with its 95% interval")
+    means, sigma, runs = np.asarray(TRIAL.means), TRIAL.noise.sigma, scaled(options, 400)
+
+    def show(name, right):
+        low, high = binomtest(int(sum(right)), runs).proportion_ci()
+        print(f"  {name:30}{np.mean(right):.3f} ({low:.3f} to {high:.3f}) in {runs} runs", flush=True)
+
+    def guess(seed):
+        rng = np.random.default_rng(seed)
+        return po.identify(
+            lambda k: rng.normal(means[k], sigma), *means.shape, noise=TRIAL.noise, budget=budget, seed=seed
+        ).answer
+
+    show("paretoopt", [guess(seed) == po.pareto_front(means) for seed in range(runs)])
+    if options.ege is None:
+        print("  EGE: skipped, as --ege was not given")
+        return
+    # EGE compares gaps across objectives, so their units matter to it.
+    for units, scale in ("as measured", 1.0), ("in units of σ", sigma):
+        for name, is_right in ege(options.ege, means / scale, (sigma / scale) ** 2).items():
+            show(f"{name}, {units}", [is_right(seed, budget) for seed in range(runs)])
+
+
 def errors(options):
     print("Near ties between arms correlated at 0.99, δ = 0.3, 16 in flight, cut off at 1,500 evaluations")
     delays = {
@@ -123,13 +165,14 @@ def own_time(options):
         print(f"  {name:30}{each * 1e3:.3f} ms, over {result.samples:,} evaluations", flush=True)
 
 
-PARTS = {part.__name__: part for part in (language_models, prices, errors, own_time)}
+PARTS = {part.__name__: part for part in (language_models, prices, fixed_budget, errors, own_time)}
 
 if __name__ == "__main__":
     os.environ.setdefault("PARETOOPT_JIT", "always")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default, all")
     parser.add_argument("--alpacaeval", help="a CSV file with the columns model, item, win and chars")
+    parser.add_argument("--ege", type=Path, help="a checkout of cyrille-kone/ege")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the number of runs")
     options = parser.parse_args()
     for name in options.parts or PARTS:

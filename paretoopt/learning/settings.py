@@ -114,7 +114,7 @@ class Settings:
         """The problem, asked of the arms in play."""
         if not self.retired:
             return self.problem
-        return InPlay(self.problem, np.flatnonzero(self.in_play).tolist(), self.noise.low, self.noise.high)
+        return InPlay(self.problem, self.in_play, self.noise.low, self.noise.high)
 
     def without(self, arm: Any) -> Settings:
         """The settings once this arm is retired."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,28 +12,28 @@ from paretoopt.inputs import is_position
 from paretoopt.model.problem import Problem, overrides
 from paretoopt.problems.beats_control import BeatsControl
 from paretoopt.problems.resolve import is_built_in
-from paretoopt_solvers.arrays import Floats
+from paretoopt_solvers.arrays import Bools, Floats
 
 TRIALS = 16
 """On this many shuffled tables, a user's problem must show that it treats all positions alike."""
 
 
 class InPlay(Problem):
-    """`problem` sees the rows of `arms` alone, in order.
+    """`problem` sees the rows of the arms in play alone, in order.
 
     Raises:
         ValueError: If the problem depends on where an arm stands, so that it would ask something else.
     """
 
-    def __init__(self, problem: Problem, arms: Sequence[int], low: Floats, high: Floats) -> None:
+    def __init__(self, problem: Problem, in_play: Bools, low: Floats, high: Floats) -> None:
         """`low` and `high` are the limits of each objective."""
-        self.arms = list(arms)
+        self.arms: list[int] = np.flatnonzero(in_play).tolist()
         self.problem = copy.copy(problem) if isinstance(problem, BeatsControl) else problem
         if isinstance(self.problem, BeatsControl):
             if self.problem.control not in self.arms:
                 raise ValueError("the control cannot be retired, as every other arm is compared with it")
             self.problem.control = self.arms.index(int(self.problem.control))
-        self.names_arms = is_built_in(problem) or _answers_name_arms(problem, len(arms), low, high)
+        self.names_arms = is_built_in(problem) or _answers_name_arms(problem, len(in_play), low, high)
 
     def answer(self, means: Floats) -> Hashable:
         return self._outward(self.problem.answer(means[self.arms]))
@@ -60,7 +60,11 @@ def _renumbered(answer: Any, positions: dict[int, int]) -> Any:
 
 
 def _answers_name_arms(problem: Problem, arms: int, low: Floats, high: Floats) -> bool:
-    """Whether the integers in an answer move with the arms, or the answer stays as it is when they move."""
+    """Whether the integers in an answer move with the arms, or the answer stays as it is when they move.
+
+    `arms` counts the retired ones too, since one arm cannot move. An answer that does both, such as the
+    empty set on every trial, holds no integers but arms.
+    """
     rng = np.random.default_rng(0)
     moves = stays = not overrides(problem, "domain")
     for trial in range(TRIALS):
@@ -79,7 +83,7 @@ def _answers_name_arms(problem: Problem, arms: int, low: Floats, high: Floats) -
             f"no arm can be retired, as {type(problem).__name__} has a domain or does not treat all "
             "positions alike, and would ask something else of the arms that are left. Start a study of those"
         )
-    return moves and not stays
+    return moves
 
 
 def _unordered(answer: Any) -> Any:

@@ -106,8 +106,7 @@ class Evaluations:
         self._tell_held()
         unanswered = deque(self._unanswered())
         try:
-            while self._error is None and self._start_more(unanswered, bar):
-                self._collect(self._wait())
+            self._work(unanswered, bar)
             self._finish()
         except KeyboardInterrupt:
             self._finish_in_background()
@@ -116,6 +115,15 @@ class Evaluations:
             raise self._error
         if self._error is not None:
             _log.warning("an evaluation that was no longer needed failed, and stays pending: %r", self._error)
+
+    def _work(self, unanswered: deque[Any], bar: Bar) -> None:
+        """Go on until there is nothing to start, or something fails."""
+        try:
+            while self._error is None and self._start_more(unanswered, bar):
+                self._collect(self._wait())
+        except Exception:  # Such as an executor's, once one of its processes is killed.
+            self._finish()
+            raise
 
     def _tell_held(self) -> None:
         """Tell what a crash left on the disk. The ids keep any of it from counting twice."""

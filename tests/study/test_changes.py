@@ -198,3 +198,67 @@ def test_a_list_of_asks_is_cancelled_whole_or_not_at_all():
         study.cancel([*asks, asks[0]])
     study.cancel(asks[1:])
     assert study.pending == (asks[0],)
+
+
+def test_a_tie_that_ended_a_pool_does_not_end_it_again_once_an_arm_is_added():
+    """The newcomer is the worst on all items but one, which makes it the best."""
+    table = np.full((3, 8, 2), 0.5)
+    table[2], table[2, 5] = 0.49, 1.0
+    study = po.Study(2, 2, noise=UNIT, problem=BestArm(), items=8, seed=0)
+    drive(study, table)
+    study.add()
+    drive(study, table)
+    assert study.result().answer == 2
+
+
+@pytest.mark.parametrize("ahead", [False, True])
+def test_a_complete_table_does_not_give_back_the_delta_that_was_spent(ahead):
+    """Or else each newcomer to a pool that ended on a tie could be judged wrongly with a chance of δ."""
+    table = np.random.default_rng(0).permuted(np.tile(np.arange(40) % 2, (2, 1)), axis=1)[..., None]
+    study = po.Study(2, 1, noise=po.Bernoulli(), items=40, seed=0)
+    drive(study, table, limit=30)
+    study.ask(100 if ahead else 1)
+    with study._ledger.current() as learner:
+        left = held_back(learner.rule._book, 40) if ahead else learner.rule._book.reserve.item()
+    arms, items = np.divmod(np.arange(80), 40)
+    study.tell(arms, table[arms, items], item=items)
+    with study._ledger.current() as learner:
+        book = learner.rule._book
+        assert book.reserve + book.accounts["wealth"].sum() == left < 1
+
+
+class OwnBest(BestArm):
+    pass
+
+
+class OwnTop(TopM):
+    pass
+
+
+class OwnThreshold(po.problems.Thresholding):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("problem", "retired", "answer"),
+    [(OwnBest(), [0, 1], 2), (OwnTop(2), [0], (1, 2)), (OwnThreshold(1e6), [0], (1, 2))],
+    ids=["one left", "all that are left", "none on the trial tables"],
+)
+def test_an_own_answer_names_the_studys_positions_however_few_arms_are_left(problem, retired, answer):
+    study = po.Study(3, 1, noise=po.Gaussian(0), problem=problem)
+    for arm in retired:
+        study.retire(arm)
+    study.tell([1, 2], [2e6, 3e6])
+    assert study.result().answer == answer
+
+
+def test_a_problem_that_singles_out_a_position_is_refused_though_one_arm_would_be_left():
+    class FirstLeads(po.Problem):
+        def answer(self, means):
+            return bool(means[0, 0] >= means[-1, 0])
+
+        def alternatives(self, lam, answer):
+            return lam[0, 0] <= lam[-1, 0] if answer else lam[0, 0] >= lam[-1, 0]
+
+    with pytest.raises(ValueError, match="positions alike"):
+        po.Study(2, 1, noise=UNIT, problem=FirstLeads()).retire(0)

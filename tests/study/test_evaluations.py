@@ -4,7 +4,7 @@ import itertools
 import shutil
 import signal
 import threading
-from concurrent.futures import Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future
 
 import numpy as np
 import pandas as pd
@@ -179,3 +179,22 @@ def test_samples_that_share_no_items_are_told_as_asked_and_a_crash_loses_none_th
     for path in tmp_path / "crashed.db", tmp_path / "s.db":
         po.identify(lambda k: 1, 2, 1, storage=path, **settings)
         assert sorted(told(path)["0"]) == [1, 2, 3, 4]
+
+
+def test_an_executor_that_breaks_loses_nothing_that_it_had_finished(tmp_path):
+    """A pool of processes refuses all work once one of them is killed."""
+    calls = []
+
+    class Breaks(evaluations.AtOnce):
+        def submit(self, *arguments):
+            if len(calls) == 6:
+                raise BrokenExecutor("a worker was killed")
+            return super().submit(*arguments)
+
+    def evaluate(k, item):
+        calls.append((k, item))
+        return TABLE[k, item]
+
+    with pytest.raises(BrokenExecutor):
+        on_items(evaluate, executor=Breaks(), workers=4, storage=tmp_path / "s.db")
+    assert po.Study.load(tmp_path / "s.db").spent == 6

@@ -11,11 +11,14 @@ from typing import Any
 import numpy as np
 
 from paretoopt.learning.protocols import Arrays, Part, prefixed, under
+from paretoopt.learning.rules.accounts.rows import Estimates, relative_costs
+from paretoopt.learning.rules.items.contrasts import Contrasts
 from paretoopt.learning.rules.items.effects import ItemEffects
 from paretoopt.learning.rules.items.order import Order
 from paretoopt.learning.rules.items.table import ItemTable
 from paretoopt.learning.settings import Settings
-from paretoopt_solvers.arrays import Floats, Ints
+from paretoopt.learning.statistics import scatters
+from paretoopt_solvers.arrays import Bools, Floats, Ints
 
 WINDOW = 512
 """On so many of the latest items a contrast's variance is guessed. No block is longer."""
@@ -78,6 +81,15 @@ class Course(Part):
             values[arm] = self.table.values(arm, items)
         return values
 
+    def limits(self, bets: Contrasts, values: Floats) -> Floats:
+        """The greatest mean that each item's contrast can have, given those before, if its row is true."""
+        if not self.order.is_pool:
+            return np.zeros((len(bets.keys), values.shape[1]))
+        contrasts, place = bets.of(values), self.place.item()
+        before = place * bets.bounds[:, None] - bets.combine(self.sums[:, None])
+        left = self.order.size - place - np.arange(values.shape[1])
+        return -(before + np.cumsum(contrasts, axis=1) - contrasts) / left
+
     def advance(self, arms: Ints, values: Floats) -> None:
         """Go past the items of `outcomes`."""
         self.place[0] += values.shape[1]
@@ -88,6 +100,23 @@ class Course(Part):
             self.sums[arms] += values[arms].sum(axis=1)
             self.reached[arms] = self.place.item()
             self._complete(np.flatnonzero(self.reached == self.order.size))
+
+    def raw_estimates(self) -> tuple[Floats, Floats]:
+        """The mean and the variance of each entry on its own."""
+        seen, noise = self.effects.seen, self._settings.noise
+        means = np.clip(seen.means, noise.low, noise.high)
+        return means, noise.guess_variances(seen.counts, means, scatters(seen))
+
+    def estimates(self, exact: Bools) -> Estimates:
+        """What the descent goes by: means and variances with the items' effects taken out."""
+        seen, noise = self.effects.seen, self._settings.noise
+        means, unexplained = self.effects.corrected()
+        means = np.where(noise.sigma == 0, seen.means, np.clip(means, noise.low, noise.high))
+        variances = noise.guess_variances(seen.counts, means, unexplained)
+        means = np.where(self.complete[:, None], self.exact_means, means)
+        variances = np.where(exact[:, None], 0.0, variances)
+        counts = np.maximum(seen.counts, 1)
+        return Estimates(counts, means, variances, np.empty((0, 0, 0)), False, relative_costs(self._settings))
 
     def shuffle(self) -> None:
         """Start a pool over in a new order, which is independent of all that has been told."""

@@ -18,14 +18,13 @@ from paretoopt.learning.protocols import Arrays, Findings, Rule, arrays_in, pref
 from paretoopt.learning.rules.accounts.book import ACCOUNT, forfeit, new_book, restart, with_room
 from paretoopt.learning.rules.accounts.policy import POLICY
 from paretoopt.learning.rules.accounts.question import Question
-from paretoopt.learning.rules.accounts.rows import Estimates, relative_costs
 from paretoopt.learning.rules.accounts.rule import new_question
 from paretoopt.learning.rules.items.backing import back, held_back, items_needed, pay
 from paretoopt.learning.rules.items.contrasts import NO_BET, Contrasts, log_factors, new_contrasts
 from paretoopt.learning.rules.items.course import WINDOW, Course
 from paretoopt.learning.rules.items.intervals import pool_intervals
 from paretoopt.learning.settings import Settings
-from paretoopt.learning.statistics import ArmStatistics, scatters
+from paretoopt.learning.statistics import ArmStatistics
 from paretoopt.model.problem import overrides
 from paretoopt.problems.pareto_front import is_stock_front
 from paretoopt_solvers.arrays import Bools, Floats, Ints
@@ -95,12 +94,24 @@ class SharedItems(Rule):
         return self.decision
 
     def _finish_exactly(self) -> None:
-        """A complete table needs no bets, and overrules them."""
+        """A complete table overrules the bets. What they lost stays lost, as an arm may yet be added."""
         self.course.use_all_told()
+        reserve = self._sure_reserve()
         self._book = new_book(self.settings.delta)
+        restart(self._book, reserve)
         self._question = self._new_question(self.settings.in_play)
-        self._question.conclude_exactly(self._book, self._estimates(self.settings.in_play))
+        self._question.conclude_exactly(self._book, self.course.estimates(self.settings.in_play))
         self._close_block()
+
+    def _is_ahead(self) -> bool:
+        """Whether the user may have seen items past the open block, on which later blocks would bet."""
+        return self.course.frontier.item() > self._end.item() and not self._shuffle_due.item()
+
+    def _sure_reserve(self) -> float:
+        """What would be left at the least, had the bets gone on over all that the user may have seen."""
+        if self._is_ahead():
+            return held_back(self._book, self.course.frontier.item())
+        return self._book.reserve.item()
 
     def _close_block(self) -> None:
         self.in_block[:] = False
@@ -110,11 +121,11 @@ class SharedItems(Rule):
 
     def _settle_block(self) -> None:
         course, arms = self.course, np.flatnonzero(self.in_block)
-        means, variances = self._raw_estimates()
+        means, variances = course.raw_estimates()
         course.catch_up(arms)
         values = course.outcomes(arms, self._end.item())
         if self._bets is not None and len(self._bets.keys):
-            limits = self._limits(self._bets, values)
+            limits = course.limits(self._bets, values)
             pay(
                 self._book,
                 self._bets.keys,
@@ -122,16 +133,6 @@ class SharedItems(Rule):
             )
         course.advance(arms, values)
         self._close_block()
-
-    def _limits(self, bets: Contrasts, values: Floats) -> Floats:
-        """The greatest mean that each item's contrast can have, given those before, if its row is true."""
-        course = self.course
-        if not course.order.is_pool:
-            return np.zeros((len(bets.keys), values.shape[1]))
-        contrasts, place = bets.of(values), course.place.item()
-        before = place * bets.bounds[:, None] - bets.combine(course.sums[:, None])
-        left = course.order.size - place - np.arange(values.shape[1])
-        return -(before + np.cumsum(contrasts, axis=1) - contrasts) / left
 
     def _open_block(self) -> None:
         course, in_play = self.course, self.settings.in_play
@@ -158,10 +159,10 @@ class SharedItems(Rule):
         """Find the rows that are wanted, put their arms in the block, and bet."""
         course, settings = self.course, self.settings
         place, counts = course.place.item(), course.effects.seen.counts
-        wanted = self._question.descend(self._book, self._estimates(self._exact_arms()))
+        wanted = self._question.descend(self._book, self.course.estimates(self._exact_arms()))
         if self.decision.done.item():
             return
-        means, variances = self._raw_estimates()
+        means, variances = course.raw_estimates()
         contrasts = new_contrasts(
             wanted, settings.noise, course.order.is_pool, counts, means, variances, course.recent
         )
@@ -198,24 +199,6 @@ class SharedItems(Rule):
             self._question.know_exactly(exact)
         return exact
 
-    def _raw_estimates(self) -> tuple[Floats, Floats]:
-        """The mean and the variance of each entry on its own."""
-        seen, noise = self.course.effects.seen, self.settings.noise
-        means = np.clip(seen.means, noise.low, noise.high)
-        return means, noise.guess_variances(seen.counts, means, scatters(seen))
-
-    def _estimates(self, exact: Bools) -> Estimates:
-        """What the descent goes by: means and variances with the items' effects taken out."""
-        course, noise = self.course, self.settings.noise
-        seen = course.effects.seen
-        means, unexplained = course.effects.corrected()
-        means = np.where(noise.sigma == 0, seen.means, np.clip(means, noise.low, noise.high))
-        variances = noise.guess_variances(seen.counts, means, unexplained)
-        means = np.where(course.complete[:, None], course.exact_means, means)
-        variances = np.where(exact[:, None], 0.0, variances)
-        counts = np.maximum(seen.counts, 1)
-        return Estimates(counts, means, variances, np.empty((0, 0, 0)), False, relative_costs(self.settings))
-
     def take_over(self, earlier: Self, statistics: ArmStatistics) -> None:
         """Keep the facts and, unless the user may have seen past the open block, the accounts (Theorem 7)."""
         course, arms = self.course, earlier.settings.shape[0]
@@ -224,19 +207,19 @@ class SharedItems(Rule):
         self.extend(earlier)
         self.in_block[arms:] = False
         self._book, self._bets = earlier._book, earlier._bets
-        ahead = course.frontier.item() > self._end.item() and not self._shuffle_due.item()
+        ahead = self._is_ahead()
         if ahead and not earlier.decision.done.item():
-            restart(self._book, held_back(self._book, course.frontier.item()))
+            restart(self._book, self._sure_reserve())
             self._close_block()
         self._drop_retired(earlier.missing)
         self._shuffle_due[0] |= course.order.is_pool and (added or ahead)
         if ahead and not course.order.is_pool:
             course.place[0] = self._end[0] = course.frontier.item()
         self._first_orders[arms:] = course.order_number.item() + 1
-        means = earlier._estimates(earlier.course.complete).means
+        means = earlier.course.estimates(earlier.course.complete).means
         self._book = self._question.take_over(earlier._question, self._book, means)
         if course.effects.seen.counts[self.settings.in_play].all():
-            self._question.descend(self._book, self._estimates(self._exact_arms()))
+            self._question.descend(self._book, self.course.estimates(self._exact_arms()))
         if self.decision.done.item():
             forfeit(self._book, self._book.accounts["key"][self._book.accounts["betting"]])
             self._close_block()
