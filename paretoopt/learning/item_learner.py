@@ -82,6 +82,7 @@ class ItemLearner(Learner):
         self.rule.course.reveal(ask[1])
 
     def pending_asks(self, asks: Any) -> list[Pair]:
+        asks = asks.tolist() if isinstance(asks, np.ndarray) else asks
         is_one = isinstance(asks, tuple | list) and len(asks) == 2 and is_position(asks[1])
         given = [asks] if is_one or isinstance(asks, str) or not np.iterable(asks) else list(asks)
         pairs: list[Pair] = []

@@ -265,7 +265,7 @@ class Learner:
             _rates=tuple(c for c, family in enumerate(settings.noise.families) if family.binary),
             spent=float(statistics.counts @ settings.prices),
             retired=tuple(sorted(settings.retired)),
-            remaining_cost=0.0 if self.done else remaining * mean_price,
+            remaining_cost=0.0 if self.done else float(remaining * mean_price),
         )
         if self.done:
             self._result = result

@@ -63,6 +63,8 @@ def as_batch(learner: Learner, arms: Any, values: Any, ids: Any, items: Any = No
 
     if learner.settings.items is not None and is_frame(values):
         title = free_title("item", learner.settings.objectives or ())
+        if title in values.index.names and title not in list(values.columns) and items is None:
+            items = values.index.get_level_values(title)
         if title in list(values.columns):
             if items is not None:
                 raise TypeError(f"the data frame has a column {title!r}, so it takes no item= as well")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from paretoopt.inputs import is_frame
 from paretoopt.learning.item_learner import ItemLearner
 from paretoopt.learning.validation import RowError
 from paretoopt.study.batches import Batch, as_batch, is_batch
@@ -14,14 +15,21 @@ from paretoopt.study.ledger import Ledger
 from paretoopt.study.log import Event, Receipt
 from paretoopt.study.observations import unseen
 
+_NO_ITEM = (
+    "this study shares items, so tell needs the item that was evaluated: tell(arm, values, item=item), "
+    "or a column 'item'"
+)
+
 
 def tell_items(ledger: Ledger, arms: Any, values: Any, ids: Any, items: Any) -> int:
     """Record the pairs that are new, and return how many they are."""
+    if items is None and not (is_frame(arms) or is_frame(values)):
+        raise TypeError(_NO_ITEM)
     with ledger.current(write=True) as learner:
         assert isinstance(learner, ItemLearner)
         if is_batch(arms):
             batch = as_batch(learner, arms, values, ids, items)
-            ids = ids_in_frame(arms, batch.ids) if hasattr(arms, "columns") else batch.ids
+            ids = ids_in_frame(arms, batch.ids) if is_frame(arms) else batch.ids
         else:
             arm, row = learner.validator.one(arms, values)
             batch = Batch(np.array([arm]), row[None], ids, items)
@@ -48,9 +56,7 @@ def tell_items(ledger: Ledger, arms: Any, values: Any, ids: Any, items: Any) -> 
 def _items(learner: ItemLearner, batch: Batch) -> list[int]:
     """The checked item of each row. One item may stand for all."""
     if batch.items is None:
-        raise TypeError(
-            "this study shares items, so tell needs the item that was evaluated: item=, or a column 'item'"
-        )
+        raise TypeError(_NO_ITEM)
     count = len(batch.arms)
     given = list(batch.items) if is_batch(batch.items) else [batch.items] * count
     if len(given) != count:

@@ -262,3 +262,12 @@ def test_a_problem_that_singles_out_a_position_is_refused_though_one_arm_would_b
 
     with pytest.raises(ValueError, match="positions alike"):
         po.Study(2, 1, noise=UNIT, problem=FirstLeads()).retire(0)
+
+
+@pytest.mark.parametrize("kind", ["pool", "endless"])
+@pytest.mark.parametrize("before", [0, 9])
+def test_the_first_batch_after_an_add_holds_the_newcomer(kind, before):
+    study = start(kind)
+    go_on(study, before)
+    study.add("new")
+    assert 4 in [arm for arm, _ in study.ask(10)]

@@ -184,3 +184,13 @@ def test_an_export_holds_the_items_and_can_be_told_again(tmp_path):
     for each in study, other:
         each.tell(frame, id=frame["id"])
         assert (each.spent, each.result().answer, each.done) == (len(frame), FRONT, True)
+
+
+def test_pairs_are_taken_from_a_frames_index_and_from_an_arrays_row():
+    study = study_of(TABLE)
+    asks = np.array(study.ask(3))
+    with pytest.raises(TypeError, match="item=item"):
+        study.tell(tuple(asks[0]), [0.5, 0.5])
+    study.cancel(asks[0])
+    study.tell(pd.DataFrame([[0.5, 0.5]], pd.MultiIndex.from_arrays(asks[1:2].T, names=["arm", "item"])))
+    assert study.pending == (tuple(asks[2]),)

@@ -65,11 +65,13 @@ class SharedItems(Rule):
 
     def wanted(self) -> Iterator[tuple[int, int]]:
         """The evaluations of the open block, and then those that later blocks will likely want."""
-        arms, order, end = np.flatnonzero(self.in_block), self.course.order, self._end.item()
-        yield from self.course.pairs(arms, end)
+        order, end = self.course.order, self._end.item()
+        yield from self.course.pairs(np.flatnonzero(self.in_block), end)
+        unseen = self.course.effects.seen.counts == 0
+        later = np.flatnonzero((self.in_block | unseen) & self.settings.in_play).tolist()
         for place in itertools.takewhile(lambda place: place < order.size, itertools.count(end)):
             item = order.items(place, place + 1)[0]
-            yield from ((arm, item) for arm in arms.tolist() if self.settings.in_play[arm])
+            yield from ((arm, item) for arm in later)
 
     def record(self, arm: int, item: int, values: Floats) -> None:
         self.course.table.told[arm][item] = values.tobytes()
@@ -210,6 +212,8 @@ class SharedItems(Rule):
         ahead = self._is_ahead()
         if ahead and not earlier.decision.done.item():
             restart(self._book, self._sure_reserve())
+            self._close_block()
+        if added and course.order.is_pool and self._bets is None:  # Nothing holds up the new order.
             self._close_block()
         self._drop_retired(earlier.missing)
         self._shuffle_due[0] |= course.order.is_pool and (added or ahead)
