@@ -194,3 +194,29 @@ def test_pairs_are_taken_from_a_frames_index_and_from_an_arrays_row():
     study.cancel(asks[0])
     study.tell(pd.DataFrame([[0.5, 0.5]], pd.MultiIndex.from_arrays(asks[1:2].T, names=["arm", "item"])))
     assert study.pending == (tuple(asks[2]),)
+
+
+class FirstLeads(po.Problem):
+    """Its alternative holds the ties, at which its answer is right."""
+
+    def answer(self, means):
+        return bool(means[0, 0] >= means[:, 0].max())
+
+    def alternatives(self, lam, answer):
+        rivals = [lam[k, 0] - lam[0, 0] for k in (1, 2)]
+        return po.any_of(lead >= 0 for lead in rivals) if answer else po.all_of(lead <= 0 for lead in rivals)
+
+
+class FirstLeadsBelowOne(FirstLeads):
+    def domain(self, lam):
+        return [lam <= 1]
+
+
+@pytest.mark.parametrize("problem", [FirstLeads(), FirstLeadsBelowOne()], ids=["free", "domain"])
+def test_a_pool_that_ends_on_a_tie_states_no_lead_between_the_tied(problem, tmp_path, monkeypatch):
+    monkeypatch.setattr("paretoopt.study.ledger._SNAPSHOT_EVERY", 1)
+    study = po.Study(3, 1, noise=UNIT, problem=problem, items=1, storage=tmp_path / "s.db")
+    study.tell([0, 1, 2], [0.5, 0.5, 0.2], item=0)
+    for result in study.result(), po.Study.load(tmp_path / "s.db", problem=problem).result():
+        assert (result.done, result.answer) == (True, True)
+        assert [fact.arms for fact in result.facts] == [(0, 2)]

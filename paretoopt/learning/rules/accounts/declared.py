@@ -214,11 +214,13 @@ class DeclaredQuestion(Question):
             if isinstance(node, Row) and node.equal:
                 return any(map(is_refuted, leaves))
             alone = Union(node, union.shape, union.variable)
-            return bool(statistics.counts.all()) and is_nothing(
+            return bool(statistics.counts[settings.in_play].all()) and is_nothing(
                 settle(alone, statistics.means, self._movable).root
             )
 
-        facts = tree_facts(union.without_domain, done, is_refuted, settings)
+        # A complete pool ends on its exact answer, even where a tie leaves part of the tree unrefuted.
+        is_exact = settings.items is not None and not settings.noise.sigma[settings.in_play].any()
+        facts = tree_facts(union.without_domain, done and not is_exact, is_refuted, settings)
         arms = tuple(np.flatnonzero(self._hardest).tolist())
         claims = () if done else (Claim("answer", arms, float(self.evidence()[0]), settings.arms),)
         return Findings(answer, claims, self.decision.demand, facts=facts)

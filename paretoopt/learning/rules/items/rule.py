@@ -272,7 +272,8 @@ class SharedItems(Rule):
         }
         bets = {} if self._bets is None else prefixed("bets", vars(self._bets))
         parts = prefixed("course", self.course.save()) | prefixed("question", self._question.save())
-        return {**super().save(), **own, **bets, **parts}
+        exact = ~self._question.settings.noise.sigma.any(axis=1)
+        return {**super().save(), **own, **bets, **parts, "exact": exact}
 
     def restore(self, saved: Arrays) -> None:
         super().restore(saved)
@@ -283,5 +284,5 @@ class SharedItems(Rule):
             array[...] = saved[name]
         bets = under("bets", saved)
         self._bets = Contrasts(*(np.array(bets[field.name]) for field in fields(Contrasts))) if bets else None
-        self._exact_arms()
+        self._question.know_exactly(saved["exact"])
         self._find_missing()
