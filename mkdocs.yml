@@ -38,6 +38,7 @@ nav:
       - noise.md
       - notes.md
       - learning.md
+      - analyze.md
       - tables.md
       - command-line.md
       - plots.md

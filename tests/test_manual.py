@@ -25,6 +25,8 @@ def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     module, text = types.ModuleType("__main__"), page.read_text("utf-8")
     monkeypatch.setitem(sys.modules, "__main__", module)
+    for name, content in re.findall(r'```csv title="(.*?)"\n(.*?)```', text, re.DOTALL):
+        (tmp_path / name).write_text(content, encoding="utf-8")
     for block in BLOCK.finditer(text):
         padding = "\n" * text.count("\n", 0, block.start(1))  # So that a traceback gives the page's line.
         exec(compile(padding + block[1], str(page), "exec"), vars(module))

@@ -97,7 +97,7 @@ def _described(region: Region, in_blocks: bool) -> str:
         + (
             f"The level is approximate: {'; '.join(caveats)}."
             if caveats
-            else "The level is exact or conservative."
+            else "The verdict's level is exact or conservative."
         )
     )
 

@@ -71,7 +71,7 @@ def contrasts_of(settings: Settings) -> Contrasts:
 
 
 class Region:
-    """Intervals that all hold with probability 1 − δ. The noisy scores share δ equally (Theorem 6)."""
+    """Intervals that all hold with probability 1 − δ. The noisy scores share δ equally (Theorem 9)."""
 
     def __init__(self, samples: Samples, settings: Settings, pooled: bool) -> None:
         self.contrasts = contrasts = contrasts_of(settings)

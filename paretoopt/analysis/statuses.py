@@ -136,14 +136,16 @@ def arm_statuses(region: Region, settings: Settings) -> Verdict:
     contending = required.likely & ~out
     member = inside | (contending & ~shown.likely_dominates[contending].any(axis=0))
 
-    # An arm's rival is one that is shown to dominate it, or else one that it has yet to escape.
-    blocking = ~shown.escapes.T & ~out[:, None]
-    deciding = np.where(
-        dominates.any(axis=0), dominates, np.where(blocking.any(axis=0), blocking, ~out[:, None])
-    )
-    deciding[:, (deciding & ~np.eye(region.arms, dtype=bool)).sum(axis=0) == 0] = True
+    # An arm's rival is the first that it has of these kinds.
+    kinds = [
+        dominates,
+        shown.likely_dominates & contending[:, None] & ~inside,
+        ~shown.escapes.T & ~out[:, None],
+    ]
+    others = ~np.eye(region.arms, dtype=bool)
+    kinds += [others & ~out[:, None], others]
+    deciding = np.select([kind.any(axis=0) for kind in kinds], kinds, False)
     rivals = closest_rivals(np.where(deciding, np.nan_to_num(shown.leads), -np.inf), settings.problem, None)
-
     rivals[required.missed] = NO_RIVAL
 
     def facts() -> Iterator[Fact]:
@@ -169,8 +171,7 @@ def arm_statuses(region: Region, settings: Settings) -> Verdict:
     claims = []
     for arm in np.flatnonzero(~inside & ~out).tolist():
         rival = int(rivals[arm])
-        by_rival = not shown.escapes[arm, rival] and required.likely[arm] and rival != NO_RIVAL
-        by_rival &= bool(member[arm] or shown.likely_dominates[rival, arm])
+        by_rival = not shown.escapes[arm, rival] if member[arm] else required.likely[arm]
         closeness = abs(shown.leads[rival, arm]) if by_rival else 0.0
         claims.append((closeness, _claim(member[arm], (arm, rival) if by_rival else (arm,), settings)))
     weakest_first = tuple(claim for _, claim in sorted(claims, key=lambda entry: entry[0]))

@@ -20,7 +20,7 @@ class Labels:
         self._typed: dict[str, int] = {}
         self._unnamed: list[int] = []
         self._columns = columns
-        self._noun = noun
+        self.noun = noun
         self._each_once = False
 
     def positions(self, chunk: Chunk) -> Ints:
@@ -36,7 +36,7 @@ class Labels:
         if self._unnamed:
             row = self._unnamed[0]
             raise ValueError(
-                f"row {row}, column {listing(list(self._columns))} is empty. Name the {self._noun}, "
+                f"row {row}, column {listing(list(self._columns))} is empty. Name the {self.noun}, "
                 f"or leave out a row of units or totals with --skip-rows {row}{all_such(self._unnamed)}"
             )
 

@@ -61,7 +61,6 @@ def read_table(source: Any, request: Request, layout: Layout | None = None) -> P
             for chunk in chunks:
                 gathered.add(chunk)
         table = gathered.table(sheet.separator, remarks)
-        table.notes.extend(islice(lookalike_notes(table.arms), 5))
         table.notes.extend(hidden_notes(table, sheet, header, columns))
         table.notes.extend(id_notes(table, request))
         if request.independent_rows:
@@ -230,6 +229,8 @@ class _Gathered:
             summaries=None if columns.count is None else self._summaries(numbers),
         )
         table.notes.extend(total_notes(table, self._totals | self._total_at_foot(table.arm, self._last)))
+        for labels in (self._arms, self._blocks, self._measures):
+            table.notes.extend(islice(lookalike_notes(labels.names, labels.noun), 5))
         table = widened(table, measures, whole["measure"], request) if request.metric else table
         table = with_failures(table, request) if request.failed else table
         return checked_summaries(table) if request.count else table

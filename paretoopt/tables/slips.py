@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -78,13 +78,13 @@ def _sums_up(candidates: Floats, data: Floats) -> bool:
     return bool(np.any(close, axis=0).all(axis=1).any())
 
 
-def lookalike_notes(arms: Sequence[str]) -> Iterator[str]:
-    """A note on each arm whose name differs from an earlier one's only as a slip of the hand would."""
+def lookalike_notes(names: Iterable[str], noun: str) -> Iterator[str]:
+    """A note on each name that differs from an earlier one only as a slip of the hand would."""
     seen: dict[str, str] = {}
-    for name in arms:
+    for name in names:
         other = seen.setdefault(gist(name).removeprefix("#"), name)
         if other != name:
-            yield f"{other!r} and {name!r} look alike, but were read as two arms."
+            yield f"{other!r} and {name!r} look alike, but were read as two {noun}s."
 
 
 def hidden_notes(table: ParsedTable, sheet: Sheet, header: Header, columns: Columns) -> Iterator[str]:

@@ -165,3 +165,9 @@ def test_parquet_that_is_damaged_or_lacks_its_extra(tmp_path, monkeypatch):
 def test_an_argument_of_the_wrong_type(options):
     with pytest.raises(TypeError, match=next(iter(options))):
         po.analyze(**{"table": PLAIN} | options)
+
+
+def test_a_block_or_a_measure_that_is_spelled_in_two_ways_is_noted():
+    table = spoilt(LONG, "what", "x.", [0]).assign(field=LONG.field.replace({0: "north", 1: "North"}))
+    notes = po.analyze(table, arm="arm", objectives=["x", "y"], block="field", **BY_ROW).notes
+    assert [note.split()[-1] for note in notes] == ["blocks.", "measures."]

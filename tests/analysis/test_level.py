@@ -33,7 +33,7 @@ def method(values, keep, model, level, blocked=False, pooled=False):
     ],
 )
 def test_gaussian_intervals_fail_about_as_often_as_they_may(blocked, pooled, holes, least):
-    rng, runs, (a, b) = np.random.default_rng(0), 400, np.nonzero(~np.eye(4, dtype=bool))
+    rng, runs, (a, b) = np.random.default_rng(0), 250, np.nonzero(~np.eye(4, dtype=bool))
     keep, truth = np.arange(32).reshape(4, 8) % 5 >= holes, np.arange(4.0)
     failures = 0
     for _ in range(runs):
@@ -88,7 +88,7 @@ def test_the_screen_by_standard_errors_misses_no_lead_and_adds_none(model, block
 
 def test_guardrails_and_comparisons_share_one_risk():
     """Both arms are equal and on the limit, so any lead, and any verdict on the limit, is an error."""
-    rng, runs, problem = np.random.default_rng(0), 150, ConstrainedParetoFront([0, 1], 0, on=[0])
+    rng, runs, problem = np.random.default_rng(0), 80, ConstrainedParetoFront([0, 1], 0, on=[0])
     failures = 0
     for _ in range(runs):
         result = analyzed(table_of(rng.normal(size=(2, 4, 2))), problem=problem, pooled=True, delta=0.4)

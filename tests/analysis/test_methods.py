@@ -199,7 +199,11 @@ def test_one_row_of_an_arm_needs_a_pooled_variance(rng):
     assert "'C'" in result.advice
     assert analyzed(table, pooled=True).proven
     assert "No sample is left" in analyzed(table.query("field == 0"), pooled=True).advice
-    assert analyzed(table.query("arm == 'C'")).status == ("in",)
+    assert analyzed(table.query("arm == 'C'"), pooled=True).status == ("in",)
+
+
+def test_a_risk_too_small_for_the_quantile_settles_nothing(rng):
+    assert analyzed(table_of(rng.normal(size=(3, 8, 2))), delta=1e-300).status == ("open",) * 3
 
 
 @pytest.mark.parametrize("pooled", [False, True])

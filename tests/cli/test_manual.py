@@ -9,9 +9,10 @@ import pytest
 from support.command import run
 
 DOCS = Path(__file__).parents[2] / "docs"
+SUCCESSES = "Note: 'signups' has no --sd, and was read as a number of successes.\n"
 
 
-@pytest.mark.parametrize("page", ["first-experiment", "tables", "command-line"])
+@pytest.mark.parametrize("page", ["first-experiment", "analyze", "tables", "command-line"])
 def test_the_commands_of_a_page_succeed(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = (DOCS / f"{page}.md").read_text(encoding="utf-8")
@@ -21,5 +22,5 @@ def test_the_commands_of_a_page_succeed(page, tmp_path, monkeypatch):
     assert lines
     for line in lines:
         outcome = run(*shlex.split(line.removeprefix("paretoopt ")))
-        assert (outcome.code, outcome.err) == (0, ""), line
+        assert (outcome.code, outcome.err.replace(SUCCESSES, "")) == (0, ""), line
         assert outcome.out

@@ -24,7 +24,8 @@ _MOST_FREEDOM = 99_999
 
 def t_quantile(tail: float, freedom: Floats | float) -> Floats:
     """The value that Student's t exceeds with this chance; infinite with no degree of freedom."""
-    return np.where(np.greater(freedom, 0), -stdtrit(np.maximum(freedom, 1), tail), np.inf)
+    quantile = stdtrit(np.maximum(freedom, 1), tail)  # Far in the tail it overflows, to either sign.
+    return np.where(np.greater(freedom, 0), np.abs(quantile), np.inf)
 
 
 @functools.lru_cache(maxsize=64)
@@ -168,7 +169,7 @@ class Pooled(Student):
         if blocked is None:
             self._own_freedom, self._own_variances = np.full(arms, self.freedom), self._variance / own.counts
         # Tukey's quantile is proved for independent means of any precision, and for balanced blocks.
-        all_pairs = level.intervals == arms * (arms - 1) // 2
+        all_pairs = level.intervals == arms * (arms - 1) // 2 > 0
         self._by_tukey = all_pairs and (blocked is None or blocked.layout.balanced)
         kind, ways = "Tukey's" if self._by_tukey else "t", "one" if blocked is None else "two"
         self.name = f"{kind} intervals from a {ways}-way analysis of variance"
