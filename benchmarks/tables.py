@@ -140,7 +140,7 @@ def errors(runs, delta=0.05):
 
 def least_time(function, *arguments, **keywords):
     times = []
-    for _ in range(3):
+    for _ in range(2):
         start = time.process_time()
         function(*arguments, **keywords)
         times.append(time.process_time() - start)
@@ -150,18 +150,22 @@ def least_time(function, *arguments, **keywords):
 def speed(folder):
     rng, path = np.random.default_rng(0), folder / "large.csv"
     columns = {"arm": "arm", "objectives": [f"x{c}" for c in range(30)]}
-    ways = {"any time": {}, "once": {"once": True}, "pooled": {"pooled": True}, "blocked": {"block": "block"}}
-    ways["blocked and pooled"] = {"block": "block", "pooled": True}
-    print("| 1,000 arms, 30 objectives, 40,000 rows | Seconds | Times our reading | Times pandas.read_csv |")
-    for spread in (0.2, 1.0):
-        values = rng.normal(spread * rng.normal(size=(1000, 1, 30)), size=(1000, 40, 30))
-        table_of(values).round(4).to_csv(path, index=False)
-        for title, options in ways.items():
-            ours = least_time(read_table, path, Request(**columns))
-            theirs = least_time(pd.read_csv, path)
-            seconds = least_time(po.analyze, path, **columns, **options)
-            print(f"| {spread}σ, {title} | {seconds:.2f} | {seconds / ours:.1f} | {seconds / theirs:.1f} |")
+    blocked, pooled = {"block": "block"}, {"pooled": True}
+    ways = {"once": {"once": True}, "pooled": pooled, "blocked": blocked, "both": blocked | pooled}
+    table_of(rng.normal(rng.normal(size=(1000, 1, 30)), size=(1000, 40, 30))).round(4).to_csv(
+        path, index=False
+    )
+    ours, theirs = least_time(read_table, path, Request(**columns)), least_time(pd.read_csv, path)
+    print(
+        f"1,000 arms, 30 objectives, 40,000 rows. Reading: {ours:.2f} s; by pandas.read_csv: {theirs:.2f} s"
+    )
 
+    def report(title, options):
+        seconds = least_time(po.analyze, path, **columns, **options)
+        print(f"| {title} | {seconds:.2f} s | {seconds / ours:.1f} | {seconds / theirs:.0f} |", flush=True)
+
+    for title, options in ways.items():
+        report(title, options)
     example = Path(__file__).parents[1] / "examples" / "field_trial.csv"
     command = [sys.executable, "-m", "paretoopt", "analyze", example, "--block", "field"]
     for flags in ([], ["--pooled"]):
@@ -169,6 +173,7 @@ def speed(folder):
         empty_cache = os.environ | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
         subprocess.run([*command, *flags], check=True, capture_output=True, env=empty_cache)
         print(f"The example with an empty cache, {flags}: {sum(os.times()[2:4]) - start:.2f} s")
+    report("many looks", {})
 
 
 def main():

@@ -9,6 +9,7 @@ import numpy as np
 from paretoopt.learning.learner import Learner
 from paretoopt.learning.result import Result
 from paretoopt.learning.rules.arm_by_arm.rule import ArmByArm
+from paretoopt.learning.rules.statuses import front_findings
 from paretoopt.learning.settings import Settings
 from paretoopt.notes.checks import find_notes
 from paretoopt.tables.sheet import ParsedTable
@@ -28,10 +29,16 @@ def weigh_anytime(table: ParsedTable, settings: Settings, wanted: int) -> tuple[
         )
     learner = Learner(_with_rule(settings))
     learner.tell_batch(table.arm, table.values)
+    findings = None
+    if isinstance(learner.rule, ArmByArm) and not learner.done:
+        # No sample has come since the look, so the rule need not weigh every pair of arms again.
+        findings = front_findings(
+            learner.decision, learner.decision.evidence.copy(), learner.settings, learner.statistics
+        )
     # A single arm is certified before any row is read, and its result would show none of them.
     low, high = learner.intervals()
     result = replace(
-        learner.result(),
+        learner.result(findings),
         samples=learner.samples,
         counts=learner.counts,
         means=learner.means,

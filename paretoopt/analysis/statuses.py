@@ -18,7 +18,7 @@ from paretoopt.learning.differences import NO_RIVAL, closest_rivals
 from paretoopt.learning.facts import Fact, arm_name, distinct, inequality
 from paretoopt.learning.result import Claim
 from paretoopt.learning.settings import Settings
-from paretoopt_solvers.arrays import Bools, Floats
+from paretoopt_solvers.arrays import Bools, Floats, Ints
 
 MOST_COMPARISONS = 20_000
 """Beyond this many, an arm that is in gets one fact, and not one for each rival."""
@@ -81,6 +81,7 @@ class _Dominance:
     def __init__(self, region: Region, settings: Settings) -> None:
         self._settings, self._contrasts = settings, region.contrasts
         self._methods = region.compared
+        self.scores = len(region.compared)
         margins, others = region.contrasts.margins, ~np.eye(region.arms, dtype=bool)
         self.leads = np.full(others.shape, np.inf)
         """The least lead in any score, in standard errors."""
@@ -110,6 +111,12 @@ class _Dominance:
             tied = method.centres[arm] == method.centres[rival]
             yield _fact(weights, rival, arm, 0.0, tied, self._settings)
 
+    def unbeaten(self, arm: int) -> Fact:
+        name = arm_name(arm, self._settings)
+        rival = "feasible arm" if len(self._contrasts.limited) else "arm"
+        verb = f"beats {name} by the tolerance" if self._contrasts.margins.any() else f"dominates {name}"
+        return Fact((arm,), _text=f"no other {rival} {verb}")
+
     def escape(self, arm: int, rival: int) -> Fact:
         n = self._escape[arm, rival]
         if n == _NO_SCORE:
@@ -136,37 +143,14 @@ def arm_statuses(region: Region, settings: Settings) -> Verdict:
     contending = required.likely & ~out
     member = inside | (contending & ~shown.likely_dominates[contending].any(axis=0))
 
-    # An arm's rival is the first that it has of these kinds.
-    kinds = [
-        dominates,
-        shown.likely_dominates & contending[:, None] & ~inside,
-        ~shown.escapes.T & ~out[:, None],
-    ]
     others = ~np.eye(region.arms, dtype=bool)
-    kinds += [others & ~out[:, None], others]
+    likely_to_dominate = shown.likely_dominates & contending[:, None] & ~inside
+    in_play = others & ~out[:, None]
+    # An arm's rival is of the first of these kinds of which it has any.
+    kinds = [dominates, likely_to_dominate, in_play & ~shown.escapes.T, in_play, others]
     deciding = np.select([kind.any(axis=0) for kind in kinds], kinds, False)
     rivals = closest_rivals(np.where(deciding, np.nan_to_num(shown.leads), -np.inf), settings.problem, None)
     rivals[required.missed] = NO_RIVAL
-
-    def facts() -> Iterator[Fact]:
-        in_play = np.flatnonzero(~out).tolist()
-        few = inside.sum() * len(in_play) * len(region.compared) <= MOST_COMPARISONS
-        for arm in np.flatnonzero(inside | out).tolist():
-            if inside[arm] or required.missed[arm]:
-                yield from required.facts(arm)
-            else:
-                yield from required.facts(int(rivals[arm]))
-                yield from shown.domination(arm, int(rivals[arm]))
-            if inside[arm] and few:
-                yield from (shown.escape(arm, rival) for rival in in_play if rival != arm)
-            elif inside[arm]:
-                name = arm_name(arm, settings)
-                verb = (
-                    f"beats {name} by the tolerance"
-                    if region.contrasts.margins.any()
-                    else f"dominates {name}"
-                )
-                yield Fact((arm,), _text=f"no other {'feasible ' * bool(region.limited)}arm {verb}")
 
     claims = []
     for arm in np.flatnonzero(~inside & ~out).tolist():
@@ -175,7 +159,24 @@ def arm_statuses(region: Region, settings: Settings) -> Verdict:
         closeness = abs(shown.leads[rival, arm]) if by_rival else 0.0
         claims.append((closeness, _claim(member[arm], (arm, rival) if by_rival else (arm,), settings)))
     weakest_first = tuple(claim for _, claim in sorted(claims, key=lambda entry: entry[0]))
-    return Verdict(_listed(member), weakest_first, distinct(facts()), rivals, _status(inside, out))
+    facts = distinct(_front_facts(required, shown, inside, out, rivals))
+    return Verdict(_listed(member), weakest_first, facts, rivals, _status(inside, out))
+
+
+def _front_facts(
+    required: _Requirements, shown: _Dominance, inside: Bools, out: Bools, rivals: Ints
+) -> Iterator[Fact]:
+    in_play = _listed(~out)
+    few = inside.sum() * len(in_play) * shown.scores <= MOST_COMPARISONS
+    for arm in _listed(inside | out):
+        if required.missed[arm]:
+            yield from required.facts(arm)
+        elif out[arm]:
+            yield from required.facts(int(rivals[arm]))
+            yield from shown.domination(arm, int(rivals[arm]))
+        else:
+            yield from required.facts(arm)
+            yield from (shown.escape(arm, b) for b in in_play if b != arm) if few else [shown.unbeaten(arm)]
 
 
 def _by_requirements(required: _Requirements, region: Region, settings: Settings) -> Verdict:

@@ -120,10 +120,12 @@ class OfMeans(Differences):
         scales: Sequence[Scale],
         problem: Problem,
         answer: Hashable,
+        retired: Sequence[int],
     ) -> None:
         """`intervals` holds the means, their lower bounds and their upper bounds."""
         self._means, self._low, self._high = intervals
         self._answer = answer
+        self._retired = list(retired)
         super().__init__(len(self._means), scales, problem)
 
     def between(self, a: Ints, b: Ints) -> tuple[Floats, Floats, Floats]:
@@ -140,4 +142,6 @@ class OfMeans(Differences):
             )
             with np.errstate(divide="ignore", invalid="ignore"):
                 leads = np.fmin(leads, (scores[:, None] - scores) / (widths[:, None] + widths))
-        return closest_rivals(np.where(leads == np.inf, 0.0, leads), self._problem, self._answer)
+        leads = np.nan_to_num(leads, posinf=0.0)
+        leads[self._retired] = -np.inf
+        return closest_rivals(leads, self._problem, self._answer)

@@ -227,13 +227,13 @@ class Learner:
     def _history_table(self) -> Floats:
         return np.reshape(self._history, (-1, 1 + len(self.decision.evidence)))
 
-    def result(self) -> Result:
-        """What is known now. Once the learner is done, it never changes."""
+    def result(self, findings: Findings | None = None) -> Result:
+        """What is known now, by the rule's `findings` unless given. Once done, it never changes."""
         if self._result is not None:
             return self._result
         settings, statistics = self.settings, self._final or self.statistics
         if self.samples not in self._findings:
-            self._findings = {self.samples: self.rule.findings(statistics)}
+            self._findings = {self.samples: findings or self.rule.findings(statistics)}
         findings = self._findings[self.samples]
         low, high = self.intervals(statistics)
         history = self._history_table()

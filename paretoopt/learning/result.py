@@ -121,7 +121,7 @@ class Result:
     def _differences(self) -> Differences:
         scales = scales_of(self.problem, self.means.shape[1], self.objectives, self._rates)
         intervals = (self.means, self.low, self.high)
-        return self._own_differences or OfMeans(intervals, scales, self.problem, self.answer)
+        return self._own_differences or OfMeans(intervals, scales, self.problem, self.answer, self.retired)
 
     @property
     def differences(self) -> Any:

@@ -58,10 +58,12 @@ def test_tukey_and_kramer(rng):
     np.testing.assert_allclose(found[["high", "low"]], -expected, rtol=1e-6)
 
 
+@pytest.mark.filterwarnings("error")
 def test_tukeys_quantile_leaves_its_risk_and_is_conservative_where_scipy_is_not_precise():
     assert stats.studentized_range.sf(2**0.5 * tukey_quantile(0.025, 58, 399), 58, 399) == pytest.approx(
         0.025
     )
+    assert tukey_quantile(0.05 / 30, 1000, 39000) == pytest.approx(5.878966)
     assert tukey_quantile(1e-12, 5, 20) == pytest.approx(stats.t.isf(1e-12 / 20, 20))
 
 

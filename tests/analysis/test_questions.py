@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import cvxpy as cp
@@ -133,11 +134,18 @@ def test_many_arms_stand_beside_the_rival_that_decides_them(monkeypatch):
     assert (rivals["B"], rivals["C"], rivals["E"]) == ("E", "A", "B")
 
 
+def test_a_large_front_gets_one_fact_an_arm(monkeypatch):
+    monkeypatch.setattr("paretoopt.analysis.statuses.MOST_COMPARISONS", 0)
+    result = analyzed(table_of(np.eye(2)[:, None]), noise=po.Gaussian(0.01))
+    assert list(map(str, result.facts)) == ["no other arm dominates A", "no other arm dominates B"]
+
+
 def test_any_result_has_the_differences_that_its_intervals_allow():
     result = po.analyze(table_of(np.random.default_rng(0).normal(size=(2, 30))), arm="arm", objectives="x")
     assert (result.rule, "--once" in result.method) == ("arm-by-arm", True)
     (low, high), (least, most) = result.low[:, 0], result.high[:, 0]
     np.testing.assert_allclose(ends(result), [[low - most, least - high]])
+    assert replace(result, retired=(1,))._differences.rivals.tolist() == [-1, 0]
 
 
 def test_one_look_from_a_file_loads_no_slow_library():

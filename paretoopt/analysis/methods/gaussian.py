@@ -32,12 +32,13 @@ def t_quantile(tail: float, freedom: Floats | float) -> Floats:
 def tukey_quantile(risk: float, arms: int, freedom: float) -> float:
     """The value that the largest |t| among all pairs of equally precise means exceeds with this chance.
 
-    It lies between the t quantile for one pair and Bonferroni's. Searching there takes a few integrals,
-    where SciPy's own quantile takes dozens.
+    It lies below Bonferroni's quantile, and is found by counting ever fewer pairs in that. This takes a few
+    integrals, where SciPy's own quantile takes dozens, some so far from the tail that they do not converge.
     """
-    least, most = (float(t_quantile(risk / ends, freedom)) for ends in (2, arms * (arms - 1)))
+    ends = float(arms * (arms - 1))
+    high = float(t_quantile(risk / ends, freedom))
     if arms < 3 or risk < _LEAST_TUKEY_RISK or not freedom:
-        return most
+        return high
     from scipy.optimize import brentq
     from scipy.stats import studentized_range
 
@@ -46,7 +47,13 @@ def tukey_quantile(risk: float, arms: int, freedom: float) -> float:
         chance = studentized_range.sf(math.sqrt(2) * t, arms, min(freedom, _MOST_FREEDOM))
         return math.log(max(chance, 1e-300) / risk)
 
-    return brentq(excess, least, most, rtol=1e-9) if excess(least) > 0 > excess(most) else most
+    while ends > 2 and excess(high) < 0:
+        ends = max(ends / 4, 2)
+        low = float(t_quantile(risk / ends, freedom))
+        if excess(low) > 0:
+            return brentq(excess, low, high, rtol=1e-9)
+        high = low
+    return high
 
 
 class Student(Method):
