@@ -121,6 +121,8 @@ class Evaluations:
         try:
             while self._error is None and self._start_more(unanswered, bar):
                 self._collect(self._wait())
+                while not self._finished.empty():  # A call that starts may bring the process down.
+                    self._collect(self._wait())
         except Exception:  # Such as an executor's, once one of its processes is killed.
             self._finish()
             raise

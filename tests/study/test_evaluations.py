@@ -168,11 +168,13 @@ def test_samples_that_share_no_items_are_told_as_asked_and_a_crash_loses_none_th
         hold(self, job)
         shutil.copy(tmp_path / "s.db", tmp_path / "crashed.db")
 
+    def last_first(self):
+        self._finished.get()
+        return list(self._jobs.values())[self._running - 1]
+
     monkeypatch.setattr(evaluations.Evaluations, "_hold", hold_and_copy)
     executor = Backwards()
-    monkeypatch.setattr(
-        evaluations.Evaluations, "_wait", lambda self: list(self._jobs.values())[self._running - 1]
-    )
+    monkeypatch.setattr(evaluations.Evaluations, "_wait", last_first)
     po.identify(print, 2, 1, executor=executor, workers=4, storage=tmp_path / "s.db", **settings)
     assert told(tmp_path / "s.db")["0"].tolist() == [1, 2, 3, 4]
     monkeypatch.undo()
@@ -198,3 +200,14 @@ def test_an_executor_that_breaks_loses_nothing_that_it_had_finished(tmp_path):
     with pytest.raises(BrokenExecutor):
         on_items(evaluate, executor=Breaks(), workers=4, storage=tmp_path / "s.db")
     assert po.Study.load(tmp_path / "s.db").spent == 6
+
+
+def test_what_has_finished_is_on_the_disk_before_more_starts(tmp_path):
+    stored = []
+
+    def evaluate(k, item):
+        stored.append(po.Study.load(tmp_path / "s.db").spent)
+        return TABLE[k, item]
+
+    on_items(evaluate, executor=evaluations.AtOnce(), workers=3, max_samples=6, storage=tmp_path / "s.db")
+    assert stored == [0, 0, 0, 3, 3, 3]
