@@ -10,7 +10,7 @@ import functools
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,25 +19,11 @@ from paretoopt.learning.rules.prior import WIDTHS
 from paretoopt.learning.rules.response import Weighed
 from paretoopt.learning.statistics import ArmStatistics
 from paretoopt.model.compile import compiled_domain
-from paretoopt.model.problem import Problem
-from paretoopt.model.sets import all_of
 from paretoopt.oracle.best_response import refute
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.subspace import equalities_in
 from paretoopt_solvers.union import Node, Piece, Union
-
-
-class _WithoutDomain(Problem):
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-
-    def answer(self, means: Floats) -> Hashable:
-        return self.problem.answer(means)
-
-    def alternatives(self, lam: Any, answer: Any) -> Any:
-        # They may reach λ only through a variable of the domain, and a declaration must mention λ.
-        return all_of([self.problem.alternatives(lam, answer), lam[0, 0] <= math.inf])
 
 
 class Hull(NamedTuple):
@@ -75,19 +61,13 @@ class DomainMixture:
         simple = noise.jointly_known and noise.cov is None and noise.sigma.all()
         with_domain = self._within_hull if simple else self.sparse
         evidence, response = with_domain(answer, means, statistics, divergence)
-        without = self._without_domain(answer, means, statistics, divergence).evidence
+        without = replace(self.sparse, ignores_domain=True)(answer, means, statistics, divergence).evidence
         return Weighed(max(evidence, without) - math.log(2), response)
 
     @functools.cached_property
     def _domain(self) -> Union:
         arms, objectives = self.sparse.noise.sigma.shape
         return compiled_domain(self.sparse.problem, (arms, objectives))
-
-    @functools.cached_property
-    def _without_domain(self) -> SparseMixture:
-        """Its problem is kept with the domain, so that runs share what it compiles to."""
-        problem = self._domain.cache.setdefault("without", _WithoutDomain(self.sparse.problem))
-        return replace(self.sparse, problem=problem)
 
     @functools.cached_property
     def _hull(self) -> Hull | None:

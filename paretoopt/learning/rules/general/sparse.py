@@ -17,10 +17,13 @@ from paretoopt.model.compile import compiled
 from paretoopt.model.problem import Problem
 from paretoopt.noise.resolved import ResolvedNoise
 from paretoopt.oracle.best_response import refute
+from paretoopt.oracle.response import BestResponse
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.jit import jit
 from paretoopt_solvers.registry import Chooser
+from paretoopt_solvers.settle import settle
+from paretoopt_solvers.task import Task
 from paretoopt_solvers.union import AllOf, Convex, Node, Row, Union
 
 
@@ -84,13 +87,14 @@ class SparseMixture:
     model: VarianceModel
     level: float
     chooser: Chooser | None
+    ignores_domain: bool = False
 
     def __call__(
         self, answer: Hashable, means: Floats, statistics: ArmStatistics, divergence: Divergence
     ) -> Weighed:
         arms, objectives = means.shape
         counts = statistics.counts.astype(float)
-        moved, columns = reach_of(compiled(self.problem, (arms, objectives), answer))
+        moved, columns = reach_of(self._union(answer, (arms, objectives)))
         if self.noise.cov is not None or not columns:
             moved, columns = max(moved, 1), tuple(range(objectives))
         paid = np.zeros(objectives)
@@ -108,6 +112,22 @@ class SparseMixture:
         ranged = self.model.width.any()
         if ranged:
             divergence = Divergence.gaussian(sigma)
-        response = refute(self.problem, answer, means, weights, divergence, self.chooser)
+        response = self._refute(answer, means, weights, divergence)
         value = min(response.value, cap) if ranged and response.value < math.inf else response.value
         return Weighed((value - np.sort(penalties)[-moved:].sum()) / copies - choices, response)
+
+    def _union(self, answer: Hashable, shape: tuple[int, int]) -> Union:
+        union = compiled(self.problem, shape, answer)
+        if not self.ignores_domain:
+            return union
+        return union.cache.setdefault("without domain", Union(union.without_domain, shape, union.variable))
+
+    def _refute(
+        self, answer: Hashable, means: Floats, weights: Floats, divergence: Divergence
+    ) -> BestResponse:
+        if not self.ignores_domain:
+            return refute(self.problem, answer, means, weights, divergence, self.chooser)
+        union = settle(self._union(answer, (means.shape[0], means.shape[1])), means, divergence)
+        task = Task(np.array(means, order="C"), weights, divergence, lambda: union)
+        solution, backend = (self.chooser or Chooser("auto")).solve(task)
+        return BestResponse(task, solution, answer, backend)
