@@ -15,7 +15,7 @@ from paretoopt.complexity.gram import gram_solver
 from paretoopt_solvers.arrays import Floats
 
 MAX_STEPS = 100
-TO_BOUNDARY = 0.995
+TO_BOUNDARY = 0.9
 """A step goes at most this share of the way to where a variable would be 0."""
 
 

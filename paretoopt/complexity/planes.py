@@ -29,6 +29,8 @@ EXTRA_ROUNDS = 8
 """With few arms, rounds past `rtol` aim at a hundredth of it: the weights are only as good as its root."""
 STEP = 0.7
 """How far from the best counts towards the planes' optimum the next sweep starts: in-out stabilisation."""
+SLACK = 1.2
+"""The first sweep starts far from w*. Its planes that are this slack would only slow the later programs."""
 
 
 class Bounds(NamedTuple):
@@ -65,6 +67,9 @@ def bound_time(probe: Probe, rtol: float, cutoff: float) -> Bounds:
         bound, shares, target = best_mixture(planes_of(pool, arms), max(gap / 20, 1e-12))
         if bound > lower:
             lower, witness, mixture = bound, pool, shares
+        if not gaps and arms > FEW_ARMS:
+            values = planes_of(pool, arms) @ target
+            pool = selected(pool, np.flatnonzero(values <= SLACK * values.min()))
         gaps.append(1 - lower / best.sum())
     upper = float(best.sum())
     if lower > upper * (1 + max(rtol, 1e-6)):
@@ -79,9 +84,9 @@ def _sweep(probe: Probe, counts: Floats, best: Floats, gap: float) -> tuple[list
 
     Returns those planes, and the best feasible counts so far.
     """
-    found = []
+    found, suspects = [], np.ones(len(counts), bool)
     for _ in range(3 * len(counts)):
-        moves = probe.cheap(counts, 1.0)
+        moves, suspects = probe.cheap(counts, suspects)
         if moves is None or not moves.values.all():
             raise SolverError("the oracle's value is 0 or inf at some positive weights only")
         found.append(moves)
@@ -90,7 +95,8 @@ def _sweep(probe: Probe, counts: Floats, best: Floats, gap: float) -> tuple[list
             best = counts / value
         if value >= 1 - gap / 20:
             break
-        counts = np.minimum(_raised(counts, moves), best.sum())
+        # No count falls, so an arm that is no suspect stays none.
+        counts = np.maximum(counts, np.minimum(_raised(counts, moves), best.sum()))
     return found, best
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from paretoopt.oracle.question import Question, make_task
 from paretoopt.oracle.response import BestResponse
-from paretoopt_solvers.arrays import Floats
+from paretoopt_solvers.arrays import Bools, Floats
 from paretoopt_solvers.backends.closed_form.backend import ClosedForm, cheap_moves
 from paretoopt_solvers.backends.closed_form.moves import Moves
 from paretoopt_solvers.registry import Chooser
@@ -61,20 +61,24 @@ class Probe:
         starts, plane = np.array([0, len(arms)]), np.maximum(plane[arms], 0.0)
         return Moves(np.array([response.value]), starts, arms, response.alternative[arms], plane)
 
-    def cheap(self, spending: Floats, cutoff: float) -> Moves | None:
-        """The best response, and with it any others below `cutoff` that are found at little further cost."""
+    def cheap(self, spending: Floats, suspects: Bools) -> tuple[Moves | None, Bools]:
+        """The best response, and with it any others below 1 that are found at little further cost.
+
+        Only the `suspects` may have an alternative that costs less than 1. Those that still may are returned.
+        """
         question = self.question
         closed = question.front is not None and question.divergence.features <= ClosedForm.features
         if not (closed and self.any_backend and len(spending) > FEW_ARMS):
-            return self.cheapest(spending)
-        moves = cheap_moves(self.task(spending), cutoff)
+            return self.cheapest(spending), suspects
+        moves = cheap_moves(self.task(spending), suspects, 1.0)
         if moves is None or not len(moves.values) or not moves.values.all():
-            return self.cheapest(spending)
+            return self.cheapest(spending), suspects
         planes = moves.terms / self.costs[moves.arms]
         shares = np.add.reduceat(planes * spending[moves.arms], moves.starts[:-1]) / moves.values
         if not ((shares > 1 - SPOILT) & (shares < math.inf)).all():
-            return self.cheapest(spending)
-        return moves._replace(terms=planes / np.repeat(np.minimum(shares, 1.0), np.diff(moves.starts)))
+            return self.cheapest(spending), suspects
+        planes /= np.repeat(np.minimum(shares, 1.0), np.diff(moves.starts))
+        return moves._replace(terms=planes), np.bincount(moves.arms, minlength=len(spending)) > 0
 
 
 def planes_of(moves: Moves, arms: int) -> Any:

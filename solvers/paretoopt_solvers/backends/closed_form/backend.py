@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from paretoopt_solvers.arrays import Bools
 from paretoopt_solvers.backends.closed_form.correlated import (
     correlated_search,
     nearest_correlated,
@@ -72,8 +73,8 @@ def _search_for(task: Task) -> tuple[Callable[[], Any], Callable[..., float]]:
     return partial(correlated_search, metric, correlations), nearest_correlated
 
 
-def cheap_moves(task: Task, cutoff: float) -> Moves | None:
-    """For each arm, the cheapest alternative that makes the answer wrong about it, if that is below `cutoff`.
+def cheap_moves(task: Task, asked: Bools, cutoff: float) -> Moves | None:
+    """For each `asked` arm, the cheapest alternative in which its status is wrong, if it is below `cutoff`.
 
     It is None if a search gave up.
     """
@@ -84,7 +85,9 @@ def cheap_moves(task: Task, cutoff: float) -> Moves | None:
     parts, place = [], 0
     while place < arms:
         moves = new_moves(arms, 8 * arms, objectives)
-        count, place = list_moves(search, task.means, task.weights, task.front.member, cutoff, place, moves)
+        count, place = list_moves(
+            search, task.means, task.weights, task.front.member, asked, cutoff, place, moves
+        )
         if count < 0:
             return None
         parts.append(selected(moves, np.arange(count)))

@@ -121,15 +121,24 @@ def _keep(search: FrontSearch, means: Floats, weights: Floats, arm: int, moves: 
 
 @jit
 def list_moves(
-    search: Any, means: Floats, weights: Floats, member: Bools, cutoff: float, first: int, moves: Moves
+    search: Any,
+    means: Floats,
+    weights: Floats,
+    member: Bools,
+    asked: Bools,
+    cutoff: float,
+    first: int,
+    moves: Moves,
 ) -> tuple[int, int]:
-    """Write each arm's move that costs less than `cutoff`, from the place `first` on, while there is room.
+    """Write each `asked` arm's move if it is below `cutoff`, from the place `first` on, while there is room.
 
     Returns how many were written, or −1 if a search gave up, and the place at which to go on.
     """
     arms = arms_of(search.metric, means, member)
     count = work = 0
     for place in range(first, len(means)):
+        if not asked[arms.order[place]]:
+            continue
         if moves.starts[count] + len(means) > len(moves.arms):
             return count, place
         search.found[SOLVED] = 0
