@@ -237,9 +237,9 @@ class Learner:
         findings = self._findings[self.samples]
         low, high = self.intervals(statistics)
         history = self._history_table()
-        remaining = max(math.ceil(findings.demand.sum()), until_look(statistics, self.decision), 1)
-        demand = findings.demand if findings.demand.any() else settings.in_play
-        mean_price = float(demand @ settings.prices / demand.sum())
+        demand = self._demand(findings, statistics)
+        remaining = max(math.ceil(demand.sum()), until_look(statistics, self.decision), 1)
+        mean_price = float(np.average(settings.prices, weights=demand if demand.any() else settings.in_play))
         result = Result(
             answer=findings.answer,
             answer_names=answer_names(findings.answer, settings.arms),
@@ -270,6 +270,11 @@ class Learner:
         if self.done:
             self._result = result
         return result
+
+    def _demand(self, findings: Findings, statistics: ArmStatistics) -> Floats:
+        """An arm that was added and has no sample yet is guessed to need as many as the others have had."""
+        unseen = self.settings.in_play & (statistics.counts == 0) & self.settings.changed
+        return np.maximum(findings.demand, unseen * statistics.counts.mean())
 
     def _advice(self, claim: Claim, statistics: ArmStatistics) -> str | None:
         return advice(claim, statistics, self.settings)

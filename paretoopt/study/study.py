@@ -53,7 +53,8 @@ class Study:
         items: The number of items that the arms share, or `"endless"`, as for `identify`. An ask is then a
             pair of an arm and an item.
         costs: The price of one sample of each arm.
-        budget: `ask` refuses to spend more, on samples told or pending. It replaces a stored one.
+        budget: `ask` refuses to spend more, on samples told or pending. A stored one stays unless
+            another is given, and `math.inf` lifts it.
         max_samples: `ask` refuses to go beyond this many samples, told or pending. It is not stored.
         seed: For the order in which a batch is weighed, and for a sampler that draws at random.
         storage: A SQLite file, to start or to resume; a `tell` that has returned is on the disk.
@@ -100,7 +101,8 @@ class Study:
             costs=costs,
         )
         self._start(open_ledger(settings, storage, same_seed=is_position(seed)))
-        self.budget = limit
+        if budget is not None:
+            self.budget = limit
 
     @classmethod
     def load(

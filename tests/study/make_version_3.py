@@ -16,7 +16,7 @@ from support.items import UNIT, table_of
 from support.stored_studies import all_it_says
 
 FOLDER = Path(__file__).with_name("version_3")
-TABLE = table_of([[0.8, 0.7], [0.3, 0.2], [0.45, 0.85], [0.75, 0.74], [0.5, 0.45]], items=150).round(3)
+TABLE = table_of([[0.8, 0.7], [0.45, 0.2], [0.45, 0.85], [0.15, 0.8], [0.785, 0.715]], items=150).round(3)
 CASES = {
     "pool": {"noise": UNIT, "items": 150},
     "pool-declared": {"noise": UNIT, "items": 150, "problem": po.problems.TopM(2)},
@@ -28,9 +28,8 @@ CASES = {
 
 
 def sample(study, count, rng):
-    """Ask for so many, leave one pending, and tell the others in reverse."""
-    asks = [] if study.done else study.ask(count)[:0:-1]
-    for ask in [*study.pending[:1], *asks] if study.spent else asks:
+    """Tell what is pending. Then ask for so many, and tell all but the first in reverse."""
+    for ask in [*study.pending, *([] if study.done else study.ask(count)[:0:-1])]:
         if isinstance(ask, tuple):
             study.tell(ask[0], TABLE[ask], item=ask[1])
         else:
@@ -47,11 +46,11 @@ def write(path, settings):
         lambda: study.retire("=C"),
         lambda: study.cancel(study.pending),
     ):
-        for _ in range(2 if "gaussian" in path.stem else 5):
+        for _ in range(5):
             sample(study, 14, rng)
         change()
-    sample(study, 14, rng)
-    assert study.result().facts or "unknown" in path.stem, path.stem
+    for _ in range(9):
+        sample(study, 14, rng)
     path.with_suffix(".json").write_text(json.dumps(all_it_says(study)) + "\n")
 
 

@@ -50,7 +50,8 @@ def test_pending_asks_count_and_the_budget_is_stored_until_it_is_replaced(tmp_pa
     assert study.ask() == 0
     study.budget = 4.35
     assert po.Study.load(tmp_path / "s.db").ask(10) == [2, 3]
-    assert new_study(tmp_path / "s.db", costs=COSTS).budget is None
+    assert new_study(tmp_path / "s.db", costs=COSTS).budget == 4.35
+    assert new_study(tmp_path / "s.db", costs=COSTS, budget=np.inf).budget is None
     with pytest.raises(ValueError, match="costs="):
         new_study(tmp_path / "s.db")
 

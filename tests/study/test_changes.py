@@ -45,6 +45,7 @@ def test_a_newcomer_reopens_only_what_it_may_change(kind):
     before = {str(fact) for fact in study.result().facts if 2 in fact.arms or 3 in fact.arms}
     assert study.add("new") == 4
     assert (study.done, study.result().status) == (False, ("open", "open", "out", "out", "open"))
+    assert study.result().remaining >= study.spent / 5
     assert set(go_on(study)) <= {0, 1, 4}
     result = study.result()
     assert (result.proven, result.answer_names) == (True, ("a", "new"))
