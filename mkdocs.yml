@@ -31,31 +31,34 @@ plugins:
             docstring_options: { warn_missing_types: false, warn_unknown_params: false }
 nav:
   - index.md
-  - Run an experiment:
+  - Guides:
       - first-experiment.md
       - test-set.md
-      - studies.md
+      - analyze.md
+      - verify.md
+      - new-problem.md
+  - Experiments and data:
+      - problems.md
       - noise.md
       - notes.md
       - learning.md
-      - analyze.md
-      - tables.md
+      - studies.md
       - command-line.md
+      - tables.md
       - plots.md
-  - Do research:
+  - Oracles and declarations:
       - oracle.md
-      - verify.md
-      - new-problem.md
       - language.md
       - gallery.md
-      - problems.md
       - complexity.md
       - backends.md
-      - new-backend.md
   - Evidence:
       - guarantees.md
       - samples.md
       - performance.md
-  - architecture.md
-  - new-part.md
+  - Extending paretoopt:
+      - architecture.md
+      - new-backend.md
+      - new-part.md
+  - glossary.md
   - reference.md

@@ -179,7 +179,7 @@ def speed(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help="settled, errors or speed; by default all")
-    parser.add_argument("--data", type=Path, help="the folder with the tables that docs/analyze.md lists")
+    parser.add_argument("--data", type=Path, help="the folder with the tables that docs/samples.md lists")
     parser.add_argument("--runs", type=int, default=1000)
     options = parser.parse_args()
     parts = options.parts or ["settled", "errors", "speed"]
