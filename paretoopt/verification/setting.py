@@ -26,6 +26,7 @@ from paretoopt.verification.families import FAMILIES
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.backends.conic.backend import solve_piece
 from paretoopt_solvers.backends.conic.newton import range_rows
+from paretoopt_solvers.backends.osqp_backend import Osqp
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.own_divergence import OwnDivergence
 from paretoopt_solvers.task import SolverError, Task
@@ -53,6 +54,8 @@ RATES = ((0.0, 1.0), (0.05, 0.95), (0.4, 0.6), (0.001, 0.03))
 """The parts of its range that the means of a bounded objective are spread over."""
 COUNTS = ((0.0, 4.0), (0.5, 20.0), (1000.0, 1100.0), (0.001, 0.03))
 """The same where the range has one end, as distances from that."""
+_OSQP = Osqp()
+"""It projects onto rows many times faster than CVXPY does."""
 
 
 class Case(NamedTuple):
@@ -247,8 +250,10 @@ class Setting:
             self.question(means.shape).divergence.sigma if sigma is None else sigma
         )
         task = Task(means, np.ones(len(means)), divergence, lambda: union)
+        piece = Piece(tuple(_random_piece(rng, union.root)))
+        solve = _OSQP.solve_piece if all(isinstance(leaf, Row) for leaf in piece.leaves) else solve_piece
         try:
-            return solve_piece(Piece(tuple(_random_piece(rng, union.root))), task).alternative
+            return solve(piece, task).alternative
         except SolverError:  # It only suggests a point to test, so nothing is lost but that suggestion.
             return None
 

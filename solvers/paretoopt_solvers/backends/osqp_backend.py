@@ -8,10 +8,11 @@ import numpy as np
 import osqp
 from scipy import sparse
 
-from paretoopt_solvers.backends.quadratic import clarabel, nearest_piece
+from paretoopt_solvers.backends.quadratic import clarabel, nearest_piece, solve_quadratic
 from paretoopt_solvers.backends.whiten import Guess, Whitened
 from paretoopt_solvers.pruning.expand import expand_by_bound, refuse_above
 from paretoopt_solvers.task import Solution, Task
+from paretoopt_solvers.union import Piece
 
 MAX_PIECES = 200_000
 MAX_SETUPS = 256
@@ -38,6 +39,10 @@ class Osqp:
 
     def solve(self, task: Task) -> Solution:
         return nearest_piece(task, expand_by_bound(task), [self._guess, clarabel])
+
+    def solve_piece(self, piece: Piece, task: Task) -> Solution:
+        """The nearest point of one piece of rows."""
+        return solve_quadratic(piece, task, [self._guess, clarabel])
 
     def _guess(self, problem: Whitened) -> Guess | None:
         """One set-up costs several solves, so pieces of one shape share it through a dense pattern."""
