@@ -93,13 +93,15 @@ def _in_the_way(addition: Addition, level: Floats, waiting: Ints) -> int:
 @jit_inline
 def _bar_options(
     addition: Addition, options: Options, depth: int, level: Floats, waiting: Ints, room: float
-) -> None:
+) -> bool:
     """Bar each objective in which a waiting rival has no cell, or costs the arm `room` or more to meet.
 
     A node's cost grows from its optimum at least as fast as the arm's own divergence does (the growth
-    lemma). So one rival adds at least what it costs the arm alone to meet it.
+    lemma). So one rival adds at least what it costs the arm alone to meet it. The result is False as
+    soon as a rival has no objective left.
     """
-    for rival in waiting:
+    for n in range(len(waiting) - 1, -1, -1):
+        rival = waiting[n]
         options.alone[rival] = math.inf
         for c in range(len(level)):
             if options.barred[rival, c] < depth:
@@ -110,6 +112,9 @@ def _bar_options(
                 if alone < room:
                     options.barred[rival, c] = OPEN
                     options.alone[rival] = min(options.alone[rival], alone)
+        if options.alone[rival] == math.inf:
+            return False
+    return True
 
 
 @jit_inline
@@ -132,6 +137,23 @@ def _highest_level(
         if not pull / stiffness > level:
             return level
         level = pull / stiffness
+
+
+@jit_inline
+def _highest_levels(
+    addition: Addition,
+    options: Options,
+    level: Floats,
+    sent: Ints,
+    counts: Ints,
+    waiting: Ints,
+    highest: Floats,
+) -> None:
+    """Fill `highest` with that level for each Gaussian objective, and with inf for the others."""
+    for c in range(len(level)):
+        highest[c] = math.inf
+        if math.isnan(addition.start[c]):
+            highest[c] = _highest_level(addition, options, c, level[c], sent[c, : counts[c]], waiting)
 
 
 @jit_inline
@@ -298,14 +320,11 @@ def branch_and_bound(
             promising = forced[depth] > 0
             if not promising:
                 left = _in_the_way(addition, level, waiting[:left])
-                _bar_options(addition, options, depth, level, waiting[:left], best - cost)
-                for c in range(d):
-                    highest[c] = math.inf
-                    if math.isnan(addition.start[c]):
-                        pooled = sent[c, : counts[c]]
-                        highest[c] = _highest_level(addition, options, c, level[c], pooled, waiting[:left])
-                _bar_by_levels(addition, options, depth, level, highest, waiting[:left])
-                promising = cost + _bound(addition, options, weights, level, waiting[:left], load) < best
+                promising = _bar_options(addition, options, depth, level, waiting[:left], best - cost)
+                if promising:
+                    _highest_levels(addition, options, level, sent, counts, waiting[:left], highest)
+                    _bar_by_levels(addition, options, depth, level, highest, waiting[:left])
+                    promising = cost + _bound(addition, options, weights, level, waiting[:left], load) < best
                 forced[depth] = _queue(options, waiting[:left]) if promising else 0
                 work += left
                 unheeded = heed_signals(unheeded + (left + depth) * d * d)
