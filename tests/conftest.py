@@ -7,6 +7,9 @@ from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 
+# The tests run in several processes, which would only slow each other with threads of their own.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 # Most tests are too small to be compiled otherwise. `tests/solvers/jit/` shows that Python gives the same.
 os.environ.setdefault("PARETOOPT_JIT", "always")
 

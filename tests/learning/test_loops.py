@@ -5,11 +5,13 @@ import pytest
 
 import paretoopt as po
 from paretoopt.learning.rules import RULES
+from paretoopt.learning.rules.items.rule import SharedItems
 from paretoopt.learning.samplers import SAMPLERS
 from paretoopt.simulation import loop
 from support.learners import MEANS, NOISE
 
-STOPPINGS = list(dict.fromkeys(rule.name.partition("/")[0] for rule in RULES))
+STOPPINGS = list(dict.fromkeys(rule.name.partition("/")[0] for rule in RULES if rule is not SharedItems))
+"""`simulate` takes no items."""
 SHARES = (3, 3, 3, 2, 1)
 
 

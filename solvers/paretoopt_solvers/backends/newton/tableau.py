@@ -13,7 +13,7 @@ import numpy as np
 from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.backends.active_set.tree import CANCELLED
 from paretoopt_solvers.backends.newton.costs import Costs
-from paretoopt_solvers.backends.newton.rows import Rows, slack
+from paretoopt_solvers.backends.newton.rows import ROUNDING, Rows, slack
 from paretoopt_solvers.backends.newton.tree import Tree
 from paretoopt_solvers.jit import jit_helper, jit_inline
 
@@ -101,6 +101,8 @@ def _load(tableau: Tableau, tree: Tree, rows: Rows, costs: Costs, lines: int, wi
 def _clear_column(tableau: Tableau, chosen: int, lines: int, width: int) -> None:
     """Scale a line so that its pivot is 1, and subtract it from the others."""
     matrix, size, pivot = tableau.matrix, tableau.size, tableau.pivot[chosen]
+    # Any more than this may be all that sets two rows apart, and a piece between them is not empty.
+    rounding = min(4 * lines * ROUNDING, CANCELLED)
     divisor = matrix[chosen, pivot]
     tableau.shortfall[chosen] /= divisor
     count = 0
@@ -119,7 +121,7 @@ def _clear_column(tableau: Tableau, chosen: int, lines: int, width: int) -> None
                 column = tableau.support[place]
                 size[line, column] = max(size[line, column], abs(multiple) * size[chosen, column])
                 difference = matrix[line, column] - multiple * matrix[chosen, column]
-                matrix[line, column] = cleaned(difference, size[line, column])
+                matrix[line, column] = difference if abs(difference) > rounding * size[line, column] else 0.0
 
 
 @jit_inline
