@@ -60,5 +60,6 @@ nav:
       - architecture.md
       - new-backend.md
       - new-part.md
+      - study-files.md
   - glossary.md
   - reference.md

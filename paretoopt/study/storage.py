@@ -1,4 +1,4 @@
-"""The log of a study in a SQLite file. docs/studies.md describes the formats, which never change."""
+"""The log of a study in a SQLite file. docs/study-files.md describes the formats, which never change."""
 
 from __future__ import annotations
 
