@@ -22,14 +22,16 @@ from paretoopt.verification.families import FAMILIES
 from paretoopt.verification.setting import Setting
 
 SMALL = [(1, 2), *((arms, d) for arms in range(2, 8) for d in range(1, 5)), *[(4, 3), (5, 4), (6, 2)] * 3]
-VARIANTS = ("plain", "plain", "plain", "directions", "epsilon", "per-arm σ", "σ = 0")
+VARIANTS = ("plain", "plain", "plain", "directions", "epsilon", "per-arm σ", "σ = 0", "covariance")
 
 
 def variant(name, shape):
     """A problem and a noise model that the closed form takes."""
     rng, d = np.random.default_rng(shape), shape[1]
     sigma = 10 ** rng.uniform(-0.5, 0.5, shape)
+    factor = np.eye(d) + rng.uniform(-0.6, 0.6, (d, d))
     return {
+        "covariance": (po.ParetoFront(), po.Gaussian(cov=factor @ factor.T)),
         "plain": (po.ParetoFront(), None),
         "directions": (po.ParetoFront([0]), po.Gaussian(sigma[0] ** 4)),
         "epsilon": (po.ParetoFront(epsilon=rng.uniform(0, 1, d)), None),

@@ -12,6 +12,7 @@ from paretoopt.model.problem import Problem
 from paretoopt.plots.canvas import BLUE, GREY, ORANGE, captions, result_of
 from paretoopt.plots.panels import FEW_ARMS, MOST_NAMES, Panels, members
 from paretoopt.problems import BestArm, FeasibleBestArm, TopM
+from paretoopt.problems.constrained_pareto_front import ConstrainedParetoFront
 from paretoopt.problems.directed import signs
 from paretoopt.problems.pareto_front import ParetoFront, undominated
 from paretoopt.problems.resolve import resolve_problem
@@ -84,6 +85,8 @@ def _directions(problem: Problem, objectives: int) -> Floats:
     directions = signs(problem, objectives)
     if directions is None:
         return np.empty(0)
+    if isinstance(problem, ConstrainedParetoFront):  # A guardrail has no better side.
+        return directions * np.isin(range(objectives), problem._compared(objectives))
     return directions[:1] if isinstance(problem, BestArm | FeasibleBestArm | TopM) else directions
 
 

@@ -27,7 +27,7 @@ class Panels:
     def __init__(
         self, ax: Any, means: Floats, names: Names, chosen: Sequence[int | str] | None, signs: Any = ()
     ) -> None:
-        """`signs` has, for the first few objectives, 1 if higher is better and −1 if lower is."""
+        """`signs` has, for the first few objectives, 1 if higher is better, −1 if lower is, and else 0."""
         d = means.shape[1]
         columns = range(d) if chosen is None else [position_of(c, d, names, "objectives") for c in chosen]
         if isinstance(chosen, str) or not columns:
@@ -38,7 +38,8 @@ class Panels:
         self.axes = _axes(ax, len(self.pairs))
         titles = [*captions(names, d, "objective"), "arm"]
         for c, sign in enumerate(signs):
-            titles[c] += " (higher is better)" if sign > 0 else " (lower is better)"
+            if sign:
+                titles[c] += " (higher is better)" if sign > 0 else " (lower is better)"
         for panel, (x, y) in zip(self.axes, self.pairs, strict=True):
             panel.set(xlabel=titles[x], ylabel=titles[y])
             panel.margins(0.12)

@@ -284,3 +284,10 @@ def test_arms_without_samples_are_neither_in_nor_out():
     assert po.plots.front(study).get_legend_handles_labels()[1] == ["not sampled yet (4)"]
     study.tell("good", [1, 2])
     assert po.plots.front(study).get_legend_handles_labels()[1][1:] == ["not sampled yet (3)"]
+
+
+def test_a_guardrail_is_not_said_to_have_a_better_side():
+    problem = po.problems.ConstrainedParetoFront([0, 1], 0.5, on=[0])
+    result = po.identify(lambda k: [k, 0], 2, ["gain", "risk"], noise=po.Gaussian(0), problem=problem)
+    ax = po.plots.front(result)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("gain (higher is better)", "risk")
