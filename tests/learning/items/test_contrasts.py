@@ -41,7 +41,7 @@ def test_a_pools_bet_has_mean_one_over_all_orders_if_its_row_is_tight(seed):
         factors = []
         for first, *block in itertools.permutations(range(5), 4):
             rule.course.place[0], rule.course.sums[:] = 1, table[:, first]
-            limits = rule._limits(bet, table[:, block])
+            limits = rule.course.limits(bet, table[:, block])
             factors.append(np.exp(bets.log_factors(bet, table[:, block], limits, noise, *estimates)[0]))
         return np.mean(factors)
 
