@@ -13,6 +13,6 @@ table = po.compare(
     samplers=["track-and-stop", "game", "ape"],
     stoppings=["heuristic"],
     deltas=[0.1],
-    runs=20,
+    runs=10,
 )
 print(table.round(1).to_string(index=False))

@@ -24,16 +24,26 @@ def removal(means, weights, i, j, mistake):
     return lam
 
 
-def addition(means, weights, i, phi, mistake):
+def addition(means, weights, i, phi, mistake, columns):
+    """`columns` keeps each objective's move, which many assignments share."""
     lam = means.copy()
     for c in set(phi.values()):
-        group = [i]
-        for k in sorted((k for k in phi if phi[k] == c), key=lambda k: -means[k, c]):
-            if means[k, c] > (means if mistake == "pools every rival" else lam)[i, c]:
-                group.append(k)
-                lam[group, c] = pooled(means[group, c], weights[group])
-                if mistake == "moves only the added arm":
-                    lam[group, c] = np.r_[means[group, c].max(), means[group[1:], c]]
+        rivals = tuple(k for k in phi if phi[k] == c)
+        if (i, c, rivals) not in columns:
+            columns[i, c, rivals] = passing(means[:, c], weights, i, rivals, mistake)
+        lam[:, c] = columns[i, c, rivals]
+    return lam
+
+
+def passing(means, weights, i, rivals, mistake):
+    """One objective, with arm i level with the rivals."""
+    lam, group = means.copy(), [i]
+    for k in sorted(rivals, key=lambda k: -means[k]):
+        if means[k] > (means if mistake == "pools every rival" else lam)[i]:
+            group.append(k)
+            lam[group] = pooled(means[group], weights[group])
+            if mistake == "moves only the added arm":
+                lam[group] = np.r_[means[group].max(), means[group[1:]]]
     return lam
 
 
@@ -60,9 +70,10 @@ def best_response(means, weights, mistake=None):
         front = [i for i in front if not (means[:i] == means[i]).all(1).any()]
     outside = [] if mistake == "no additions" else sorted(set(range(len(means))) - set(front_of(means)))
     candidates = [removal(means, weights, i, j, mistake) for i, j in itertools.permutations(front, 2)]
+    columns = {}
     for i in outside:
         candidates += [
-            addition(means, weights, i, phi, mistake) for phi in assignments(means, i, front, mistake)
+            addition(means, weights, i, phi, mistake, columns) for phi in assignments(means, i, front, mistake)
         ]
     best = SimpleNamespace(value=math.inf, alternative=None, gradient=None)
     for lam in candidates:
