@@ -49,9 +49,9 @@ def language_models(options):
     front = po.pareto_front(table.mean(axis=1), minimize=[1])
     print(f"Language models, δ = 0.05: evaluations, where all take {table[..., 0].size:,}")
     for name, items, in_flight, runs in (
-        ("a pool", table.shape[1], 1, 100),
-        ("a pool, 16 in flight", table.shape[1], 16, 100),
-        ("drawn with replacement", "endless", 1, 60),
+        ("a pool", table.shape[1], 1, 40),
+        ("a pool, 16 in flight", table.shape[1], 16, 40),
+        ("drawn with replacement", "endless", 1, 24),
     ):
         outcomes = [on_table(table, items, n, in_flight, **settings) for n in range(scaled(options, runs))]
         wrong = sum(answer != front for _, answer in outcomes)
@@ -68,7 +68,7 @@ def random_table(rng, arms, items, objectives=2):
 def prices(options):
     print("Prices spread a hundredfold, δ = 0.05: what is spent, over the same when they are ignored")
     rng, spent = np.random.default_rng(0), {"no items": [], "a pool": [], "endless items": []}
-    for n in range(scaled(options, 100)):
+    for n in range(scaled(options, 60)):
         costs = rng.permutation(np.geomspace(1, 100, 6))
         means, table = rng.normal(0, 1, (6, 2)), random_table(rng, 6, 1000)
         tolerant = {"problem": po.ParetoFront(epsilon=0.1), "noise": po.Gaussian(1), "runs": 5, "workers": 1}
@@ -130,10 +130,11 @@ def errors(options):
     for name, items, noise in (
         ("a pool", 600, UNIT_RANGE),
         ("endless, bounded", "endless", UNIT_RANGE),
+        ("endless, yes or no", "endless", po.Bernoulli()),
         ("endless, Gaussian", "endless", po.Gaussian("unknown")),
     ):
         for timing, delay in delays.items():
-            wrong, runs = 0, scaled(options, 200)
+            wrong, runs = 0, scaled(options, 100)
             for seed in range(runs):
                 rng = np.random.default_rng(seed)
                 shape = (3, 600 if items == 600 else 1600, 1)
@@ -142,6 +143,8 @@ def errors(options):
                 if items == 600:
                     table -= table.mean(axis=1, keepdims=True) - table.mean()
                 table[0] += 1e-6
+                if isinstance(noise, po.Bernoulli):
+                    table = 1.0 * (table > 0.5)
                 study = po.Study(3, 1, noise=noise, items=items, delta=0.3, seed=seed)
                 drive(study, lambda k, item, table=table: table[k, item], 16, delay, limit=1500)
                 status = study.result().status

@@ -72,9 +72,8 @@ def best_response(means, weights, mistake=None):
     candidates = [removal(means, weights, i, j, mistake) for i, j in itertools.permutations(front, 2)]
     columns = {}
     for i in outside:
-        candidates += [
-            addition(means, weights, i, phi, mistake, columns) for phi in assignments(means, i, front, mistake)
-        ]
+        for phi in assignments(means, i, front, mistake):
+            candidates.append(addition(means, weights, i, phi, mistake, columns))
     best = SimpleNamespace(value=math.inf, alternative=None, gradient=None)
     for lam in candidates:
         gradient = 0.5 * ((lam - means) ** 2).sum(axis=1)

@@ -18,12 +18,13 @@ def below_many_rivals(rivals, d):
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer that sends a signal")
-@pytest.mark.parametrize("backend", ["closed-form", "active-set"])
+@pytest.mark.parametrize("backend", ["closed-form", "active-set", "newton"])
 def test_a_signal_is_handled_within_the_search(backend):
     """The handler raises on its third call. Signals that came while the search was deaf would make one."""
     means, weights, sigma = below_many_rivals(60, 6)
     problem = po.ParetoFront(epsilon=1e3) if backend == "closed-form" else Escape(np.eye(6))
-    oracle = po.Oracle(problem=problem, noise=po.Gaussian(sigma), backend=backend)
+    noise = po.Bounded(-1, 2) if backend == "newton" else po.Gaussian(sigma)
+    oracle = po.Oracle(problem=problem, noise=noise, backend=backend)
     easy = np.append(np.zeros((60, 6)), np.ones((1, 6)), axis=0)
     answer = tuple(range(60)) if backend == "closed-form" else 60
     assert oracle(easy, weights, answer=answer).value == 0

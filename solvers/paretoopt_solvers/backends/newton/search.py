@@ -15,6 +15,7 @@ from paretoopt_solvers.backends.newton.rows import Rows, cost_bound, rows_at
 from paretoopt_solvers.backends.newton.tableau import new_tableau
 from paretoopt_solvers.backends.newton.tree import Tree
 from paretoopt_solvers.jit import jit, jit_inline
+from paretoopt_solvers.jit.signals import heed_signals
 
 MAX_NODES = 200_000
 
@@ -122,7 +123,7 @@ def nearest(
         lower_bound=np.zeros(size),
     )
     best = math.inf
-    depth = nodes = 0
+    depth = nodes = work = 0
     while depth > 0 or nodes == 0:
         release(committed, tableau, costs)
         for level in range(depth + 1):
@@ -133,6 +134,7 @@ def nearest(
                 node = tree.end[node] if tree.kind[node] == ANY else node + 1
         cost = relax(committed, tableau, tree, rows, costs)
         nodes += 1
+        work = heed_signals(work + len(tree.entry) + len(tableau.entry) * len(tableau.row))
         if math.isnan(cost) or nodes == MAX_NODES:
             return math.nan, nodes
         if cost < best:
