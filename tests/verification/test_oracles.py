@@ -8,6 +8,7 @@ import pytest
 
 import paretoopt as po
 from paretoopt.verification.setting import Setting
+from paretoopt_solvers.backends.rational.backend import Rational
 from support.hand_oracles import MISTAKES, best_response, without_additions
 
 LARGE = np.array([[k, -k] for k in range(15)] + [[-1, -15]], float), np.arange(1.0, 17)
@@ -30,6 +31,24 @@ def test_a_right_oracle_passes():
     )
 
 
+SOLVED = {}
+
+
+@pytest.fixture
+def shared_references(monkeypatch):
+    """Every mistake meets the same seeded cases of the plain front, so each is solved exactly only once."""
+    solve = Rational.solve
+
+    def solve_once(self, task):
+        key = task.means.shape, task.means.tobytes(), task.weights.tobytes()
+        if key not in SOLVED:
+            SOLVED[key] = solve(self, task)
+        return SOLVED[key]
+
+    monkeypatch.setattr(Rational, "solve", solve_once)
+
+
+@pytest.mark.usefixtures("shared_references")
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_each_mistake_is_caught_by_default_and_shrunk(mistake):
     oracle = lambda means, weights: best_response(means, weights, mistake).value  # noqa: E731
