@@ -318,6 +318,8 @@ def numbers_in(setting: Any) -> Floats:
 def arranged(setting: Any, axes: Sequence[tuple[int, Names]], what: str) -> Floats:
     """A setting as an array with these (size, names) axes. Leading axes that it lacks are repeated."""
     shape = tuple(size for size, _ in axes)
+    if isinstance(setting, float):
+        return np.full(shape, setting)
     depth = depth_of(setting)
     own = axes[max(len(axes) - depth, 0) :]
     if isinstance(setting, dict) and own:

@@ -22,7 +22,8 @@ def contains(union: Union, points: Floats, tolerance: Floats | float, node: Node
     if not all of it.
     """
     node = union.root if node is None else node
-    tolerance = np.broadcast_to(tolerance, union.shape)
+    if not isinstance(tolerance, np.ndarray) or tolerance.shape != union.shape:
+        tolerance = np.broadcast_to(tolerance, union.shape)
     if isinstance(node, Row):
         entries, a = list(node.entries), np.array(node.coefficients)
         slack = points.reshape(len(points), tolerance.size)[:, entries] @ a - node.bound

@@ -1,5 +1,6 @@
 """Hard inputs for the Pareto front, and a best response that is too plain to be wrong."""
 
+import functools
 import itertools
 import math
 
@@ -86,10 +87,11 @@ def _over_pieces(meet, count, answer, epsilon, removals=True):
         for j in rivals
         if removals and j != i
     ]
+    passing = functools.cache(lambda c, i, sent: meet(c, i, list(sent), 0.0))
     for i in set(range(count)) - set(answer):
         for phi in itertools.product(objectives, repeat=len(answer)):
-            sent = [[k for k, to in zip(answer, phi, strict=True) if to == c] for c in objectives]
-            costs.append(sum(meet(c, i, sent[c], 0.0) for c in objectives))
+            sent = [tuple(k for k, to in zip(answer, phi, strict=True) if to == c) for c in objectives]
+            costs.append(sum(passing(c, i, sent[c]) for c in objectives))
     return min(costs, default=math.inf)
 
 
