@@ -31,19 +31,20 @@ def factor(noise, bound, outcome, **row):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_pools_bet_has_mean_one_over_all_orders_if_its_row_is_tight(seed):
+def test_a_pools_bet_is_fair_over_all_orders_whichever_item_came_first(seed):
     table = np.random.default_rng(seed).random((2, 5, 1)).round(seed)
     rule = SharedItems(Settings.of(2, 1, noise=po.Bounded(0, 1), items=5))
     noise, tight = rule.settings.noise, table[0].mean() - 2 * table[1].mean()
 
     def mean_factor(bound):
+        """The greatest of its means given the first item. Their average would hide a wrong limit."""
         bet, estimates = contrast(noise, bound, pool=True)
         factors = []
         for first, *block in itertools.permutations(range(5), 4):
             rule.course.place[0], rule.course.sums[:] = 1, table[:, first]
             limits = rule.course.limits(bet, table[:, block])
             factors.append(np.exp(bets.log_factors(bet, table[:, block], limits, noise, *estimates)[0]))
-        return np.mean(factors)
+        return np.reshape(factors, (5, -1)).mean(axis=1).max()
 
     assert mean_factor(tight) <= 1 + 1e-12
     assert mean_factor(tight - 0.1) < 1 < mean_factor(tight + 0.1)
