@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from paretoopt.verification.oracles import verify
     from paretoopt_solvers.task import SolverError
 
+__version__ = "0.2.0"
+
 _MODULES = ("datasets", "plots", "problems", "solvers")
 _HOMES = {
     "Bernoulli": "paretoopt.noise.models",
