@@ -94,12 +94,28 @@ class FormFlags:
             help="Rows with one value here share an item, a seed or a field. Implies --once.",
         ),
     ] = None
+    unit: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="An arm's rows with one value here are one sample: a store, a user."),
+    ] = None
+    folds: Annotated[
+        int | None, Option(metavar="N", help="The blocks are folds of cross-validations with this many each.")
+    ] = None
     count: Annotated[
-        str | None, Option(metavar="COLUMN", help="A row sums up this many samples. Implies --once.")
+        str | None, Option(metavar="COLUMN|N", help="A row sums up this many samples. Implies --once.")
     ] = None
     sd: Annotated[
         list[str] | None,
         Option(metavar="X=COLUMN", help="With --count, the standard deviation of X. A rate needs none."),
+    ] = None
+    se: Annotated[
+        list[str] | None, Option(metavar="X=COLUMN", help="Like --sd, for the standard error of X.")
+    ] = None
+    totals: Annotated[
+        list[str] | None, Option(metavar="X", help="With --count, X is a sum and not a mean.")
+    ] = None
+    ignore: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="This column is no objective and groups nothing.")
     ] = None
     metric: Annotated[
         str | None,
@@ -114,6 +130,7 @@ class FormFlags:
     def request(self, objectives: Sequence[str] | None) -> dict[str, Any]:
         """The fields of a `Request`."""
         sds, failed = _pairs(self.sd, "--sd"), _pairs(self.failed, "--failed")
+        ses = _pairs(self.se, "--se")
         if "" in failed:
             if objectives is None:
                 raise ValueError("--failed takes pairs such as accuracy=0, unless --objectives is given")
@@ -126,7 +143,12 @@ class FormFlags:
             ) from None
         return {
             "block": ",".join(dict.fromkeys(self.block or ())) or None,
+            "unit": ",".join(dict.fromkeys(self.unit or ())) or None,
+            "folds": self.folds,
             "count": self.count,
+            "se": ses[""] if list(ses) == [""] else ses,
+            "totals": [name for text in self.totals or () for name in split(text, "--totals")],
+            "ignore": [name for text in self.ignore or () for name in split(text, "--ignore")],
             "sd": sds[""] if list(sds) == [""] else sds,
             "metric": self.metric,
             "value": self.value,

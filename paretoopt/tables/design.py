@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from paretoopt.tables.request import Request, flag, fold, listing, words
-from paretoopt.tables.sheet import ParsedTable, UnusedColumn
+from paretoopt.tables.sheet import Grouping, ParsedTable
 from paretoopt.tables.slips import id_columns
 from paretoopt_solvers.arrays import Floats, Ints
 
@@ -31,7 +31,7 @@ def check_design(table: ParsedTable, request: Request) -> list[str]:
         _check_not_long(table, measured)
     if request.count:
         return []
-    if request.block:  # The residuals from the arms' means still hold the blocks' effects.
+    if request.block or request.unit:  # The residuals from the arms' means still hold the blocks' effects.
         return _summary_notes(table, request)
     return _summary_notes(table, request) + _group_notes(table, measured)
 
@@ -42,7 +42,7 @@ def _check_arm_column(table: ParsedTable) -> None:
     if fold(name) == "arm":
         return
     if len(table.arms) == 1 or all(_RUN_STATE.fullmatch(fold(arm)) for arm in table.arms):
-        others = [*table.objectives, *(column.name for column in table.unused)]
+        others = [*table.objectives, *(column.name for column in table.groupings)]
         raise ValueError(
             f"column {name!r} holds only {listing(table.arms)}. Say with --arm which column names the arms, "
             f"or which several do: {listing([*others, name])}"
@@ -58,9 +58,9 @@ def _check_not_long(table: ParsedTable, measured: dict[str, Floats]) -> None:
         called_value = bool(_VALUE.fullmatch(fold(name)))
         if not called_value and len(measured) > 1:
             continue
-        for column in table.unused:
+        for column in table.groupings:
             called_metric = bool(_METRIC.fullmatch(fold(column.name)))
-            groups = _numbered(column.hashes)
+            groups = column.labels
             if not (groups.any() and (called_metric or called_value)):
                 continue
             if (called_metric and called_value) or _scales_differ(groups, values):
@@ -89,7 +89,7 @@ def _summary_notes(table: ParsedTable, request: Request) -> list[str]:
     one_row_an_arm = len(table.arm) == len(table.arms)
     if request.objectives and not one_row_an_arm:
         return []  # The means of batches are samples too.
-    names = [*table.objectives, *(column.name for column in table.unused)]
+    names = [*table.objectives, *(column.name for column in table.groupings)]
     counts = [name for name in names if _COUNT.fullmatch(fold(name))]
     spreads = [name for name in names if _SPREADS.intersection(words(name))]
     means = [name for name in names if _MEANS.intersection(words(name))]
@@ -117,12 +117,12 @@ def _group_notes(table: ParsedTable, measured: dict[str, Floats]) -> list[str]:
     A value may shift all arms alike, or each in its own way, so both are tested. Bonferroni's inequality
     shares `FALSE_ALARMS` among the tests.
     """
-    if not table.unused:
+    if not table.groupings:
         return []
     residuals = {name: _residuals(table.arm, values) for name, values in measured.items()}
     tests = []
-    for column in table.unused:
-        groups = _numbered(column.hashes)
+    for column in table.groupings:
+        groups = column.labels
         cells = _numbered(groups * len(table.arms) + table.arm)
         for labels, fitted in ((groups, 1), (cells, len(table.arms))):
             sizes = np.bincount(labels)
@@ -140,7 +140,7 @@ def _group_notes(table: ParsedTable, measured: dict[str, Floats]) -> list[str]:
     return [_group_note(table, name, column, repeated=cells.max() + 1 < len(cells))]
 
 
-def _group_note(table: ParsedTable, objective: str, column: UnusedColumn, repeated: bool) -> str:
+def _group_note(table: ParsedTable, objective: str, column: Grouping, repeated: bool) -> str:
     seen = (
         f"Column {column.name!r} groups the rows: those that share its value are more alike in {objective!r} "
         "than independent samples would be."

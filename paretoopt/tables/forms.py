@@ -36,6 +36,9 @@ def widened(table: ParsedTable, measures: list[str], measure: Ints, request: Req
     kept = np.flatnonzero(columns[measure] >= 0)
     column = columns[measure[kept]]
     cell = table.arm[kept] + (0 if table.block is None else table.block[kept] * len(table.arms))
+    if table.unit is not None:
+        cell = _numbered(cell) * (table.unit.max() + 1) + table.unit[kept]
+    cell = _numbered(cell)
     turn = _turns(cell * len(chosen) + column)
     _, first, row = np.unique(turn * (cell.max() + 1) + cell, return_index=True, return_inverse=True)
 
@@ -54,8 +57,13 @@ def widened(table: ParsedTable, measures: list[str], measure: Ints, request: Req
         values=spread(table.values),
         summaries=sums and Summaries(spread(sums.counts), spread(sums.sds)),
         cell_rows=spread(table.rows_of(0)[:, None]),
-        unused=[replace(column, hashes=column.hashes[kept[first]]) for column in table.unused if whole],
+        unit=None if table.unit is None else table.unit[kept[first]],
+        groupings=[replace(g, labels=_numbered(g.labels[kept[first]])) for g in table.groupings if whole],
     )
+
+
+def _numbered(labels: Ints) -> Ints:
+    return np.unique(labels, return_inverse=True)[1]
 
 
 def _turns(keys: Ints) -> Ints:
@@ -77,25 +85,30 @@ def with_failures(table: ParsedTable, request: Request) -> ParsedTable:
     return replace(table, values=values)
 
 
-def checked_summaries(table: ParsedTable) -> ParsedTable:
+def checked_summaries(table: ParsedTable, request: Request) -> ParsedTable:
     """The table with a mean and a standard deviation in each cell. An objective with no sd is a rate."""
     assert table.summaries is not None
     values, counts, sds = table.values.copy(), table.summaries.counts, table.summaries.sds.copy()
-    rates = np.flatnonzero(np.isnan(sds).all(axis=0) & (counts > 1).any(axis=0)).tolist()
+    totals = [position(name, table.objectives, "--totals") for name in request.totals]
+    no_sd = np.flatnonzero(np.isnan(sds).all(axis=0) & (counts > 1).any(axis=0)).tolist()
+    rates, bare = [c for c in no_sd if c not in totals], [c for c in no_sd if c in totals]
     for c, name in enumerate(table.objectives):
         n = counts[:, c]
         table.refuse(
             c, (n < 1) | (n % 1 != 0) | (n > 1e15), "the count must be a whole number from 1 to 1e15"
         )
+        if c in totals:
+            values[:, c] /= n
+        if c in bare:
+            continue
         if c in rates:
             values[:, c] = _successes(table, c, n) / n
             sds[:, c] = np.sqrt(values[:, c] * (1 - values[:, c]) * n / np.maximum(n - 1, 1))
         table.refuse(
             c, (n > 1) & ~(sds[:, c] >= 0), f"the standard deviation of {name!r} is missing or negative"
         )
-    return replace(
-        table, values=values, summaries=Summaries(counts, np.where(counts > 1, sds, 0.0), tuple(rates))
-    )
+        sds[~(n > 1), c] = 0.0
+    return replace(table, values=values, summaries=Summaries(counts, sds, tuple(rates), tuple(bare)))
 
 
 def _successes(table: ParsedTable, c: int, counts: Floats) -> Floats:

@@ -59,19 +59,32 @@ class Columns:
     weights: int | None
     ids: int | None
     block: list[int]
+    unit: list[int]
+    ignored: list[int]
     metric: int | None
     count: int | None
     sds: dict[str, int]
     """By the name of the objective."""
+    ses: dict[str, int]
 
     @property
     def numeric(self) -> list[int]:
-        columns = (*self.objectives.values(), self.weights, self.count, *self.sds.values())
+        columns = (
+            *self.objectives.values(),
+            self.weights,
+            self.count,
+            *self.sds.values(),
+            *self.ses.values(),
+        )
         return [c for c in columns if c is not None]
 
     @property
     def used(self) -> list[int]:
-        return [c for c in (*self.arm, *self.block, self.metric, self.ids, *self.numeric) if c is not None]
+        return [
+            c
+            for c in (*self.arm, *self.block, *self.unit, self.metric, self.ids, *self.numeric)
+            if c is not None
+        ]
 
 
 def _is_value(cell: str) -> bool:
@@ -149,15 +162,31 @@ def choose_columns(header: Header, request: Request, remarks: list[str]) -> Colu
     weights = header.find(request.weights, "--weights") if request.weights else None
     ids = header.find(request.ids, "--id-column") if request.ids else None
     metric = header.find(request.metric, "--metric") if request.metric else None
-    count = header.find(request.count, "--count") if request.count else None
+    count = header.find(str(request.count), "--count") if _counts_in_column(header, request) else None
     spreads = {"": request.sd} if isinstance(request.sd, str) else request.sd
     sds = {name: header.find(column, "--sd") for name, column in spreads.items()}
+    errors = {"": request.se} if isinstance(request.se, str) else request.se
+    ses = {name: header.find(column, "--se") for name, column in errors.items()}
+    unit = _label_columns(header, request.unit, "--unit")
+    ignored = [header.find(name, "--ignore") for name in request.ignore]
     arm = _label_columns(header, request.arm, "--arm")
     block = _label_columns(header, request.block, "--block")
     named = [
         (name, header.find(name, "--value" if request.value else "--objectives")) for name in request.measured
     ]
-    asked = (weights, ids, metric, count, *sds.values(), *arm, *block, *(c for _, c in named))
+    asked: tuple[int | None, ...] = (
+        weights,
+        ids,
+        metric,
+        count,
+        *sds.values(),
+        *ses.values(),
+        *arm,
+        *block,
+        *unit,
+        *ignored,
+    )
+    asked += tuple(c for _, c in named)
     taken = [c for c in asked if c is not None]
     for c in taken:
         if taken.count(c) > 1:
@@ -175,7 +204,14 @@ def choose_columns(header: Header, request: Request, remarks: list[str]) -> Colu
         named = _objective_columns(header, [c for c in free if c not in arm], remarks)
     _check_limit(len(named))
     objectives = dict(named)
-    return Columns(arm, objectives, weights, ids, block, metric, count, _by_objective(sds, list(objectives)))
+    sds, ses = _by_objective(sds, list(objectives)), _by_objective(ses, list(objectives))
+    return Columns(arm, objectives, weights, ids, block, unit, ignored, metric, count, sds, ses)
+
+
+def _counts_in_column(header: Header, request: Request) -> bool:
+    if not isinstance(request.count, str):
+        return False
+    return bool(matches(request.count, header.names)) or not is_number(request.count)
 
 
 def _by_objective(sds: dict[str, int], objectives: list[str]) -> dict[str, int]:

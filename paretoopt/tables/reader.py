@@ -19,7 +19,7 @@ from paretoopt.tables.header import Columns, Header, choose_columns, find_header
 from paretoopt.tables.labels import Arms, Labels
 from paretoopt.tables.numbers import Numbers, is_fraction, is_number, kind_of
 from paretoopt.tables.request import Layout, Request, listing, position, tidy
-from paretoopt.tables.sheet import ParsedTable, Sheet, Summaries, UnusedColumn
+from paretoopt.tables.sheet import Grouping, ParsedTable, Sheet, Summaries
 from paretoopt.tables.slips import (
     hidden_notes,
     id_notes,
@@ -151,6 +151,7 @@ class _Gathered:
         self._header, self._columns, self._request = header, columns, request
         self._arms = Arms(named(columns.arm), request)
         self._blocks = Labels(named(columns.block), "block")
+        self._units = Labels(named(columns.unit), "unit")
         self._measures = Labels(named([columns.metric]), "measure")
         numeric = columns.numeric
         kinds = [kind_of(header.cells(c)) for c in numeric]
@@ -160,14 +161,14 @@ class _Gathered:
             header.names[c] for c, kind in zip(numeric, kinds, strict=True) if kind == "durations"
         ]
         self._numbers = Numbers([header.names[c] for c in numeric], kinds, layout.decimal)
-        self._may_be_empty = np.isin(numeric, list(columns.sds.values()))
+        self._may_be_empty = np.isin(numeric, [*columns.sds.values(), *columns.ses.values()])
         for name in request.failed if columns.metric is None else ():
             self._may_be_empty[position(name, list(columns.objectives), "--failed")] = True
         before = [c for c in range(min(numeric)) if c not in columns.arm]
         self._counters = [c for c in before if is_number(header.body[0][c])]
-        unused = _label_columns(header, columns.used) if request.independent_rows else []
+        unused = _label_columns(header, columns.used + columns.ignored) if request.independent_rows else []
         self._hashes: dict[int, list[Ints]] = {c: [] for c in unused}
-        self._parts: dict[str, list[Ints]] = {"rows": [], "arm": [], "block": [], "measure": []}
+        self._parts: dict[str, list[Ints]] = {"rows": [], "arm": [], "block": [], "unit": [], "measure": []}
         self._ids: list[str] = []
         self._totals: dict[int, str] = {}
         self._last: Chunk | None = None
@@ -189,6 +190,8 @@ class _Gathered:
         self._numbers.add(chunk.rows, [chunk.cells(c) for c in columns.numeric], may_be_empty)
         if columns.block:
             self._parts["block"].append(self._blocks.positions(chunk))
+        if columns.unit:
+            self._parts["unit"].append(self._units.positions(chunk))
         if columns.ids is not None:
             self._ids += map(tidy, chunk.text(columns.ids))
         for c, hashes in self._hashes.items():
@@ -200,7 +203,7 @@ class _Gathered:
     def table(self, separator: str | None, remarks: list[str]) -> ParsedTable:
         """The table, unless some row has to be refused."""
         header, columns, request = self._header, self._columns, self._request
-        for labels in (self._arms, self._blocks, self._measures):
+        for labels in (self._arms, self._blocks, self._units, self._measures):
             labels.check()
         measures = list(self._measures.names)
         for name in request.objectives or () if request.metric else ():
@@ -220,20 +223,28 @@ class _Gathered:
             weights=None if columns.weights is None else self._column(numbers, columns.weights),
             ids=None if columns.ids is None else self._ids,
             arm_columns=[header.names[c] for c in columns.arm],
-            unused=[
-                UnusedColumn(header.names[c], list(dict.fromkeys(header.cells(c))), np.concatenate(hashes))
+            groupings=[
+                Grouping(
+                    header.names[c],
+                    list(dict.fromkeys(header.cells(c))),
+                    np.unique(np.concatenate(hashes), return_inverse=True)[1],
+                )
                 for c, hashes in self._hashes.items()
             ],
             remarks=remarks,
             block=whole.get("block"),
-            summaries=None if columns.count is None else self._summaries(numbers),
+            block_columns=[header.names[c] for c in columns.block],
+            unit=whole.get("unit"),
+            unit_columns=[header.names[c] for c in columns.unit],
+            folds=request.folds or None,
+            summaries=None if request.count is None else self._summaries(numbers),
         )
         table.notes.extend(total_notes(table, self._totals | self._total_at_foot(table.arm, self._last)))
-        for labels in (self._arms, self._blocks, self._measures):
+        for labels in (self._arms, self._blocks, self._units, self._measures):
             table.notes.extend(islice(lookalike_notes(labels.names, labels.noun), 5))
         table = widened(table, measures, whole["measure"], request) if request.metric else table
         table = with_failures(table, request) if request.failed else table
-        return checked_summaries(table) if request.count else table
+        return table if request.count is None else checked_summaries(table, request)
 
     def _column(self, numbers: Floats, column: int | None) -> Floats:
         """One of the numeric columns, by its position in a row; NaN for a column that there is not."""
@@ -243,9 +254,16 @@ class _Gathered:
 
     def _summaries(self, numbers: Floats) -> Summaries:
         columns = self._columns
-        counts = [self._column(numbers, columns.count) for _ in columns.objectives]
-        sds = [self._column(numbers, columns.sds.get(name)) for name in columns.objectives]
-        return Summaries(np.column_stack(counts), np.column_stack(sds))
+        count = self._column(numbers, columns.count)
+        if columns.count is None:
+            count[:] = float(self._request.count or 0)
+        sds = [
+            self._column(numbers, columns.ses[name]) * np.sqrt(np.abs(count))
+            if name in columns.ses
+            else self._column(numbers, columns.sds.get(name))
+            for name in columns.objectives
+        ]
+        return Summaries(np.column_stack([count] * len(sds)), np.column_stack(sds))
 
     def _total_at_foot(self, arm: Ints, chunk: Chunk) -> dict[int, str]:
         """The last row, if its arm is new and any of its cells is a word such as Total."""

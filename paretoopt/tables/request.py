@@ -43,9 +43,23 @@ class Request:
     """A finished table of samples: it is searched for signs that its rows are something else."""
     max_arms: int = MAX_ARMS
     block: str | Sequence[str] | None = None
-    count: str | None = None
+    unit: str | Sequence[str] | None = None
+    """An arm's rows that share its value are one sample."""
+    folds: int | None = None
+    """The blocks, or the samples that a row sums up, are folds of cross-validations with so many each.
+
+    0 says that they are not, whatever their column is called.
+    """
+    count: str | int | None = None
+    """How many samples a row sums up: a column or, where none has that name, a number."""
     sd: Mapping[str, str] | str = field(default_factory=dict)
     """For each objective the column of its standard deviation, or the one column of the only objective."""
+    se: Mapping[str, str] | str = field(default_factory=dict)
+    """The same for the standard error of its mean."""
+    totals: Sequence[str] = ()
+    """The objectives whose cells are sums, and not means, of `count` samples."""
+    ignore: Sequence[str] = ()
+    """The columns that are no objectives and group nothing."""
     metric: str | None = None
     value: str | None = None
     """In a long table, `metric` says what each row's `value` measures, and `objectives` are among those."""
@@ -55,8 +69,15 @@ class Request:
     def __post_init__(self) -> None:
         if (self.metric is None) != (self.value is None):
             raise ValueError("a long table needs both --metric and --value")
-        if self.sd and self.count is None:
-            raise ValueError("--sd needs --count, the column that says how many samples a row sums up")
+        for option, given in (("--sd", self.sd), ("--se", self.se), ("--totals", self.totals)):
+            if given and self.count is None:
+                raise ValueError(
+                    f"{option} needs --count, which says how many samples a row sums up: a column or a number"
+                )
+        if self.folds is not None and (self.folds < 0 or self.folds == 1):
+            raise ValueError(f"--folds is 2 or more, or 0 for blocks that are no folds; got {self.folds}")
+        if self.folds and self.block is None and self.count is None:
+            raise ValueError("--folds needs --block, the column that names each row's fold")
         if self.failed and self.count is not None:
             raise ValueError("--failed is the value of one run, so it cannot fill a row of summaries")
         if not all(map(math.isfinite, self.failed.values())):
@@ -70,8 +91,9 @@ class Request:
     @property
     def names(self) -> list[str]:
         """Every column asked for by name."""
-        names = [*self.measured, self.weights, self.ids, self.count, self.metric]
-        for label in (self.arm, self.block):
+        names = [*self.measured, self.weights, self.ids, self.metric]
+        names += [self.count] if isinstance(self.count, str) else []
+        for label in (self.arm, self.block, self.unit):
             names += [label] if isinstance(label, str) else label or ()
         return [name for name in names if name]
 

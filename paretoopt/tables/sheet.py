@@ -72,19 +72,22 @@ class Summaries:
 
     counts: Floats
     sds: Floats
+    """NaN throughout for an objective in `bare`."""
     rates: tuple[int, ...] = ()
     """The objectives whose samples are all 0 or 1."""
+    bare: tuple[int, ...] = ()
+    """The objectives given as totals with no standard deviation. Only their rows show their spread."""
 
 
 @dataclass(frozen=True, eq=False)
-class UnusedColumn:
+class Grouping:
     """A column that is neither an arm's name nor an objective, and may sort the rows into groups."""
 
     name: str
     examples: list[str]
     """The distinct cells of its first rows."""
-    hashes: Ints
-    """For each row, the hash of its cell. The text itself is not kept."""
+    labels: Ints
+    """For each row, the number of its group, from 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,13 +106,19 @@ class ParsedTable:
     weights: Floats | None
     ids: list[str] | None
     arm_columns: list[str]
-    unused: list[UnusedColumn]
+    groupings: list[Grouping]
     remarks: list[str]
     """What the reader chose, such as an encoding. These cast no doubt on a result."""
     notes: list[str] = field(default_factory=list)
     """A sentence for each sign that the rows or the columns are not what they were taken for."""
     block: Ints | None = None
     """For each row, the position of its block, in order of first appearance."""
+    block_columns: list[str] = field(default_factory=list)
+    unit: Ints | None = None
+    """For each row, the position of its unit's label. Two arms may have the same label."""
+    unit_columns: list[str] = field(default_factory=list)
+    folds: int | None = None
+    """How many folds each cross-validation has, if the blocks or the samples of a row are folds."""
     summaries: Summaries | None = None
     cell_rows: Floats | None = None
     """For a long table, the number in the file of each cell's row, or NaN."""
