@@ -3,8 +3,11 @@
 Each name is imported on first use, so `import paretoopt` loads neither CVXPY nor Numba.
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from paretoopt.imports import WholeImports
 
 if TYPE_CHECKING:
     from paretoopt import datasets, plots, problems, solvers
@@ -26,6 +29,8 @@ if TYPE_CHECKING:
     from paretoopt_solvers.task import SolverError
 
 __version__ = "0.2.0"
+
+sys.meta_path.insert(0, WholeImports())
 
 _MODULES = ("datasets", "plots", "problems", "solvers")
 _HOMES = {

@@ -1,13 +1,15 @@
 """A kernel as machine code. Parts of this are private to Numba, so `pyproject.toml` caps its version."""
 
+import functools
 import threading
 from collections.abc import Callable
 from typing import Any
 
 import numba
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.extending import intrinsic, overload, register_jitable
 
+from paretoopt_solvers.interrupts import uninterrupted
 from paretoopt_solvers.jit.cache import KernelCache
 from paretoopt_solvers.jit.helpers import HelperCompiler
 from paretoopt_solvers.jit.helpers import add_dispatch as add_dispatch
@@ -47,10 +49,33 @@ def add_signal_check(function: Callable[[], None]) -> None:
 def dispatcher_of(function: Callable[..., Any], counts_references: bool) -> Any:
     with LOCK:
         if function not in _dispatchers:
-            dispatcher = numba.njit(nogil=True, _nrt=counts_references, **_OPTIONS)(function)
-            dispatcher._cache = KernelCache(function)
-            _dispatchers[function] = dispatcher
+            with uninterrupted():  # The first one sets up Numba and LLVM.
+                dispatcher = numba.njit(nogil=True, _nrt=counts_references, **_OPTIONS)(function)
+                dispatcher._cache = KernelCache(function)
+                dispatcher.compile = functools.partial(_compile, dispatcher.compile)
+                _dispatchers[function] = dispatcher
         return _dispatchers[function]
+
+
+def _compile(numbas_compile: Callable[[Any], Any], signature: Any) -> Any:
+    """Load or compile a kernel, and let Ctrl-C in only between the compiler's passes.
+
+    Within a pass it could leave Numba's tables half filled, or be swallowed by a callback from LLVM.
+    """
+    with uninterrupted() as deliver, event.install_listener("numba:run_pass", _BeforeEachPass(deliver)):
+        return numbas_compile(signature)
+
+
+class _BeforeEachPass(event.Listener):
+    def __init__(self, action: Callable[[], None]) -> None:
+        self._action, self._thread = action, threading.current_thread()
+
+    def on_start(self, event: Any) -> None:
+        if threading.current_thread() is self._thread:  # A listener hears the compilations of all threads.
+            self._action()
+
+    def on_end(self, event: Any) -> None:
+        pass
 
 
 def is_on_disk(dispatcher: Any, arguments: tuple[Any, ...]) -> bool:

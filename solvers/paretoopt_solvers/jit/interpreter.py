@@ -112,9 +112,15 @@ def arrays_in(values: tuple[Any, ...]) -> Iterator[np.ndarray]:
 
 
 def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+    for part in (code, *_inner_code(code)):
+        yield from part.co_names
+
+
+def _inner_code(code: CodeType) -> Iterator[CodeType]:
+    """The code of all that is defined within some code, each part before its own parts."""
     for inner in filter(inspect.iscode, code.co_consts):
-        yield from _names(inner)
+        yield inner
+        yield from _inner_code(inner)
 
 
 @functools.cache
@@ -131,14 +137,12 @@ def _with_python_scalars(result: Any) -> Any:
 @functools.cache
 def _rewritten(function: FunctionType) -> tuple[CodeType, int]:
     """A function's new code, which keeps its file and its lines for a debugger, and its size in nodes."""
-    tree, rewriter = (
-        ast.parse("\n" * (function.__code__.co_firstlineno - 1) + source_of(function)),
-        _Rewriter(),
-    )
-    definition = cast(ast.FunctionDef, tree.body[0])
+    tree = ast.parse("\n" * (function.__code__.co_firstlineno - 1) + source_of(function))
+    definition, rewriter = cast(ast.FunctionDef, tree.body[0]), _Rewriter()
     definition.body = rewriter.metered(definition.body)
     module = compile(tree, function.__code__.co_filename, "exec")
-    return next(filter(inspect.iscode, module.co_consts)), rewriter.size
+    # Annotations, type parameters and lambdas in the heading have code of their own, so go by the name.
+    return next(code for code in _inner_code(module) if code.co_name == definition.name), rewriter.size
 
 
 class _Rewriter(ast.NodeTransformer):

@@ -1,12 +1,16 @@
-"""Ctrl-C reaches a search that is running as machine code."""
+"""Ctrl-C reaches a search that is running as machine code, and a kernel that is being compiled."""
 
+import contextlib
 import signal
 
+import numba
 import numpy as np
 import pytest
+from numba.core import event
 
 import paretoopt as po
 from support.declared import Escape
+from support.kernels import Package
 
 
 def below_many_rivals(rivals, d):
@@ -44,3 +48,46 @@ def test_a_signal_is_handled_within_the_search(backend):
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
     assert oracle(easy, weights, answer=answer).value == 0
+
+
+KERNELS = """
+from paretoopt_solvers.jit import jit, jit_helper
+
+@jit_helper
+def twice(x: float) -> float:
+    return 2 * x
+
+@jit
+def inner(x: float) -> float:
+    return twice(x) + 1
+
+@jit
+def outer(x: float) -> float:
+    return inner(x) / 2
+"""
+
+
+class Press(event.Listener):
+    """Presses Ctrl-C within one of the compiler's passes, where an exception would be swallowed."""
+
+    def __init__(self, at):
+        self.at, self.passes = at, 0
+
+    def on_start(self, event):
+        pass
+
+    def on_end(self, event):
+        self.passes += 1
+        if self.passes == self.at:
+            with contextlib.suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGINT)
+
+
+@pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
+@pytest.mark.parametrize("at", [1, 25, 50, 70])
+def test_ctrl_c_ends_a_compilation_soon_and_the_next_call_works(at, tmp_path, monkeypatch):
+    (toy,) = Package(tmp_path, monkeypatch, "always", kernels=KERNELS).load("kernels")
+    with event.install_listener("numba:run_pass", Press(at)) as press, pytest.raises(KeyboardInterrupt):
+        toy.outer(1.0)
+    assert press.passes < at + 10
+    assert toy.outer(1.0) == 1.5

@@ -129,3 +129,24 @@ def test_ctrl_c_is_unwrapped_and_no_other_error_is():
         fail(KeyboardInterrupt())
     with pytest.raises(SystemError):
         fail(ValueError())
+
+
+HEADINGS = """
+from paretoopt_solvers.jit import jit, jit_helper
+
+@(lambda decorator: decorator)(jit_helper)
+def scaled(x: float, by: float = (lambda: 2.0)()) -> float:
+    return by * x
+
+@jit
+def annotated(x: float) -> float:
+    def plus_one(y: float) -> float:
+        return y + 1
+    return plus_one(scaled(x))
+"""
+
+
+def test_code_in_a_kernels_heading_is_not_taken_for_the_kernel(tmp_path, monkeypatch):
+    """A lambda has code of its own, and so do annotations from Python 3.14."""
+    (toy,) = Package(tmp_path, monkeypatch, "never", kernels=HEADINGS).load("kernels")
+    assert toy.annotated(3.0) == 7.0
