@@ -105,8 +105,8 @@ class NoiseFlags:
         str | None,
         Option(
             metavar="MODEL",
-            help="unknown (Gaussian of unknown variance), gaussian:S, bernoulli, poisson, bounded:LOW:HIGH, "
-            "or clipped:LOW:HIGH, where a value beyond a limit counts as that limit. "
+            help="bounded:LOW:HIGH; clipped:LOW:HIGH, where a value beyond a limit counts as that limit; "
+            "bernoulli; poisson; gaussian:S; or unknown (Gaussian of unknown variance). "
             "One for all objectives, a list, or NAME=MODEL pairs.",
         ),
     ] = None

@@ -34,6 +34,7 @@ def result_json(result: "Result") -> dict[str, Any]:
         "spent",
         "remaining_cost",
         "retired",
+        "failures",
     )
     tolerance = ("epsilon", "within_tolerance")
     claims = [
@@ -150,10 +151,17 @@ def print_verdict(result: "Result") -> None:
         _print_progress(result)
     else:
         say("Nothing has been observed yet.")
+    print_failures(result)
     if result.notes:
         say("This verdict is in doubt, because the data does not seem to fit the model:")
     for note in result.notes:
         say(f"  {note}")
+
+
+def print_failures(result: "Result") -> None:
+    rows = zip(_names(result)[0], result.failures, result.counts, strict=True)
+    if failing := [f"{arm} ({failures:,} of {count:,})" for arm, failures, count in rows if failures]:
+        say(f"Failures, which took the values declared for them: {listed(failing)}")
 
 
 def _noun(result: "Result") -> str:

@@ -4,7 +4,7 @@ import codecs
 import io
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
@@ -18,7 +18,6 @@ from paretoopt.cli.options import (
     Json,
     Plot,
     Sampler,
-    Seed,
     Stopping,
     as_prices,
     name_or_shares,
@@ -31,8 +30,14 @@ from paretoopt.cli.study_file import StudyFile, open_study, pending_line, state_
 from paretoopt.cli.table_flags import split
 from paretoopt.tables.request import MAX_ARMS, MAX_OBJECTIVES
 
-if TYPE_CHECKING:
-    pass
+_CHOOSE_NOISE = """\
+a study needs --noise, which says what one measurement can be. The certificate rests on it.
+  --noise bounded:0:10   any score within known limits; safe whatever its distribution
+  --noise clipped:0:500  times, costs or lengths; a value beyond a limit counts as that limit
+  --noise bernoulli      yes or no, as 1 or 0
+  --noise poisson        counts of independent events
+  --noise unknown        bell-shaped, with no skew, outliers or failures; --sigma if its spread is known
+If in doubt, give a range. For a model each: --noise right=bernoulli,seconds=clipped:0:60"""
 
 app = Typer(
     help="Run an experiment over days: ask what to sample, and tell what you saw.", no_args_is_help=True
@@ -60,11 +65,15 @@ def new(
     budget: Annotated[
         float | None, Option(metavar="AMOUNT", help="The most to spend. Without --costs, a sample costs 1.")
     ] = None,
-    seed: Seed = 0,
+    seed: Annotated[
+        int | None,
+        Option(
+            min=0, metavar="N", help="Only to repeat a test. By default it comes from entropy, and is stored."
+        ),
+    ] = None,
     json: Json = False,
 ) -> None:
-    """Start a study. Only its arms and budget can change. The variance is unknown unless a flag gives it."""
-    from paretoopt.noise.models import Gaussian
+    """Start a study. Only its arms and budget can change. It needs --noise, or else --sigma or --cov."""
     from paretoopt.study.study import Study
 
     arm_names = split(arms, "--arms")
@@ -73,7 +82,9 @@ def new(
         raise ValueError(f"the limits are {MAX_ARMS:,} arms and {MAX_OBJECTIVES} objectives")
     if len(arm_names) == 1:
         raise ValueError(f"--arms takes two or more names, such as A,B,C; got {arms!r}")
-    model = noise.model(names, Gaussian("unknown"), independent=False)
+    if (noise.noise, noise.sigma, noise.cov) == (None, None, None):
+        raise ValueError(_CHOOSE_NOISE)
+    model = noise.model(names, None, independent=False)
     problem = question.problem(names)
     study = Study(
         arm_names,

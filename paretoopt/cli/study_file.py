@@ -48,4 +48,5 @@ def pending_line(pending: Sequence[Any], arms: list[str]) -> str:
 
 
 def state_json(study: "Study") -> dict[str, Any]:
-    return result_json(study.result()) | {"pending": study.pending, "budget": study.budget}
+    state = {"pending": study.pending, "budget": study.budget, "seed": study._settings["seed"]}
+    return result_json(study.result()) | state

@@ -16,7 +16,7 @@ from paretoopt.cli.options import (
 )
 from paretoopt.cli.output import counted, note, print_json, say
 from paretoopt.cli.pictures import save_result
-from paretoopt.cli.report import print_verdict
+from paretoopt.cli.report import print_failures, print_verdict
 from paretoopt.cli.study_file import StudyFile, arm_named, open_study, state_json
 from paretoopt.cli.table_flags import TableFlags
 from paretoopt.tables.request import spans, tidy
@@ -110,6 +110,7 @@ def tell(
             print_verdict(result)
         else:
             say(f"Not certified after {counted(result.samples, 'sample')}.")
+            print_failures(result)
             for sentence in result.notes:
                 note(sentence.removesuffix("."))
     if plot:

@@ -147,7 +147,7 @@ class ItemLearner(Learner):
                 self._asked.remove((arm, item))
                 pending[arm] -= 1
             if len(course.table.told[arm]) == course.order.size:
-                statistics.means[arm] = course.table.exact_means(arm)
+                statistics.means[arm] = course.table.exact_means(arm, self.settings.noise.sigma[arm] != 0)[0]
                 completed = True
         statistics.pending[:] = pending
         if completed or not self.rule.missing:

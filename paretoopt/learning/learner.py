@@ -95,7 +95,7 @@ class Learner:
 
     @property
     def spent(self) -> float:
-        return float(self.statistics.counts @ self.settings.prices)
+        return self.settings.cost_of(self.statistics.counts)
 
     @property
     def means(self) -> Floats:
@@ -119,11 +119,11 @@ class Learner:
 
     def within(self, budget: float) -> bool:
         """Whether all that is told or pending, and the next ask too, costs no more than this."""
-        committed, prices = self.statistics.counts + self.statistics.pending, self.settings.prices
-        if (committed + 1) @ prices <= budget:
+        committed = self.statistics.counts + self.statistics.pending
+        if self.settings.affords(committed + 1, budget):
             return True
         committed[self.next_arm()] += 1
-        return bool(committed @ prices <= budget)
+        return self.settings.affords(committed, budget)
 
     def ask(self) -> Any:
         """The arm to sample next. It is pending until it is told or cancelled."""
@@ -263,7 +263,7 @@ class Learner:
             problem=settings.problem,
             facts=findings.facts,
             _rates=tuple(c for c, family in enumerate(settings.noise.families) if family.binary),
-            spent=float(statistics.counts @ settings.prices),
+            spent=settings.cost_of(statistics.counts),
             retired=tuple(sorted(settings.retired)),
             remaining_cost=0.0 if self.done else float(remaining * mean_price),
         )

@@ -9,12 +9,18 @@ from paretoopt.learning.learner import Learner
 
 INTERVAL = 0.1
 """Seconds between updates."""
+_LINE = 100
+"""The width of the line in a notebook."""
 
 
 class Bar:
+    """Rich draws it on a terminal. In a notebook, where Rich would need ipywidgets, one line is rewritten."""
+
     def __init__(self, shown: bool, description: str = "Sampling") -> None:
         self._progress: Any = None
         self._due = 0.0
+        self._in_notebook = False
+        self._line_due = 0.0
         if shown:
             from rich.console import Console
             from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
@@ -25,25 +31,38 @@ class Bar:
                 TextColumn("{task.description}"),
                 TimeElapsedColumn(),
             )
-            self._progress = Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
+            self._in_notebook = Console().is_jupyter
+            console = Console(stderr=True, force_jupyter=False, width=_LINE if self._in_notebook else None)
+            self._progress = Progress(*columns, console=console, redirect_stdout=False)
             self._task = self._progress.add_task("", total=None)
 
     def __enter__(self) -> Self:
-        if self._progress is not None:
+        if self._progress is not None and not self._in_notebook:
             self._progress.start()
         return self
 
     def __exit__(self, *_: Any) -> None:
-        if self._progress is not None:
+        if self._in_notebook:
+            self._rewrite_line(end="\n")
+        elif self._progress is not None:
             self._progress.stop()
 
     def show(self, completed: float, total: float, text: str) -> None:
         if self._progress is not None:
             self._progress.update(self._task, completed=completed, total=total, description=text)
+        if self._in_notebook and time.monotonic() >= self._line_due:
+            self._line_due = time.monotonic() + INTERVAL
+            self._rewrite_line(end="")
 
-    def follow(self, learner: Learner) -> None:
+    def _rewrite_line(self, end: str) -> None:
+        console = self._progress.console
+        with console.capture() as drawn:
+            console.print(self._progress.get_renderable())
+        print("\r" + drawn.get().rstrip("\n").ljust(_LINE), end=end, file=console.file, flush=True)
+
+    def follow(self, learner: Learner, last: bool = False) -> None:
         """Show a learner's samples against its guess at the total. It is cheap enough for every round."""
-        if self._progress is not None and (time.monotonic() >= self._due or learner.done):
+        if self._progress is not None and (time.monotonic() >= self._due or last):
             self._due = time.monotonic() + INTERVAL
             decision = learner.decision
             claims = int((decision.evidence < decision.level).sum())

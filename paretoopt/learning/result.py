@@ -110,8 +110,12 @@ class Result:
     """What the `remaining` samples would cost. It is as rough a guess."""
     retired: tuple[int, ...] = ()
     """The arms that a study has taken out of the question."""
+    failures: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """For each arm, how many of its calls raised and took the values of `failed`."""
 
     def __post_init__(self) -> None:
+        if not len(self.failures):
+            vars(self)["failures"] = np.zeros(len(self.counts), np.int64)
         if math.isnan(self.spent):
             vars(self).update(spent=float(self.samples), remaining_cost=float(self.remaining))
         if self.epsilon is not None:
@@ -166,6 +170,11 @@ class Result:
         shown["delta"] = f"{self.delta:g}"
         if self.spent != self.samples:
             shown["spent"] = f"{self.spent:g}"
+        if self.failures.any():
+            failing = np.flatnonzero(self.failures).tolist()
+            shown["failures"] = repr(
+                {self.arms[k] if self.arms else k: self.failures.item(k) for k in failing}
+            )
         if self.open:
             more = f" and {len(self.open) - 1} more" if len(self.open) > 1 else ""
             shown["open"] = repr(str(self.open[0])) + more

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,16 +20,20 @@ from paretoopt.inputs import (
     mention,
     position_of,
 )
+from paretoopt.learning.variance import check_scale
 from paretoopt.model.problem import Problem
 from paretoopt.noise.resolved import Noise, ResolvedNoise, resolve_noise
 from paretoopt.problems.in_play import InPlay
 from paretoopt.problems.resolve import resolve_problem
-from paretoopt_solvers.arrays import Bools, Floats
+from paretoopt_solvers.arrays import Bools, Floats, Ints
 from paretoopt_solvers.registry import Chooser, load
 
 ENDLESS = "endless"
 MAX_POOL = 10_000_000
 """The order of a pool is held in memory."""
+MAX_OBJECTIVES = 256
+MAX_MEANS = 100_000
+"""Arms times objectives."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +84,9 @@ class Settings:
         """The arguments are those of `identify`."""
         rows, arm_names = as_names(arms, "arms")
         columns, objective_names = as_names(objectives, "objectives")
+        is_new = not rule  # What an earlier release stored opens, whatever the limits are now.
+        if is_new:
+            check_size(rows, columns)
         settings = cls(
             shape=(rows, columns),
             arms=arm_names,
@@ -95,6 +103,8 @@ class Settings:
             items=_as_items(items),
             costs=None if costs is None else as_costs(costs, rows, arm_names),
         )
+        if is_new and settings.items is not None:
+            check_scale(settings.noise)
         if settings.names_backend:
             load(backend)
         return settings
@@ -103,6 +113,14 @@ class Settings:
     def prices(self) -> Floats:
         """The price of one sample of each arm, which is 1 without `costs`."""
         return np.ones(self.shape[0]) if self.costs is None else self.costs
+
+    def cost_of(self, counts: Ints) -> float:
+        """What so many samples of each arm cost. It is rounded to 15 digits, so three at 0.1 cost 0.3."""
+        return float(f"{math.fsum(counts * self.prices):.15g}")
+
+    def affords(self, counts: Ints, budget: float) -> bool:
+        """Whether so many samples of each arm fit in a budget. An excess that is only rounding does."""
+        return bool(counts @ self.prices <= budget * (1 + 1e-13))
 
     @cached_property
     def in_play(self) -> Bools:
@@ -165,6 +183,14 @@ class Settings:
     def new_chooser(self) -> Chooser | None:
         """The `chooser` for `refute`. Each part of a learner keeps its own."""
         return Chooser(self.backend) if self.names_backend else None
+
+
+def check_size(arms: int, objectives: int) -> None:
+    """Refuse a question that would take too much memory."""
+    if objectives > MAX_OBJECTIVES:
+        raise ValueError(f"the limit is {MAX_OBJECTIVES} objectives; got {objectives:,}")
+    if arms * objectives > MAX_MEANS:
+        raise ValueError(f"the limit on arms × objectives is {MAX_MEANS:,}; got {arms:,} × {objectives:,}")
 
 
 def _as_items(items: Any) -> int | str | None:

@@ -31,15 +31,20 @@ class VarianceModel(NamedTuple):
     """The logarithm of the part of δ that is left for the means."""
 
 
-def new_variance_model(noise: ResolvedNoise, delta: float) -> VarianceModel:
-    """The model for the objectives that are Gaussian or have a range. It says nothing true of others."""
-    width = np.where([family.ranged for family in noise.families], noise.high - noise.low, 0.0)
+def check_scale(noise: ResolvedNoise) -> None:
+    """Refuse a sigma or a range whose square would underflow or overflow."""
     extreme = ((noise.sigma > 0) & (noise.sigma < SMALLEST)) | (noise.sigma > LARGEST)
     if extreme.any():
         raise ValueError(
             f"a sigma or range of {noise.sigma[extreme][0]:g} cannot be squared; rescale the objective so "
             f"that it lies between {SMALLEST:g} and {LARGEST:g}"
         )
+
+
+def new_variance_model(noise: ResolvedNoise, delta: float) -> VarianceModel:
+    """The model for the objectives that are Gaussian or have a range. It says nothing true of others."""
+    width = np.where([family.ranged for family in noise.families], noise.high - noise.low, 0.0)
+    check_scale(noise)
     variance = np.where(width > 0, width**2 / 4, noise.sigma**2)
     entries = np.count_nonzero(np.isnan(variance) | (width > 0))
     if entries:

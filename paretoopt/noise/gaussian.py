@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -144,3 +144,13 @@ class UnknownVariance(KnownVariance):
             radius = np.sqrt(moments.scatters * explained / (1 - explained) / counts)
         radius[moments.scatters <= SMALLEST**2] = np.inf
         return moments.means - radius, moments.means + radius
+
+
+def with_unknown_sigma(noise: ResolvedNoise) -> ResolvedNoise:
+    """The model of one arm's outcomes on shared items, whose effects add a variance that σ may leave out."""
+    noisy = [family.gaussian and noise.sigma[:, c].any() for c, family in enumerate(noise.families)]
+    families = tuple(
+        UnknownVariance() if wide else one for wide, one in zip(noisy, noise.families, strict=True)
+    )
+    sigma = np.where(np.array(noisy) & (noise.sigma != 0), np.nan, noise.sigma)
+    return replace(noise, families=families, sigma=sigma, independent=False, cov=None)

@@ -169,11 +169,18 @@ def _by_arm(rows: Any, positions: Ints, learner: Learner, what: str) -> Any:
 
 
 def _objective_columns(columns: list[Any], d: int, names: Names) -> list[Any]:
+    """The columns of the objectives. Which of several other columns is which objective is never guessed."""
     others = [column for column in columns if column != "arm"]
-    choices: list[list[Any]] = [list(names)] if names else [list(range(d)), labels(d), others]
+    choices: list[list[Any]] = [list(names)] if names else [list(range(d)), labels(d)]
+    if not names and d == 1:
+        choices.append(others)
     for wanted in choices:
         if len(wanted) == d and all(columns.count(name) == 1 for name in wanted):
             return wanted
-    raise ValueError(
-        f"the data frame needs one column for each of {list(names or range(d))}; it has {columns}"
-    )
+    message = f"the data frame needs one column for each of {list(names or range(d))}; it has {columns}"
+    if not names:
+        message += (
+            ". Name the objectives after their columns, as in Study(arms, ['gain', 'cost'], ...), or give "
+            "the columns these numbers"
+        )
+    raise ValueError(message)

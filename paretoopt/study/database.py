@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from paretoopt.study.locks import wait_until
+from paretoopt.study.locks import UNCHANGED, wait_until
 
 _PATIENCE = 600.0
 """Seconds to wait for another connection's transaction."""
@@ -51,7 +51,7 @@ def transaction(path: Path, name: str, write: bool) -> Iterator[sqlite3.Connecti
             raise ValueError(f"{name} is not a paretoopt study, or its header is damaged") from None
         if _code(error) in _SIGNS_OF_DAMAGE:
             raise _damaged(name, error) from None
-        raise OSError(f"{name}: {error}. The study is as it was before this call") from None
+        raise OSError(f"{name}: {error}. {UNCHANGED}") from None
 
 
 def pragma(connection: sqlite3.Connection, name: str) -> int | str:

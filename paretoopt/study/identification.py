@@ -4,16 +4,11 @@ from __future__ import annotations
 
 import math
 import os
-from array import array
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from paretoopt.inputs import as_budget, as_count, as_vector, is_position
-from paretoopt.learning.learner import Learner
+from paretoopt.inputs import as_budget, as_count, as_vector, is_position, mention
 from paretoopt.learning.progress import Bar
 from paretoopt.learning.result import Result
 from paretoopt.learning.settings import Settings
@@ -21,10 +16,10 @@ from paretoopt.learning.statistics import new_statistics
 from paretoopt.learning.validation import Validator
 from paretoopt.model.problem import Problem
 from paretoopt.noise.models import Noise
-from paretoopt.notes.checks import find_notes
-from paretoopt.study.evaluations import AtOnce, Evaluations
+from paretoopt.study import interrupts
 from paretoopt.study.ledger import open_ledger
-from paretoopt.study.observations import labels
+from paretoopt.study.runner import Runner
+from paretoopt.study.session import Session
 from paretoopt.study.study import Study
 from paretoopt_solvers.arrays import Floats
 
@@ -82,13 +77,15 @@ def identify(
         executor: Any `concurrent.futures` executor, such as Dask's `client.get_executor()`. It is given 16
             samples at a time, unless `workers` says otherwise.
         failed: The d values that count for a sample whose function raises. Without them, that ends the call.
+            Each noisy objective needs a range. An arm that only ever raises ends the call all the same.
         seed: An integer or a `Generator`, for the order of a pool and for a sampler that draws at random.
+            Leave it out in a real study: it then comes from entropy, and is stored.
         storage: A SQLite file that keeps every observation. The same call resumes it.
         progress: Whether to draw a bar on stderr.
     """
     if not callable(sample):
         raise TypeError(f"sample must be a function from an arm's position to its values; got {sample!r}")
-    limit = None if max_samples is None else as_count(max_samples, "max_samples", 0)
+    limit = math.inf if max_samples is None else as_count(max_samples, "max_samples", 0)
     most = as_budget(budget)
     if executor is not None and not isinstance(executor, Executor):
         raise TypeError(f"executor must be a concurrent.futures.Executor; got {executor!r}")
@@ -107,60 +104,32 @@ def identify(
         items=items,
         costs=costs,
     )
-    in_turn = executor is None and workers == 1
-    if in_turn and storage is None and items is None and failed is None:
-        return _run(Learner(settings), sample, limit, most, progress)
     failed = None if failed is None else _checked_failure(failed, settings)
-    study = Study._of(open_ledger(settings, storage, same_seed=is_position(seed)))
-    _check_arms(study, settings)
-    study.budget = most
-    runner = executor or (AtOnce() if in_turn else ThreadPoolExecutor(workers))
-    try:
-        with Bar(progress) as bar:
-            Evaluations(study, sample, runner, workers, limit, failed).run(bar)
-    finally:
-        if executor is None:
-            runner.shutdown(wait=False)
-    return study.result() if in_turn else _with_late_samples(study)
-
-
-def _run(
-    learner: Learner, sample: Callable[[int], Any], limit: int | None, budget: float, progress: bool
-) -> Result:
-    """Sample until done, and keep the observations for the notes."""
-    arms, values = array("q"), bytearray()
-    with Bar(progress) as bar:
-        while (
-            not learner.done and learner.samples != limit and (budget == math.inf or learner.within(budget))
-        ):
-            arm = learner.ask()
-            _, row = learner.validator.one(arm, sample(arm))
-            learner.tell_checked(arm, row)
-            arms.append(arm)
-            values += row.tobytes()
-            bar.follow(learner)
-    table = np.frombuffer(values).reshape(-1, learner.settings.shape[1])
-    return replace(learner.result(), notes=find_notes(np.asarray(arms), table, learner.settings.noise))
+    with interrupts.held(), Bar(progress) as bar:
+        study = Study._of(open_ledger(settings, storage, same_seed=is_position(seed)))
+        session = Session(study, settings, bar)
+        study.budget = most
+        threads = ThreadPoolExecutor(workers) if executor is None and workers > 1 else None
+        executor = executor or threads
+        try:
+            Runner(session, sample, executor, workers, limit, failed).run()
+        finally:
+            if threads is not None:
+                threads.shutdown(wait=False)
+        return session.result(late=executor is not None)
 
 
 def _checked_failure(failed: Any, settings: Settings) -> Floats:
+    """The values of `failed`. Mixed with failures, outcomes stay in a range, but follow no other model."""
+    for c, family in enumerate(settings.noise.families):
+        if not family.ranged and settings.noise.sigma[:, c].any():
+            raise ValueError(
+                f"failed= needs a range for {mention('objective', c, settings.objectives)}. Rare failures do "
+                "not fit its noise model, so an arm that crashes could be certified before its first crash. "
+                "Give it Bounded(low, high), with clip=True if it has no hard limits"
+            )
     values = as_vector(failed, settings.shape[1], settings.objectives, "failed")
     try:
         return Validator(settings.noise, new_statistics(*settings.shape)).one(0, values)[1]
     except ValueError as error:
         raise ValueError(f"failed must be a possible sample: {error}") from None
-
-
-def _check_arms(study: Study, settings: Settings) -> None:
-    arms = study._settings["arms"]
-    if labels(arms) != labels(settings.arms or settings.shape[0]):
-        raise ValueError(f"arms were added to the stored study, so pass them all: arms={arms!r:.300}")
-
-
-def _with_late_samples(study: Study) -> Result:
-    """The result, counting the samples that were under way when it was certified, as they are paid for."""
-    result = study.result()
-    with study._ledger.current() as learner:
-        low, high = learner.intervals()
-        late = {"samples": learner.samples, "counts": learner.counts, "spent": learner.spent}
-        return replace(result, means=learner.means, low=low, high=high, **late)  # type: ignore[arg-type]

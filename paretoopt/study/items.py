@@ -21,7 +21,7 @@ _NO_ITEM = (
 )
 
 
-def tell_items(ledger: Ledger, arms: Any, values: Any, ids: Any, items: Any) -> int:
+def tell_items(ledger: Ledger, arms: Any, values: Any, ids: Any, items: Any, failed: bool) -> int:
     """Record the pairs that are new, and return how many they are."""
     if items is None and not (is_frame(arms) or is_frame(values)):
         raise TypeError(_NO_ITEM)
@@ -50,6 +50,8 @@ def tell_items(ledger: Ledger, arms: Any, values: Any, ids: Any, items: Any) -> 
             ledger.record(
                 Event.now("batch" if is_batch(arms) else "tell", batch.arms[fresh], table[fresh]), receipts
             )
+            if failed:
+                ledger.count_failure(batch.arms.item())
     return len(fresh)
 
 

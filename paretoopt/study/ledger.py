@@ -19,7 +19,9 @@ from paretoopt.learning.settings import ENDLESS, Settings
 from paretoopt.learning.validation import Validator
 from paretoopt.model.compile import read_parameters
 from paretoopt.model.snapshot import Readings
+from paretoopt.noise.gaussian import with_unknown_sigma
 from paretoopt.notes.checks import find_notes
+from paretoopt.study import interrupts
 from paretoopt.study.changes import arms_of, change_event
 from paretoopt.study.log import Event, Log, Receipt
 from paretoopt.study.observations import Observations
@@ -64,7 +66,7 @@ class Ledger:
     @contextmanager
     def current(self, write: bool = False) -> Iterator[Learner]:
         """The learner, up to date. To change it, call `changing` first and `record` afterwards."""
-        with self.log.lock:
+        with interrupts.held(), self.log.lock:
             if self._certificate is None:
                 self._check_parameters()
             with self.log.transaction(write):
@@ -124,6 +126,18 @@ class Ledger:
         return float(self.log.get("budget") or "inf")
 
     @property
+    def failures(self) -> Ints:
+        """For each arm, how many observations are the score of a call that failed."""
+        stored = json.loads(self.log.get("failures") or "[]")
+        return np.array(stored + [0] * (self._learner.settings.shape[0] - len(stored)), np.int64)
+
+    def count_failure(self, arm: int) -> None:
+        """Call it in the transaction that records the observation."""
+        failures = self.failures
+        failures[arm] += 1
+        self.log.put("failures", json.dumps(failures.tolist()))
+
+    @property
     def done(self) -> bool:
         return self._certificate is not None or self._learner.done
 
@@ -138,7 +152,7 @@ class Ledger:
 
     def result_without_notes(self) -> Result:
         """The learner's, except that what was certified stands even if a later release rounds otherwise."""
-        result = self._learner.result()
+        result = dataclasses.replace(self._learner.result(), failures=self.failures)
         if self._certificate is None:
             return result
         stored = {name: _tuples(value) for name, value in json.loads(self._certificate).items()}
@@ -178,7 +192,8 @@ def open_ledger(settings: Settings, storage: str | os.PathLike[str] | None, same
         return Ledger(log, given, settings, has_sampler=True)
     if settings.noise.own_divergences:
         raise ValueError("a stored study cannot hold a Family of your own; leave out storage=")
-    file = FileLog(storage, {"settings": json.dumps(given), "snapshot": snapshot(learner, 0)})
+    with interrupts.held():
+        file = FileLog(storage, {"settings": json.dumps(given), "snapshot": snapshot(learner, 0)})
     stored = file.settings
     as_begun = given["arms"] == stored["arms"]
     check_same(
@@ -202,7 +217,7 @@ def _notes(arms: Ints, values: Floats, settings: Settings) -> tuple[str, ...]:
     if settings.items != ENDLESS:
         return ()
     by_item = np.argsort(values[:, 0], kind="stable")
-    return find_notes(arms[by_item], values[by_item, 1:], settings.noise)
+    return find_notes(arms[by_item], values[by_item, 1:], with_unknown_sigma(settings.noise))
 
 
 def _certificate(result: Result) -> str:

@@ -12,6 +12,8 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
+UNCHANGED = "The study is as it was before this call"
+"""How the message ends when a file cannot be used."""
 _QUIET_SECONDS = 1.0
 """How long a wait lasts before it is announced."""
 _FORK_SECONDS = 1.0
@@ -30,7 +32,7 @@ def wait_until(succeeds: Callable[[], bool], obstacle: str, patience: float = ma
     while not succeeds():
         waited = time.monotonic() - start
         if waited > patience:
-            raise TimeoutError(f"{obstacle}, still after {patience:g} s. The study is as it was")
+            raise TimeoutError(f"{obstacle}, still after {patience:g} s. {UNCHANGED}")
         if waited > _QUIET_SECONDS and not announced:
             logging.getLogger("paretoopt").warning("Waiting: %s. Ctrl-C gives up.", obstacle)
             announced = True

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from paretoopt.study import database
+from paretoopt.study import database, interrupts
 from paretoopt.study.changes import current_settings
 from paretoopt.study.checksums import Head, checksum, event_checksum, receipts_checksum
 from paretoopt.study.database import DamageError, check_structure, pragma
@@ -100,7 +100,7 @@ class FileLog(Log):
     def _connect(self, write: bool, create: bool = False) -> Iterator[None]:
         if not create and not self.path.is_file():
             raise FileNotFoundError(errno.ENOENT, "there is no study file of this name", self._name)
-        with self.lock, database.transaction(self.path, self._name, write) as self._sql:
+        with interrupts.held(), self.lock, database.transaction(self.path, self._name, write) as self._sql:
             self._changed = False
             try:
                 yield

@@ -12,9 +12,10 @@ import numpy as np
 from paretoopt.inputs import as_budget, as_count, is_frame, is_position
 from paretoopt.learning.learner import Learner
 from paretoopt.learning.result import Result
-from paretoopt.learning.settings import Settings
+from paretoopt.learning.settings import Settings, check_size
 from paretoopt.model.problem import Problem
 from paretoopt.noise.models import Noise
+from paretoopt.study import interrupts
 from paretoopt.study.batches import as_batch, is_batch
 from paretoopt.study.changes import current_settings
 from paretoopt.study.export import Export, ids_in_frame
@@ -57,6 +58,7 @@ class Study:
             another is given, and `math.inf` lifts it.
         max_samples: `ask` refuses to go beyond this many samples, told or pending. It is not stored.
         seed: For the order in which a batch is weighed, and for a sampler that draws at random.
+            Leave it out in a real study: it then comes from entropy, and is stored.
         storage: A SQLite file, to start or to resume; a `tell` that has returned is on the disk.
             Without it the study lives in memory.
 
@@ -199,8 +201,13 @@ class Study:
             raise RuntimeError(obstacle or "all that is needed is pending: tell or cancel some of it first")
         return asks[0] if n is None else asks
 
-    def _ask(self, count: int) -> tuple[list[Any], str | None]:
-        """Up to so many asks, and why there are no more, unless they only wait for tells."""
+    def _ask(
+        self, count: int, check: Callable[[Learner], None] | None = None
+    ) -> tuple[list[Any], str | None]:
+        """Up to so many asks, and why there are no more, unless they only wait for tells.
+
+        `check` sees the learner first, in the same transaction, and may refuse.
+        """
         ledger = self._ledger
         if not ledger.has_sampler:
             own = ledger.stored["sampler"]["own"]
@@ -208,6 +215,8 @@ class Study:
         asks: list[Any] = []
         obstacle = None
         with ledger.current(write=True) as learner:
+            if check:
+                check(learner)
             if ledger.done:
                 return [], "the study is done, so there is nothing to ask; see result()"
             limit, budget = self._max_samples, ledger.budget
@@ -239,13 +248,24 @@ class Study:
         """
         self._tell(k, values, id, item=item)
 
-    def _tell(self, k: Any, values: Any, id: Any, refusal: Refusal | None = None, item: Any = None) -> int:
-        """Tell, and return how many observations were new. With a `refusal`, look for repeated rows."""
+    def _tell(
+        self,
+        k: Any,
+        values: Any,
+        id: Any,
+        refusal: Refusal | None = None,
+        item: Any = None,
+        failed: bool = False,
+    ) -> int:
+        """Tell, and return how many observations were new.
+
+        With a `refusal`, look for repeated rows. `failed` marks one observation as the score of a failure.
+        """
         if values is None and not is_frame(k):
             raise TypeError("tell needs the values that were observed, or a data frame that holds them")
         ledger = self._ledger
         if ledger.settings.items is not None:
-            return tell_items(ledger, k, values, id, item)
+            return tell_items(ledger, k, values, id, item, failed)
         if item is not None:
             raise TypeError("this study shares no items, so tell takes none. That takes Study(..., items=)")
         if is_batch(k):
@@ -262,6 +282,8 @@ class Study:
             ledger.changing()
             learner.tell_checked(arm, row)
             ledger.record(Event.single("tell", arm, row), receipts)
+            if failed:
+                ledger.count_failure(arm)
         return 1
 
     def _tell_batch(self, k: Any, values: Any, id: Any, refusal: Refusal | None) -> int:
@@ -340,6 +362,8 @@ class Study:
             cost: The price of one of its samples. In a study without `costs`, the others' is 1.
         """
         with self._ledger.current(write=True) as learner:
+            arms, objectives = learner.settings.shape
+            check_size(arms + 1, objectives)
             self._ledger.change(learner.settings.with_arm(name, cost))
             return learner.settings.shape[0] - 1
 
@@ -352,7 +376,8 @@ class Study:
         """A row for each arm, from all observations, including any told after the study was done.
 
         The columns are `count`, `pending`, then `mean_X`, `low_X` and `high_X` for each objective X, then
-        `status` and `log_evidence`. With probability 1 − δ, all the intervals hold at all times.
+        `status` and `log_evidence`, and `failures` if there are any. With probability 1 − δ, all the
+        intervals hold at all times.
         """
         import pandas as pd
 
@@ -365,6 +390,8 @@ class Study:
             columns |= {f"{part}_{name}": table[:, c] for part, table in estimates.items()}
         evidence = np.nan if result.log_evidence is None else result.log_evidence
         columns |= {"status": result.status, "log_evidence": evidence}
+        if result.failures.any():
+            columns["failures"] = result.failures
         return pd.DataFrame(columns, pd.Index(arms, name="arm"))
 
     def export(self, path: str | os.PathLike[str]) -> None:
@@ -375,7 +402,8 @@ class Study:
         """
         with self._ledger.current():
             table = Export(self._ledger.log)
-        table.save(path)
+        with interrupts.held():
+            table.save(path)
 
     def _told(self) -> int:
         """The number of observations, including any told after the study was done."""

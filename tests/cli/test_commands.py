@@ -139,7 +139,7 @@ def test_yes_and_no_under_a_gaussian_model_is_noted(folder):
     (folder / "stars.csv").write_text("arm,stars\n" + "a,3\nb,5\na,4\n" * 5)
     assert "--noise bounded" in run("analyze", "stars.csv").out
     assert run("analyze", "few.csv", "--json").json["notes"] == []
-    run("study", "new", "s.db", "--arms", "a,b", "--objectives", "stars")
+    run("study", "new", "s.db", "--arms", "a,b", "--objectives", "stars", "--noise", "unknown")
     assert "--noise bounded" in run("study", "tell", "s.db", "stars.csv").err
     assert "--noise bounded" in run("study", "status", "s.db").out
 

@@ -14,6 +14,7 @@ from support.command import run
 from support.studies import ARMS, draws
 
 NEW = ("study", "new", "s.db", "--arms", ",".join(ARMS), "--objectives", "gain,cost", "--minimize", "cost")
+NEW += ("--noise", "unknown", "--seed", "0")
 
 
 @pytest.fixture(autouse=True)
@@ -166,7 +167,7 @@ def test_shared_flags_may_repeat_a_studys_settings_but_not_change_them(folder):
 
 
 def test_an_arm_may_look_like_a_flag():
-    run("study", "new", "n.db", "--arms=-5,5", "--objectives", "x")
+    run("study", "new", "n.db", "--arms=-5,5", "--noise", "unknown", "--objectives", "x")
     run("study", "ask", "n.db", "-n", 2)
     assert run("study", "cancel", "n.db", "-5", "--json").json == {"pending": [1]}
 
@@ -259,10 +260,22 @@ def test_names_survive_a_stream_that_cannot_encode_them(folder):
         return stream.buffer.getvalue()
 
     for name in ("1.db", "2.db"):
-        run("study", "new", name, "--arms", "α-1,Zoë", "--objectives", "x")
+        run("study", "new", name, "--arms", "α-1,Zoë", "--objectives", "x", "--noise", "unknown")
     asked = output_of("ask", "1.db", "-n", "2").decode().split()
     assert sorted(asked) == ["Zoë", "α-1"]
     for name in asked:
         assert run("study", "tell", "1.db", name, 1.5).code == 0
     (folder / "1.csv").write_bytes(output_of("export", "1.db"))
     assert run("study", "tell", "2.db", "1.csv", "--json").json["counts"] == [1, 1]
+
+
+def test_a_new_study_needs_its_noise_and_draws_its_own_seed(folder):
+    new = ("--arms", "a,b", "--objectives", "x", "--items", 1000, "--json")
+    refused = run("study", "new", "one.db", *new)
+    assert refused.code == 2
+    assert all(words in refused.err for words in ("needs --noise", "bounded:", "clipped:", "bernoulli"))
+    assert not (folder / "one.db").exists()
+    files = ("one.db", "two.db", "one.db")
+    seeds = [run("study", "new", file, *new, "--noise", "bernoulli").json["seed"] for file in files]
+    assert seeds[0] == seeds[2] != seeds[1]
+    assert run("study", "ask", "one.db", "-n", 20).out != run("study", "ask", "two.db", "-n", 20).out

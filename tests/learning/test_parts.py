@@ -174,7 +174,18 @@ def test_bad_shares_are_named(shares):
 
 
 def test_the_command_takes_shares(tmp_path):
-    new = ["study", "new", tmp_path / "s.db", "--arms", "a,b,c", "--objectives", "x", "--sampler"]
+    new = [
+        "study",
+        "new",
+        tmp_path / "s.db",
+        "--arms",
+        "a,b,c",
+        "--objectives",
+        "x",
+        "--noise",
+        "unknown",
+        "--sampler",
+    ]
     assert "a number for each arm" in run(*new, "2,x,1").err
     assert run(*new, "2,1,1").code == 0
     asked = run("study", "ask", tmp_path / "s.db", "-n", 40, "--json").json["next"]

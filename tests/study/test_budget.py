@@ -67,3 +67,14 @@ def test_a_bad_budget_is_refused_before_a_file_is_made(budget, tmp_path):
     with pytest.raises((TypeError, ValueError), match="budget must be"):
         new_study(tmp_path / "s.db", budget=budget)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("more", [{}, {"workers": 2}, {"items": 50}])
+@pytest.mark.parametrize(
+    ("price", "budget", "samples"), [(0.1, 0.3, 3), (0.07, 1.4, 20), (0.1, 0.2999999, 2)]
+)
+def test_a_budget_is_spent_to_its_last_decimal(price, budget, samples, more):
+    settings = {"noise": UNIT, "costs": [price] * 3, "budget": budget}
+    result = po.identify(lambda *ask: 0.5, 3, 1, **settings, **more)
+    assert result.samples == len(po.Study(3, 1, **settings).ask(100)) == samples
+    assert result.spent <= budget

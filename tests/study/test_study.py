@@ -89,13 +89,20 @@ def test_labelled_rows_are_matched_by_label():
     assert single.result().means.tolist() == [[1], [2]]
 
 
-def test_unnamed_objectives_are_the_numbered_columns_or_else_all_the_others():
+def test_unnamed_objectives_are_the_numbered_columns_and_are_never_guessed():
     study = po.Study(2, 2, noise=po.Gaussian())
     study.tell(pd.DataFrame({"arm": [0], "plot": [9], "1": [2.0], "0": [1.0]}))
-    study.tell(pd.DataFrame({"y": [3.0], "arm": [1], "x": [4.0]}))
-    assert study.result().means.tolist() == [[1, 2], [3, 4]]
-    with pytest.raises(ValueError, match="one column for each"):
-        study.tell(pd.DataFrame({"arm": [0], "plot": [9], "x": [1.0], "y": [2.0]}))
+    plots = pd.DataFrame({"arm": [1], "plot": [9], "y": [2.0]})
+    for told in (plots,), (plots.set_index("arm"),), ([1], plots[["plot", "y"]]), (plots.assign(x=1),):
+        with pytest.raises(ValueError, match="Name the objectives"):
+            study.tell(*told)
+    assert study.result().counts.tolist() == [1, 0]
+    assert study.result().means[0].tolist() == [1, 2]
+    single = po.Study(2, 1, noise=po.Gaussian())
+    single.tell(plots[["arm", "y"]])
+    with pytest.raises(ValueError, match="Name the objectives"):
+        single.tell(plots)
+    assert single.result().means[1] == 2
 
 
 def test_a_frame_is_read_by_column_so_that_durations_count_in_seconds():

@@ -44,6 +44,8 @@ class Course(Part):
         """The arms that have had the whole pool."""
         self.exact_means = np.zeros((arms, objectives))
         """Their means."""
+        self.roundings = np.zeros((arms, objectives))
+        """How far the rounding of the outcomes may have moved those."""
         self.recent = np.empty((arms, 0, objectives))
         """The outcomes on the latest items; NaN where an arm was not in play."""
         self._item_effects = np.empty((0, objectives))
@@ -134,7 +136,13 @@ class Course(Part):
 
     def _complete(self, arms: Ints) -> None:
         for arm in arms[~self.complete[arms]].tolist():
-            self.exact_means[arm] = self.table.exact_means(arm)
+            means, self.roundings[arm] = self.table.exact_means(arm, self._settings.noise.sigma[arm] != 0)
+            # A mean within rounding of another arm's is tied with it.
+            tied = self.complete[:, None] & (
+                abs(self.exact_means - means) <= self.roundings + self.roundings[arm]
+            )
+            rivals = np.take_along_axis(self.exact_means, tied.argmax(axis=0)[None], axis=0)[0]
+            self.exact_means[arm] = np.where(tied.any(axis=0), rivals, means)
             self.complete[arm] = True
 
     def take_over(self, earlier: Course) -> None:
@@ -148,7 +156,16 @@ class Course(Part):
         self.effects.extend(earlier.effects)
 
     def state(self) -> dict[str, Any]:
-        names = ("order_number", "place", "frontier", "reached", "sums", "complete", "exact_means")
+        names = (
+            "order_number",
+            "place",
+            "frontier",
+            "reached",
+            "sums",
+            "complete",
+            "exact_means",
+            "roundings",
+        )
         return {name: getattr(self, name) for name in names}
 
     def save(self) -> Arrays:

@@ -1,4 +1,4 @@
-"""Intervals for the mean of a pool, from the first items of a random order (Theorem 8)."""
+"""Intervals for the means on shared items (Theorem 8). A pool's use the first items of a random order."""
 
 import itertools
 import math
@@ -8,9 +8,19 @@ import numpy as np
 from paretoopt.learning.rules.items.order import Order
 from paretoopt.learning.rules.items.table import ItemTable
 from paretoopt.learning.settings import Settings
+from paretoopt.learning.statistics import ArmStatistics, scatters
+from paretoopt.noise.gaussian import with_unknown_sigma
 from paretoopt_solvers.arrays import Floats, Ints
 
 STAKES = np.array([0.9, 0.7, 0.5, 0.3, 0.15, 0.07, 0.03, 0.01, 0.003])
+
+
+def endless_intervals(settings: Settings, seen: ArmStatistics) -> tuple[Floats, Floats]:
+    """K×d bounds on the means over endless items. Of a declared σ they use only whether it is 0."""
+    noise = with_unknown_sigma(settings.noise)
+    low, high = noise.intervals(seen.counts, seen.means, scatters(seen), settings.delta)
+    exact = (noise.sigma == 0) & (seen.counts[:, None] > 0)
+    return np.where(exact, seen.means, low), np.where(exact, seen.means, high)
 
 
 def pool_intervals(

@@ -22,7 +22,7 @@ from paretoopt.learning.rules.accounts.rule import new_question
 from paretoopt.learning.rules.items.backing import back, held_back, items_needed, pay
 from paretoopt.learning.rules.items.contrasts import NO_BET, Contrasts, log_factors, new_contrasts
 from paretoopt.learning.rules.items.course import WINDOW, Course
-from paretoopt.learning.rules.items.intervals import pool_intervals
+from paretoopt.learning.rules.items.intervals import endless_intervals, pool_intervals
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.statistics import ArmStatistics
 from paretoopt.model.problem import overrides
@@ -253,7 +253,7 @@ class SharedItems(Rule):
     def intervals(self, statistics: ArmStatistics) -> tuple[Floats, Floats]:
         """They use only outcomes that no delay can have picked (Theorem 8)."""
         if not self.course.order.is_pool:
-            return super().intervals(self.course.effects.seen)
+            return endless_intervals(self.settings, self.course.effects.seen)
         return pool_intervals(self.settings, self.course.table, self._first_orders, statistics.means)
 
     def state(self) -> dict[str, Any]:

@@ -8,7 +8,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from paretoopt.learning.protocols import Arrays, Part
-from paretoopt_solvers.arrays import Floats
+from paretoopt_solvers.arrays import Bools, Floats
+
+ROUNDING = 2.0**-51
+"""The relative error of an outcome that was typed as a decimal, or came from a few steps of arithmetic."""
 
 
 class ItemTable(Part):
@@ -22,10 +25,16 @@ class ItemTable(Part):
         packed = b"".join(map(self.told[arm].__getitem__, items))
         return np.frombuffer(packed).reshape(-1, self._objectives)
 
-    def exact_means(self, arm: int) -> Floats:
-        """The means of all that is told of an arm. They are rounded once, so true ties stay ties."""
+    def exact_means(self, arm: int, noisy: Bools) -> tuple[Floats, Floats]:
+        """The means of all that is told of an arm, and how far the rounding of its outcomes may move them.
+
+        Each is the shortest decimal within that distance, so the mean of 0.1 and 0.2 is 0.15. An objective
+        that is not `noisy` keeps its one value.
+        """
         values = self.values(arm, self.told[arm])
-        return np.array([statistics.mean(column) for column in values.T.tolist()])
+        roundings = ROUNDING * np.abs(values).mean(axis=0) * noisy
+        means = map(statistics.mean, values.T.tolist())
+        return np.array(list(map(_shortest, means, roundings))), roundings
 
     def save(self) -> Arrays:
         return {
@@ -39,3 +48,9 @@ class ItemTable(Part):
         rows = np.ascontiguousarray(saved["values"]).view(f"V{8 * self._objectives}").ravel()
         parts = zip(np.split(saved["items"], ends), np.split(rows, ends), strict=True)
         self.told = [dict(zip(items.tolist(), values.tolist(), strict=True)) for items, values in parts]
+
+
+def _shortest(value: float, distance: float) -> float:
+    """The number with the fewest decimal digits within this distance of a value."""
+    candidates = (0.0, *(float(f"{value:.{digits}g}") for digits in range(1, 18)))
+    return next(candidate for candidate in candidates if abs(candidate - value) <= distance)

@@ -1,0 +1,164 @@
+"""A study as the runner sees it. All that `identify` needs of the ledger and the learner is here."""
+
+from __future__ import annotations
+
+import json
+from collections import deque
+from collections.abc import Hashable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from paretoopt.inputs import mention
+from paretoopt.learning.learner import Learner
+from paretoopt.learning.progress import Bar
+from paretoopt.learning.result import Result
+from paretoopt.learning.settings import Settings
+from paretoopt.study.locks import UNCHANGED
+from paretoopt.study.study import Study
+from paretoopt_solvers.arrays import Floats
+
+
+@dataclass(eq=False, slots=True)
+class Call:
+    """One call of the user's function."""
+
+    ask: Any
+    """An arm, or a pair of an arm and an item."""
+    number: int
+    """How many calls of this run started before it."""
+    token: str
+    """A name that no other call has, in any run."""
+    row: Floats | None = None
+    """The values that count for it, once they are known."""
+    failed: bool = False
+    """Whether those are the values of `failed`."""
+    kept: bool = False
+    """Whether it is stored as waiting for its turn."""
+    told_before: int | None = None
+    """How many samples the study had when this one was about to be told."""
+
+    @property
+    def arm(self) -> int:
+        return self.ask[0] if isinstance(self.ask, tuple) else self.ask
+
+
+class Session:
+    """One run's use of a study, whose arms must stay those of `settings`, which the function knows."""
+
+    def __init__(self, study: Study, settings: Settings, bar: Bar) -> None:
+        self._study = study
+        self._ledger = study._ledger
+        self._settings = settings
+        self._bar = bar
+        self._left_pending: deque[Any] = deque()
+        self.arms = settings.shape[0]
+        self.shares_items = settings.items is not None
+        self.key: Hashable = self._ledger.log.lock
+        """The same for all sessions of this process on one file."""
+        self.samples = 0
+        self.done = False
+        """These two are as of the last ask or tell."""
+        self._refresh()
+
+    def _refresh(self) -> None:
+        with self._ledger.current() as learner:
+            self._follow(learner)
+
+    def _follow(self, learner: Learner) -> None:
+        """Take note of where the study stands. Another process may have changed it."""
+        self.samples, self.done = learner.samples, self._ledger.done
+        if learner.settings.shape[0] != self.arms:
+            arms = list(learner.settings.arms or ()) or learner.settings.shape[0]
+            raise ValueError(f"arms were added to the stored study, so pass them all: arms={arms!r:.300}")
+        self._bar.follow(learner)
+
+    def resume(self) -> None:
+        """Tell what an earlier run kept, and queue the asks that it left, unless they exceed the budget."""
+        with self._ledger.current():
+            kept = json.loads(self._ledger.log.get("held") or "[]")
+        for token, arm, values, *failed in kept:
+            with suppress(ValueError):  # The ask of a row that is refused stays pending.
+                self._study._tell(arm, values, token, failed=any(failed))
+        with self._ledger.current() as learner:
+            self._follow(learner)
+            asks = learner.asks
+            affordable = learner.settings.affords(learner.counts + learner.pending, self._ledger.budget)
+        if affordable:
+            self._left_pending.extend(asks)
+        else:
+            self._study.cancel(list(asks))
+
+    def ask(self, count: int) -> list[Any]:
+        """Up to so many asks; none if the study is done, is at its budget or waits for tells."""
+        if self._left_pending or not count:
+            self._refresh()
+        if self.done:
+            return []
+        asks = [self._left_pending.popleft() for _ in range(min(count, len(self._left_pending)))]
+        if len(asks) < count:
+            asks += self._study._ask(count - len(asks), self._follow)[0]
+        return asks
+
+    def check(self, arm: int, values: Any) -> Floats:
+        """A function's values as an array, or the error with which `tell` would refuse them."""
+        return self._ledger.validator.one(arm, values)[1]
+
+    def tell(self, call: Call) -> None:
+        """Record a call. Doing so again, after Ctrl-C, does not count it twice."""
+        if call.told_before is not None and not (self.shares_items or call.kept):
+            self.samples = self._study._told()
+            if self.samples > call.told_before:
+                return
+        call.told_before = self.samples
+        id = call.token if call.kept else None
+        item = call.ask[1] if self.shares_items else None
+        self.samples += self._study._tell(call.arm, call.row, id, item=item, failed=call.failed)
+
+    def keep(self, calls: list[Call]) -> None:
+        """Store the calls that wait for their turn, so that `resume` finds them after a crash."""
+        for call in calls:
+            call.kept = True
+        rows = [(call.token, call.arm, np.asarray(call.row).tolist(), call.failed) for call in calls]
+        with self._ledger.current(write=True):
+            self._ledger.log.put("held", json.dumps(rows))
+
+    def cancel(self, asks: list[Any]) -> None:
+        with suppress(ValueError):  # Another process has answered or withdrawn one of them.
+            self._study.cancel(asks)
+
+    def earlier_success(self, arm: int) -> Floats | None:
+        """The means of an arm that has a sample which is no failure; else None."""
+        with self._ledger.current() as learner:
+            return learner.means[arm] if learner.counts[arm] > self._ledger.failures[arm] else None
+
+    def failure_row(self, arm: int, failed: Any, success: Floats) -> Floats:
+        """What counts for a failure. An exact objective, such as a price, stays what it is for this arm."""
+        return np.where(self._settings.noise.sigma[arm] == 0, success, failed)
+
+    def mention(self, call: Call) -> str:
+        arm = mention("arm", call.arm, self._settings.arms)
+        return f"the evaluation of {arm} on item {call.ask[1]}" if self.shares_items else f"a sample of {arm}"
+
+    def explain(self, error: Exception, unstored: int) -> Exception:
+        """An error of the file speaks of one ask or tell. Say what is true of the whole run."""
+        if not (isinstance(error, OSError) and str(error).endswith(UNCHANGED)):
+            return error
+        return type(error)(
+            f"{str(error).removesuffix(UNCHANGED)}Samples in the file: {self.samples:,}. Finished calls that "
+            f"could not be stored: {unstored:,}. Once that is mended, the same call resumes"
+        )
+
+    def result(self, late: bool) -> Result:
+        """With `late`, it counts the calls that were running when it was certified, as they are paid for."""
+        with self._ledger.current() as learner:
+            self._follow(learner)
+            self._bar.follow(learner, last=True)
+            result = self._ledger.result()
+            if not late:
+                return result
+            low, high = learner.intervals()
+            totals = {"samples": learner.samples, "counts": learner.counts, "spent": learner.spent}
+            return replace(result, means=learner.means, low=low, high=high, **totals)  # type: ignore[arg-type]
