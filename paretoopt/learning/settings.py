@@ -31,8 +31,8 @@ from paretoopt_solvers.registry import Chooser, load
 ENDLESS = "endless"
 MAX_POOL = 10_000_000
 """The order of a pool is held in memory."""
-MAX_OBJECTIVES = 256
-MAX_MEANS = 100_000
+MAX_OBJECTIVES = 1_000
+MAX_MEANS = 1_000_000
 """Arms times objectives."""
 
 
@@ -188,7 +188,7 @@ class Settings:
 def check_size(arms: int, objectives: int) -> None:
     """Refuse a question that would take too much memory."""
     if objectives > MAX_OBJECTIVES:
-        raise ValueError(f"the limit is {MAX_OBJECTIVES} objectives; got {objectives:,}")
+        raise ValueError(f"the limit is {MAX_OBJECTIVES:,} objectives; got {objectives:,}")
     if arms * objectives > MAX_MEANS:
         raise ValueError(f"the limit on arms × objectives is {MAX_MEANS:,}; got {arms:,} × {objectives:,}")
 

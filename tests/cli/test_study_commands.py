@@ -14,7 +14,7 @@ from support.command import run
 from support.studies import ARMS, draws
 
 NEW = ("study", "new", "s.db", "--arms", ",".join(ARMS), "--objectives", "gain,cost", "--minimize", "cost")
-NEW += ("--noise", "unknown", "--seed", "0")
+NEW += ("--seed", "0", "--noise", "unknown")
 
 
 @pytest.fixture(autouse=True)
@@ -134,7 +134,7 @@ def test_rows_with_ids_count_once_even_if_two_are_equal():
 )
 def test_discrete_values_may_repeat(folder, noise, values):
     (folder / "s.db").unlink()
-    run(*NEW, "--noise", noise)
+    run(*NEW[:-1], noise)
     assert [study("tell", "fast", *values).code for _ in range(3)] == [0] * 3
     for day in ("monday", "tuesday"):
         tell_rows([f"1,fast,{values[0]},{values[1]}"] * 2, "--id", day)

@@ -88,9 +88,7 @@ def test_a_complete_table_is_answered_exactly_in_one_tell():
     table = table_of(np.full((5, 2), 0.5), items=7)
     arms, items = np.divmod(np.random.default_rng(0).permutation(35), 7)
     study = study_of(table)
-    study.tell(
-        pd.DataFrame({"item": items, "arm": arms, "x": table[arms, items, 0], "y": table[arms, items, 1]})
-    )
+    study.tell(pd.DataFrame({"item": items, "arm": arms, 0: table[arms, items, 0], 1: table[arms, items, 1]}))
     assert (study.done, study.result().answer) == (True, po.pareto_front(table.mean(axis=1)))
     assert "open" not in study.result().status
 
