@@ -8,6 +8,8 @@ import argparse
 import itertools
 import os
 import time
+from contextlib import ExitStack
+from unittest import mock
 
 import cvxpy as cp
 import numpy as np
@@ -15,6 +17,8 @@ from scipy.linalg import null_space
 
 import paretoopt as po
 from declared import nearby, timed
+from paretoopt.model import checking, compile, translate
+from paretoopt.model import linear as reading
 
 
 class Fixed(po.Problem):
@@ -121,11 +125,41 @@ def first_call(problem, given):
     return time.process_time() - start
 
 
+def compile_time(problem, shape, answer, checked):
+    with ExitStack() as stack:
+        for check in (checking.Checker, "check"), (reading, "check_atom"), (translate, "check_copies"):
+            if not checked:
+                stack.enter_context(mock.patch.object(*check, lambda *arguments: None))
+        start = time.process_time()
+        compile._union(problem, shape, answer)
+        return time.process_time() - start
+
+
+def cost_of_checking(rng):
+    """Compiling one answer, with and without the check at random points: the least of 20 times each."""
+    balls = Fixed(lambda lam: po.any_of(cp.norm(lam[k] - lam[0]) <= 1 for k in range(1, 20)))
+    cases = {
+        "a front of 4 among 20 arms, d = 3": (po.ParetoFront(), (20, 3), (0, 1, 2, 3)),
+        "the best of 20 arms": (po.problems.BestArm(), (20, 1), 0),
+        "min ≥ min, 20 arms, d = 3": (maximin(rng)[1], (20, 3), None),
+        "19 balls, d = 3": (balls, (20, 3), None),
+    }
+    print("| Compiling | Checked | Unchecked | Ratio |\n|---|---|---|---|")
+    for name, case in cases.items():
+        times = [[compile_time(*case, checked) for checked in (True, False)] for _ in range(20)]
+        checked, unchecked = 1e3 * np.min(times, axis=0)
+        print(f"| {name} | {checked:.1f} ms | {unchecked:.1f} ms | {checked / unchecked:.2f} |")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=0.3, help="CPU time for each measurement")
-    seconds = parser.parse_args().seconds
-    rng = np.random.default_rng(0)
+    parser.add_argument("--checking", action="store_true", help="time the check of a declaration instead")
+    arguments = parser.parse_args()
+    seconds, rng = arguments.seconds, np.random.default_rng(0)
+    if arguments.checking:
+        cost_of_checking(rng)
+        return
     means, problem, _ = maximin(rng)
     first_call(problem, (means, np.ones(20)))  # It compiles the kernels.
     print("| Set | A call | By hand | Ratio | First call | By hand |\n|---|---|---|---|---|---|")

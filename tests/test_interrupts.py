@@ -80,7 +80,7 @@ class Press:
 
 def compiled():
     os.environ["PARETOOPT_JIT"] = "always"
-    return po.best_response(means, [1, 1]).value == 0.25
+    return len(po.pareto_front(means)) == 2
 
 means = [[0, 1], [1, 0]]
 uses = {

@@ -7,6 +7,7 @@ A learner compiles thousands of small constraints, so they are read here from th
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from typing import Any
@@ -26,6 +27,7 @@ from cvxpy.atoms.axis_atom import AxisAtom
 from cvxpy.atoms.elementwise.elementwise import Elementwise
 from cvxpy.expressions.leaf import Leaf
 
+from paretoopt.model.checking import ATOM_SCALES, Checker, Point, check_atom, coordinates
 from paretoopt.model.piecewise import Form, as_form, largest, magnitude, smallest, sum_largest, total
 
 
@@ -132,26 +134,31 @@ _RULES: dict[Any, Any] = {
 }
 
 
-_PRODUCTS = (cp.kron, cp.conv, cp.convolve)
-"""Affine in each argument, but not in both at once."""
-
-
 def _by_probing(atom: Any, *values: Any) -> Any:
-    """Any other affine atom: find its matrix by evaluating it on each unit vector."""
-    if isinstance(atom, _PRODUCTS) and all(value.dtype == object for value in values):
-        raise NotPolyhedral
+    """Any other affine atom: find its matrix from its values at the unit vectors, and test that elsewhere."""
     base = [np.zeros(value.shape) if value.dtype == object else value for value in values]
-    offset = _dense(atom.numeric(base)).reshape(atom.shape).copy()
-    result = offset.astype(object).ravel()
-    for probe, value in zip(base, values, strict=True):
+    offset = _dense(atom.numeric(base)).reshape(atom.shape).flatten()
+    rows = np.array([Form({}, constant) for constant in offset.tolist()], dtype=object)
+    inputs, entries = list(values), list[Form]()
+    for place, (probe, value) in enumerate(zip(base, values, strict=True)):
         if value.dtype == object:
-            for place, entry in np.ndenumerate(value):
-                probe[place] = 1.0
-                column = (_dense(atom.numeric(base)).reshape(atom.shape) - offset).ravel()
-                probe[place] = 0.0
-                for n in np.flatnonzero(column):
-                    result[n] = result[n] + entry * float(column[n])
-    return result
+            inputs[place] = _symbols(len(entries), value.shape)
+            for n, entry in enumerate(value.flat):
+                probe.flat[n] = 1.0
+                column = _dense(atom.numeric(base)).reshape(atom.shape).ravel() - offset
+                probe.flat[n] = 0.0
+                for row in np.flatnonzero(column):
+                    rows[row].terms[len(entries)] = float(column[row])
+                entries.append(entry)
+    for scale in ATOM_SCALES:
+        check_atom(atom, rows, inputs, Point(coordinates(len(entries), scale)))
+    return [total([entries[n] for n in row.terms], row.terms.values()) + row.constant for row in rows]
+
+
+def _symbols(first: int, shape: tuple[int, ...]) -> Any:
+    """An array whose entries, in row order, are the flat positions from `first` on."""
+    forms = [Form({first + n: 1.0}, 0.0) for n in range(math.prod(shape))]
+    return np.array(forms, dtype=object).reshape(shape)
 
 
 def _dense(value: Any) -> Any:
@@ -176,13 +183,21 @@ class Reader:
         self._known: dict[int, tuple[Any, Any]] = {}
         first = 0
         for variable in variables:
-            symbols = np.empty(variable.size, dtype=object)
-            symbols[:] = [Form({n: 1.0}, 0.0) for n in range(first, first + variable.size)]
-            self._known[id(variable)] = variable, symbols.reshape(variable.shape)
+            self._known[id(variable)] = variable, _symbols(first, variable.shape)
             first += variable.size
+        self._checker = Checker(self._forms, first)
 
     def read(self, expression: Any) -> Any:
-        """An array of the expression's shape: of floats if it is constant, else of objects."""
+        """An array of the expression's shape: of floats if it is constant, else of objects.
+
+        It is checked against CVXPY's values of the expression, and `Misread` is raised if they differ.
+        """
+        with np.errstate(all="ignore"):
+            forms = self._forms(expression)
+            self._checker.check(expression)
+        return forms
+
+    def _forms(self, expression: Any) -> Any:
         if id(expression) not in self._known:
             self._known[id(expression)] = expression, self._evaluate(expression)
         return self._known[id(expression)][1]
@@ -190,11 +205,12 @@ class Reader:
     def _evaluate(self, expression: Any) -> Any:
         if isinstance(expression, Leaf):
             return _dense(expression.value)
-        values = [self.read(argument) for argument in expression.args]
+        values = [self._forms(argument) for argument in expression.args]
         if all(value.dtype != object for value in values):
             return _dense(expression.value).reshape(expression.shape)
         rule = _RULES.get(type(expression))
-        if rule is None and not isinstance(expression, AffAtom):
+        # Neither test is enough: `cumprod` is an `AffAtom`, and `And` calls itself affine.
+        if rule is None and not (isinstance(expression, AffAtom) and expression.is_atom_affine()):
             raise NotPolyhedral
         return np.asarray((rule or _by_probing)(expression, *values), dtype=object).reshape(expression.shape)
 

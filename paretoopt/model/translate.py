@@ -11,6 +11,7 @@ import numpy as np
 from cvxpy.atoms.affine.wraps import nonneg_wrap, nonpos_wrap
 from cvxpy.constraints import Equality, Inequality, NonNeg, Zero
 
+from paretoopt.model.checking import check_copies
 from paretoopt.model.declaration import Declaration, Entries, Group
 from paretoopt.model.elimination import MAX_PIECES, Eliminator
 from paretoopt.model.kinks import Bounder, written_out
@@ -93,10 +94,13 @@ class _Translator:
 
     def _entries(self, item: Entries) -> list[Node]:
         """One node for each entry of a constraint, in row order, or one for them all."""
-        constraint = item.constraint.tree_copy(self._constants) if self._constants else item.constraint
+        constraint = item.constraint
+        if self._constants and unknowns(item).parameters:
+            check_copies(constraint)
+            constraint = constraint.tree_copy(self._constants)
         equal = isinstance(constraint, Equality | Zero)
         if not (equal or isinstance(constraint, Inequality | NonNeg)):
-            _check_convex(constraint, item)
+            _check_curved(constraint, item)
             if item.some or item.strict:
                 raise ValueError(f"any_entry and strict need a constraint with <= or >=; got {constraint}")
             return [self._curved(constraint, self._reader.touched(constraint), False)]
@@ -104,10 +108,9 @@ class _Translator:
             raise ValueError(f"strict needs an inequality; got {constraint}")
         excess = -constraint.args[0] if isinstance(constraint, NonNeg) else constraint.expr
         try:
-            with np.errstate(invalid="ignore"):
-                forms = list(map(as_form, self._reader.read(excess).ravel()))
+            forms = list(map(as_form, self._reader.read(excess).ravel()))
         except NotPolyhedral:
-            _check_convex(constraint, item)
+            _check_curved(constraint, item)
             return [self._curved(*part, item.strict) for part in self._parts(excess, equal, item)]
         has_auxiliary = self._has_auxiliary(constraint)
         if equal:
@@ -181,12 +184,14 @@ class _Translator:
         return self.eliminator.projection(tree, constraint, strict=strict, write_out=write_out)
 
 
-def _check_convex(constraint: Any, item: Entries) -> None:
+def _check_curved(constraint: Any, item: Entries) -> None:
+    """A constraint that goes to CVXPY must be convex, and mean the same in a copy."""
     if type(constraint).__name__ == "FiniteSet" or not constraint.is_dcp():
         raise ValueError(
             f"the constraint {item.constraint} is not convex by CVXPY's DCP rules, nor piecewise linear; "
             "write it as an any_of of convex constraints"
         )
+    check_copies(constraint)
 
 
 def _check_shapes(equality: Any) -> None:
