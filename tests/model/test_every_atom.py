@@ -122,10 +122,16 @@ def calls(atom, lam):
         yield from itertools.islice((e for e in expressions if e is not None), 1)
 
 
+def domain(expression):
+    """That of a convex or concave expression. Any other is refused, or is defined everywhere."""
+    return expression.domain if expression.is_convex() or expression.is_concave() else []
+
+
 def made(atom, arguments, options, lam):
-    """The expression, if CVXPY accepts the call and can evaluate it."""
+    """The expression, if CVXPY accepts the call and can give its value and its domain."""
     with contextlib.suppress(Exception):
         expression = atom(*arguments, **options)
+        domain(expression)
         if expression.variables() == [lam] and np.size(expression.value) == expression.size:
             return expression if expression.size else None
     return None
@@ -136,7 +142,7 @@ def values_at(expression, lam, point):
     lam.value = point
     with contextlib.suppress(ValueError):
         values = np.asarray(expression.value, dtype=float).reshape(expression.shape)
-        if np.isfinite(values).all() and all(condition.value(0.0) for condition in expression.domain):
+        if np.isfinite(values).all() and all(condition.value(0.0) for condition in domain(expression)):
             return values
     return None
 
