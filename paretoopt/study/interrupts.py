@@ -8,9 +8,9 @@ is still running after `PATIENCE` is in a wait or a long computation, and is int
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]  # The wrappers in `signal` would double the time of a tell.
 import _thread
 import os
-import signal
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -27,7 +27,7 @@ def held(patience: float = PATIENCE) -> AbstractContextManager[Any]:
     """A block in which Ctrl-C waits. Within another such block, it waits for the end of the outer one."""
     if _innermost is not None and not _innermost.lifted and _innermost.patience >= patience:
         return _NO_HOLD
-    handler = signal.getsignal(signal.SIGINT)
+    handler = _signal.getsignal(_signal.SIGINT)
     return _Hold(handler, patience) if callable(handler) and _in_main_thread() else _NO_HOLD
 
 
@@ -75,7 +75,7 @@ class _Hold:
 
     def __enter__(self) -> None:
         global _innermost
-        signal.signal(signal.SIGINT, self._on_signal)
+        _signal.signal(_signal.SIGINT, self._on_signal)
         _innermost = self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -88,9 +88,9 @@ class _Hold:
     def uninstall(self) -> None:
         global _innermost
         _innermost = self._outer
-        found = signal.signal(signal.SIGINT, self.handler)
+        found = _signal.signal(_signal.SIGINT, self.handler)
         if found != self._on_signal:  # The user's function has set a handler, which may call this one.
-            signal.signal(signal.SIGINT, found)
+            _signal.signal(_signal.SIGINT, found)
         self.lifted = True
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
@@ -119,7 +119,7 @@ class _Hold:
         pressed, self.pressed = self.pressed, False
         if pressed:
             try:
-                self.handler(signal.SIGINT, frame)
+                self.handler(_signal.SIGINT, frame)
             except BaseException as error:
                 self.raised = error
         if self.raised is not None:
