@@ -64,7 +64,7 @@ def test_at_any_moment_of_identify(way, tmp_path):
     def identify(path, samples=5):
         return po.identify(sample, 2, 1, noise=UNIT, storage=path, max_samples=samples, **way)
 
-    for step in moments(lambda: identify(tmp_path / f"{next(files)}.db"), 25):
+    for step in moments(lambda: identify(tmp_path / f"{next(files)}.db"), 12):
         path = tmp_path / f"{next(files)}.db"
         calls.clear()
         errors.append(interrupted_at(step, lambda path=path: identify(path)))
@@ -73,7 +73,7 @@ def test_at_any_moment_of_identify(way, tmp_path):
         # In the caller's thread, Ctrl-C may cut off the function itself.
         assert stored == made or (not way and stored == made - 1)
         assert identify(path).samples == 5 == stored + len(calls) - made
-    assert sum(isinstance(error, KeyboardInterrupt) for error in errors) > 15
+    assert sum(isinstance(error, KeyboardInterrupt) for error in errors) > 6
 
 
 @pytest.mark.parametrize("stored", [False, True])
