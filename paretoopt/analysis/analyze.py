@@ -12,6 +12,7 @@ from paretoopt.learning.result import Result
 from paretoopt.learning.settings import Settings
 from paretoopt.noise.models import Bernoulli, Gaussian
 from paretoopt.tables.arguments import read_argument
+from paretoopt.tables.forms import with_limits
 from paretoopt.tables.reader import name_of
 from paretoopt.tables.sheet import ParsedTable
 
@@ -86,6 +87,7 @@ def analyze(
         metric=metric,
         value=value,
         failed=failed,
+        about=(minimize, problem, noise),
     )
     question = Question(noise, problem, minimize, delta, once, pooled)
     return analyze_table(parsed, question, name_of(table))[0]
@@ -119,6 +121,7 @@ def analyze_table(
         seed=question.seed,
     )
     try:
+        table = with_limits(table, settings.noise)
         check_table(table, settings.noise)
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None

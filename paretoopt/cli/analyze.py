@@ -13,7 +13,7 @@ from paretoopt.cli.output import counted, print_json, say
 from paretoopt.cli.pictures import save_analysis
 from paretoopt.cli.question_flags import QuestionFlags
 from paretoopt.cli.report import facts_json, listed, print_arms, print_facts, print_verdict, result_json
-from paretoopt.cli.table_flags import FormFlags, Objectives, TableFlags
+from paretoopt.cli.table_flags import FormFlags, Objectives, TableFlags, names_in
 
 if TYPE_CHECKING:
     from paretoopt.learning.learner import Learner
@@ -65,7 +65,11 @@ def analyze(
 ) -> None:
     """Say what a finished table settles, and by how much the arms differ."""
     columns = other.with_guardrails(objectives)
-    table = layout.parse(file, columns, independent_rows=True, **form.request(columns))
+    mentioned = names_in(
+        front.minimize, front.epsilon, noise.noise, other.margin, *(noise.sigma or "").split(";")
+    )
+    request = form.request(columns) | {"mentioned": mentioned, "guardrails": other.guardrail_names()}
+    table = layout.parse(file, columns, independent_rows=True, **request)
 
     from paretoopt.analysis.analyze import Question, analyze_table
     from paretoopt.noise.models import Gaussian

@@ -44,9 +44,12 @@ class QuestionFlags:
         if objectives is None:
             return None
         names = split(objectives, "--objectives")
-        for name, _, _ in self._guardrails():
+        for name in self.guardrail_names():
             names += [] if matches(name, names) else [name]
         return names
+
+    def guardrail_names(self) -> list[str]:
+        return [name for name, _, _ in self._guardrails()]
 
     def problem(self, flags: ProblemFlags, table: "ParsedTable", objectives: str | None) -> "Problem":
         """`objectives` is the flag as it was given. A guardrail that it names is an objective too."""

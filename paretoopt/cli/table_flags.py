@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from paretoopt.cli.output import note
-from paretoopt.tables.request import Layout, Request, split
+from paretoopt.tables.request import Layout, Request, pairs, split
 
 if TYPE_CHECKING:
     from paretoopt.tables.sheet import ParsedTable
@@ -18,7 +19,7 @@ _DECIMALS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 
 
 Objectives = Annotated[
-    str | None, Option(metavar="A,B", help="The columns to compare on. By default, all that hold numbers.")
+    str | None, Option(metavar="A,B", help="The columns to compare on. By default, all measurements.")
 ]
 
 
@@ -124,7 +125,9 @@ class FormFlags:
     value: Annotated[str | None, Option(metavar="COLUMN", help="In a long table, the measurements.")] = None
     failed: Annotated[
         list[str] | None,
-        Option(metavar="X=VALUE", help="The value of an empty cell of X, such as a run that crashed."),
+        Option(
+            metavar="X=VALUE", help="The value of an empty or infinite cell of X, such as a run that crashed."
+        ),
     ] = None
 
     def request(self, objectives: Sequence[str] | None) -> dict[str, Any]:
@@ -148,7 +151,7 @@ class FormFlags:
             "count": self.count,
             "se": ses[""] if list(ses) == [""] else ses,
             "totals": [name for text in self.totals or () for name in split(text, "--totals")],
-            "ignore": [name for text in self.ignore or () for name in split(text, "--ignore")],
+            "ignore": ",".join(self.ignore or ()),
             "sd": sds[""] if list(sds) == [""] else sds,
             "metric": self.metric,
             "value": self.value,
@@ -158,9 +161,18 @@ class FormFlags:
 
 def _pairs(texts: list[str] | None, flag: str) -> dict[str, str]:
     """The NAME=ITEM pairs of a flag that may be repeated. An item with no name comes under ""."""
-    pairs: dict[str, str] = {}
-    for item in (item for text in texts or () for item in split(text, flag)):
-        name, _, value = map(str.strip, item.rpartition("="))
-        if pairs.setdefault(name, value) != value:
+    found: dict[str, str] = {}
+    for name, value in (pair for text in texts or () for pair in pairs(text, flag)):
+        if found.setdefault(name, value) != value:
             raise ValueError(f"{flag} takes one pair X=… for each objective X; got {','.join(texts or ())!r}")
-    return pairs
+    return found
+
+
+def names_in(*flags: str | list[str] | None) -> list[str]:
+    """Whatever may be the name of a column in some flags: each item, and the NAME of each pair."""
+    names = []
+    for given in flags:
+        for text in [given] if isinstance(given, str) else given or ():
+            with suppress(ValueError):  # The flag's own parser will say what is wrong.
+                names += [*split(text, ""), *(name for name, _ in pairs(text, ""))]
+    return names

@@ -1,9 +1,12 @@
 """The arguments of `analyze` that say how to read its table, checked and made into a request."""
 
 import os
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from numbers import Integral
 from typing import Any
+
+import numpy as np
 
 from paretoopt.inputs import as_floats, is_frame, is_labelled
 from paretoopt.tables.reader import read_table
@@ -11,14 +14,36 @@ from paretoopt.tables.request import Request
 from paretoopt.tables.sheet import ParsedTable
 
 
-def read_argument(table: Any, **given: Any) -> ParsedTable:
-    """Read a finished table of samples. The keywords are those of `analyze`, with None for the default."""
+def read_argument(table: Any, *, about: Iterable[Any] = (), **given: Any) -> ParsedTable:
+    """Read a finished table of samples. The keywords are those of `analyze`, with None for the default.
+
+    `about` holds its other arguments that may name objectives. What the reader chose is shown as warnings.
+    """
     if not (is_frame(table) or isinstance(table, str | os.PathLike)):
         raise TypeError(f"table must be a data frame or a path; got a {type(table).__name__}")
     failed = given.pop("failed", None)
     fields = {name: _CHECKS[name](value, name) for name, value in given.items() if value is not None}
-    request = Request(**fields, failed=_failures(failed, fields.get("objectives")), independent_rows=True)
-    return read_table(table, request)
+    failures = _failures(failed, fields.get("objectives"))
+    request = Request(**fields, failed=failures, mentioned=list(_names_in(about)), independent_rows=True)
+    parsed = read_table(table, request)
+    for remark in parsed.remarks:
+        warnings.warn(remark, stacklevel=3)
+    return parsed
+
+
+def _names_in(given: Any, depth: int = 8) -> Iterator[str]:
+    """The names in an argument: as text, in a list, as keys, or in the settings of a problem or a noise."""
+    if isinstance(given, str):
+        yield given
+    elif not depth or (isinstance(given, np.ndarray) and given.dtype.kind not in "OU"):
+        return
+    elif is_labelled(given):
+        yield from _names_in([part for pair in given.items() for part in pair], depth - 1)
+    elif isinstance(given, Collection):
+        for part in given:
+            yield from _names_in(part, depth - 1)
+    else:
+        yield from _names_in(list(getattr(given, "__dict__", {}).values()), depth - 1)
 
 
 def _columns(given: Any, what: str) -> list[str]:

@@ -1,39 +1,76 @@
-"""Whether the rows of a table are what an analysis takes them for: independent samples of its arms."""
+"""Whether the rows of a table are what an analysis takes them for: samples of its arms, on its objectives."""
 
 import re
+from collections.abc import Iterator, Mapping
 
 import numpy as np
-from scipy.special import chdtrc
 
+from paretoopt.tables.cells import is_duration, is_number, number
+from paretoopt.tables.columns import Columns
+from paretoopt.tables.forms import among
+from paretoopt.tables.header import Header, is_export
+from paretoopt.tables.labels import Labels, crossed
 from paretoopt.tables.request import Request, flag, fold, listing, words
 from paretoopt.tables.sheet import Grouping, ParsedTable
-from paretoopt.tables.slips import id_columns
+from paretoopt.tables.summaries import summary_notes
 from paretoopt_solvers.arrays import Floats, Ints
-
-FALSE_ALARMS = 0.003
-"""The share of tables of independent Gaussian rows in which some column may be said to group them."""
 
 _RUN_STATE = re.compile(r"completed?|finished|done|ok|success|pruned|fail(ed|ure)?|error|crashed|running")
 _METRIC = re.compile(r"(metric|measure|measurement|variable|kpi|objective|indicator|quantity|trait)(name)?")
 _VALUE = re.compile(r"(metric)?(values?|val|result|score|amount|reading|measurement)")
-_COUNT = re.compile(r"n|n?(count|obs|samples|samplesize|runs|trials|visitors|users|sessions|impressions)")
-_MEANS = {"mean", "avg", "average", "median"}
-_SPREADS = {"sd", "std", "stdev", "stddev", "deviation", "se", "sem", "stderr", "var", "variance", "ci"}
+_FOLD = re.compile(r"k?folds?|splits?|cv|(fold|split)(id|no|nr|idx)")
+_REPLICATE = re.compile(
+    r"(rep|repeat|repetition|replicate|replication|seed|fold|split|run|trial|sample|attempt|epoch|iteration"
+    r"|round|item|id|question|plot|day|date|week|month|year|time|timestamp)s?"
+)
+_ITEMS = {"item", "id", "question", "prompt", "doc"}
+_MEASURE = (
+    r"(?:[nuµμm]?s(?:ec)?|(?:nano|micro|milli)?seconds?|min(?:ute)?s?|hr?|hours?|days?|[kKMGT]i?[Bb]|B|bytes?"
+    r"|[kmuµμ]?g|lbs?|oz|[kcm]m|m[lL]|[km]?Wh?|k?J|°[CF]|%|percent|USD|EUR|GBP|JPY|[$€£¥]|ops?)"
+)
+_UNIT = re.compile(rf"{_MEASURE}(?:/\w+)?")
+_FEW = 10
+"""A column of variants has no more values than this, and a column of items has more."""
 
 
-def check_design(table: ParsedTable, request: Request) -> list[str]:
+def check_units(table: ParsedTable, others: Mapping[str, Labels], measures: Labels | None) -> None:
+    """Refuse a column that says that the values of one objective are in several units."""
+    for name, labels in others.items():
+        units = [unit for unit in labels.names[:100] if unit]
+        known = [unit for unit in units if _UNIT.fullmatch(unit)]
+        subject = [word for word in words(name) if word not in ("unit", "units", "uom", "currency")]
+        if subject != words(name):
+            # dose_unit speaks of the column dose, which is no objective.
+            is_unit = (known or any("/" in unit for unit in units)) and "".join(subject) not in map(
+                fold, others
+            )
+        else:
+            is_unit = known == units and any(len(unit) > 1 for unit in units)
+        if len(units) < 2 or not is_unit:
+            continue
+        measure = np.zeros_like(labels.codes) if measures is None else measures.codes
+        given = ~labels.blank
+        if len(np.unique(crossed(measure, labels.codes)[given])) > len(np.unique(measure[given])):
+            raise ValueError(
+                f"column {name!r} gives several units ({listing(units, 4)}), and values in different units "
+                "cannot be compared. Convert them to one unit, or write each duration as in 950ns"
+            )
+
+
+def check_design(table: ParsedTable, request: Request, header: Header, columns: Columns) -> list[str]:
     """Refuse a table that plainly has no row for each sample, and return a note on each lesser sign."""
-    ids = id_columns(table, request)
-    measured = {name: table.values[:, c] for c, name in enumerate(table.objectives) if name not in ids}
     if request.arm is None:
         _check_arm_column(table)
     if request.metric is None:
-        _check_not_long(table, measured)
-    if request.count:
-        return []
-    if request.block or request.unit:  # The residuals from the arms' means still hold the blocks' effects.
-        return _summary_notes(table, request)
-    return _summary_notes(table, request) + _group_notes(table, measured)
+        _check_not_long(table)
+    if request.folds is None:
+        _check_no_folds(table)
+    names = [*table.objectives, *(header.names[c] for c in columns.others)]
+    notes = summary_notes(table, request, names, [header.names[c] for c in header.lists])
+    if not (request.measured or request.count or is_export(header.names)):
+        durations = [name for name, c in columns.objectives.items() if any(map(is_duration, header.cells(c)))]
+        _check_objectives(table, request, durations)
+    return notes
 
 
 def _check_arm_column(table: ParsedTable) -> None:
@@ -49,21 +86,18 @@ def _check_arm_column(table: ParsedTable) -> None:
         )
 
 
-def _check_not_long(table: ParsedTable, measured: dict[str, Floats]) -> None:
+def _check_not_long(table: ParsedTable) -> None:
     """Refuse a column of several quantities, beside one that says which each row holds.
 
     That takes two of three signs: a name like `metric`, a name like `value`, and scales far apart.
     """
-    for name, values in measured.items():
+    for name, values in zip(table.objectives, table.values.T, strict=True):
         called_value = bool(_VALUE.fullmatch(fold(name)))
-        if not called_value and len(measured) > 1:
-            continue
         for column in table.groupings:
             called_metric = bool(_METRIC.fullmatch(fold(column.name)))
-            groups = column.labels
-            if not (groups.any() and (called_metric or called_value)):
+            if not ((called_metric or called_value) and column.labels.any()):
                 continue
-            if (called_metric and called_value) or _scales_differ(groups, values):
+            if (called_metric and called_value) or _scales_differ(column.labels, values):
                 raise ValueError(
                     f"this is a long table: column {column.name!r} ({listing(column.examples, 4)}) says what "
                     f"{name!r} measures in each row, and different measures cannot be averaged. Pass "
@@ -76,7 +110,7 @@ def _check_not_long(table: ParsedTable, measured: dict[str, Floats]) -> None:
 def _scales_differ(groups: Ints, values: Floats) -> bool:
     """Whether, of a few groups, the largest in size is ten times the smallest, and ten times as spread."""
     sizes = np.bincount(groups)
-    if len(sizes) > 32 or sizes.min() < 3:
+    if len(sizes) > 32 or sizes.min() < 3 or not np.isfinite(values).all():
         return False
     magnitudes = np.bincount(groups, np.abs(values)) / sizes
     small = values[groups == magnitudes.argmin()]
@@ -84,93 +118,95 @@ def _scales_differ(groups: Ints, values: Floats) -> bool:
     return bool(np.abs(large).min() > 10 * np.abs(small).mean() and np.ptp(large) > 10 * np.ptp(small))
 
 
-def _summary_notes(table: ParsedTable, request: Request) -> list[str]:
-    """Refuse or note columns such as n, mean and sd, which say that a row sums up many samples."""
-    one_row_an_arm = len(table.arm) == len(table.arms)
-    if request.objectives and not one_row_an_arm:
-        return []  # The means of batches are samples too.
-    names = [*table.objectives, *(column.name for column in table.groupings)]
-    counts = [name for name in names if _COUNT.fullmatch(fold(name))]
-    spreads = [name for name in names if _SPREADS.intersection(words(name))]
-    means = [name for name in names if _MEANS.intersection(words(name))]
-    signs = bool(counts) + bool(spreads) + bool(means)
-    compared = [name for name in table.objectives if name not in counts + spreads]
-    objectives = flag("--objectives", [name for name in means if name in compared] or compared or ["COLUMN"])
-    found = listing([name for name in names if name in counts + spreads + means])
-    seen = f"the rows look like summaries of many samples ({found}), but each counts as one sample"
-    if not one_row_an_arm:
-        if signs < 2 or len(compared) == len(table.objectives):
-            return []
-        return [f"Here {seen}, and its size or spread as an objective. Pass {objectives}."]
-    advice = (
-        f"Pass {flag('--count', counts[:1] or ['COLUMN'])} and, for all but rates, --sd OBJECTIVE=COLUMN. "
-        f"Or take the means as they are with `paretoopt solve FILE {objectives}`"
-    )
-    if signs >= 2 and not request.objectives:
-        raise ValueError(f"{seen}. {advice}")
-    return [f"Here {seen}. {advice}."] if signs else []
+def _check_no_folds(table: ParsedTable) -> None:
+    for name in table.block_columns:
+        if any(map(_FOLD.fullmatch, words(name))):
+            raise ValueError(
+                f"the blocks in {name!r} may be folds, which share their training data and so are not "
+                "independent. Pass --folds N, where N is the number of folds in one cross-validation, or 0 "
+                "if the blocks are no folds"
+            )
 
 
-def _group_notes(table: ParsedTable, measured: dict[str, Floats]) -> list[str]:
-    """A note on the unused column across whose values the residuals differ most, if chance is ruled out.
+def _check_objectives(table: ParsedTable, request: Request, durations: list[str]) -> None:
+    """Refuse to guess whether a column that could be a label or a setting is an objective."""
+    if len(table.objectives) == 1 and not table.groupings:
+        return  # There is nothing else that the table could be about.
+    named = among(table.objectives, [*request.mentioned, *request.guardrails, *request.failed])
+    doubts = {}
+    for name, values, is_named in zip(table.objectives, table.values.T, named, strict=True):
+        if not is_named and (doubt := _doubt(table, values, name in durations)):
+            doubts[name] = doubt
+    if doubts:
+        is_limit = among(table.objectives, request.guardrails)
+        compared = [name for name, limit in zip(table.objectives, is_limit, strict=True) if not limit]
+        plain = [name for name in compared if name not in doubts]
+        without = f"To leave that out, pass {flag('--objectives', plain)}. " if plain else ""
+        raise ValueError(
+            f"{', and '.join(f'column {name!r} {doubt}' for name, doubt in doubts.items())}, as a label or a "
+            f"setting would. {without}To compare on it, list it, as in {flag('--objectives', compared)}"
+        )
 
-    A value may shift all arms alike, or each in its own way, so both are tested. Bonferroni's inequality
-    shares `FALSE_ALARMS` among the tests.
+
+def _doubt(table: ParsedTable, values: Floats, is_duration: bool) -> str | None:
+    finite = np.isfinite(values)
+    arm, values = (table.arm, values) if finite.all() else (table.arm[finite], values[finite])
+    # The first rows rule most columns out.
+    for part in (slice(2 * len(table.arms) + 100), slice(None)):
+        some = np.zeros(len(table.arms))
+        some[arm[part]] = values[part]
+        is_constant = len(arm) > len(table.arms) and (values[part] == some[arm[part]]).all()
+        is_whole = not is_duration and (values[part] == values[part].round()).all()
+        if not (is_constant or is_whole):
+            return None
+    if is_constant:
+        return "is constant within each arm"
+    return "holds whole numbers" if ((values < 0) | (values > 1)).any() else None
+
+
+def check_variants(table: ParsedTable, request: Request) -> None:
+    """Refuse a column whose values are variants of one sample, such as two ways to score an answer.
+
+    It has a few values, which the arms share and which tell apart the rows of an arm on one item. Replicates
+    do that too, but they are named so or numbered in a row.
     """
-    if not table.groupings:
-        return []
-    residuals = {name: _residuals(table.arm, values) for name, values in measured.items()}
-    tests = []
+    for column in filter(_may_be_variants, table.groupings):
+        if not any(_tells_apart(table, column.labels, cell) for cell in _cells(table)):
+            continue
+        as_objectives = f"{flag('--metric', [column.name])} {flag('--value', table.objectives)}"
+        alone = f"To compare on each, pass {as_objectives} in place of any --objectives. "
+        raise ValueError(
+            f"column {column.name!r} ({listing(column.examples, 4)}) gives an arm several results for one "
+            "sample, and they would be averaged. To choose among them, pass "
+            f"{flag('--arm', [*table.arm_columns, column.name])}. "
+            f"{alone if len(table.objectives) == 1 and not request.metric else ''}"
+            f"If their mean is what you want, pass {flag('--ignore', [column.name])}"
+        )
+
+
+def _may_be_variants(column: Grouping) -> bool:
+    if not 0 < column.labels.max() < _FEW or any(map(_REPLICATE.fullmatch, words(column.name))):
+        return False
+    numbers = sorted(number(cell, ".") for cell in column.examples if is_number(cell))
+    return not (numbers and numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
+
+
+def _cells(table: ParsedTable) -> Iterator[Ints]:
+    """The ways to label the rows that are one sample: by block and unit, or else by any column of items."""
+    if given := [labels for labels in (table.block, table.unit) if labels is not None]:
+        yield crossed(table.arm, *given)
+        return
     for column in table.groupings:
-        groups = column.labels
-        cells = _numbered(groups * len(table.arms) + table.arm)
-        for labels, fitted in ((groups, 1), (cells, len(table.arms))):
-            sizes = np.bincount(labels)
-            freedom = len(sizes) - fitted
-            if freedom == 0 or sizes.max() == 1:
-                continue
-            for name, residual in residuals.items():
-                between = (np.bincount(labels, residual) ** 2 / sizes).sum()
-                tests.append((chdtrc(freedom, between), freedom - between, name, column, cells))
-    if not tests:
-        return []
-    p_value, _, name, column, cells = min(tests, key=lambda test: test[:2])
-    if p_value * len(tests) > FALSE_ALARMS:
-        return []
-    return [_group_note(table, name, column, repeated=cells.max() + 1 < len(cells))]
+        holds_items = column.labels.max() >= _FEW or _ITEMS.intersection(words(column.name))
+        if holds_items and column.labels.max() < len(table.arm) - 1:
+            yield crossed(table.arm, column.labels)
 
 
-def _group_note(table: ParsedTable, objective: str, column: Grouping, repeated: bool) -> str:
-    seen = (
-        f"Column {column.name!r} groups the rows: those that share its value are more alike in {objective!r} "
-        "than independent samples would be."
-    )
-    block = flag("--block", [column.name])
-    if not repeated:
-        return f"{seen} Pass {block}."
-    return (
-        f"{seen} If its values are settings to choose among, pass "
-        f"{flag('--arm', [*table.arm_columns, column.name])}. If the arms share them, pass {block}. "
-        "Otherwise, give one row for each arm and group, with its mean."
-    )
-
-
-def _residuals(arm: Ints, values: Floats) -> Floats:
-    """Each value's distance from its arm's mean, in that arm's standard deviations.
-
-    It is cut off at 3, so that a lone outlier does not pass for a group.
-    """
-    counts = np.maximum(np.bincount(arm), 1)
-
-    def centred(column: Floats) -> Floats:
-        return column - (np.bincount(arm, column) / counts)[arm]
-
-    errors = centred(values / (np.abs(values).max() or 1.0))
-    deviations = np.sqrt(np.bincount(arm, errors**2) / np.maximum(counts - 1, 1))
-    deviations[deviations < 1e-12] = np.inf  # A constant arm has rounding errors only.
-    return centred(np.clip(errors / deviations[arm], -3, 3))
-
-
-def _numbered(labels: Ints) -> Ints:
-    """The labels as 0, 1, 2, …"""
-    return np.unique(labels, return_inverse=True)[1]
+def _tells_apart(table: ParsedTable, variant: Ints, cell: Ints) -> bool:
+    """Whether many cells have a row of nearly every variant and no more, and arms share the variants."""
+    sizes, variants = np.bincount(cell), variant.max() + 1
+    full = np.count_nonzero(sizes >= 0.75 * variants)
+    if full < min(_FEW, len(sizes) / 2) or sizes.max() > variants:
+        return False
+    is_shared = np.count_nonzero(np.bincount(table.arm * variants + variant)) > variants
+    return bool(is_shared and np.bincount(cell * variants + variant).max() == 1)

@@ -1,67 +1,75 @@
-"""A data frame or a Parquet file as a sheet. Its columns of numbers never pass through text."""
+"""A data frame as a grid. Parquet files and JSON records are read through one."""
 
-from collections.abc import Sequence
-from datetime import timedelta
-from decimal import Decimal
-from numbers import Real
-from typing import Any, BinaryIO
+import io
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from paretoopt.tables.chunks import Chunk
-from paretoopt.tables.numbers import Stored
-from paretoopt.tables.sheet import HEAD, Sheet, in_batches
-from paretoopt_solvers.arrays import Bools, Floats, Ints
-
-
-class FrameChunk(Chunk):
-    """All the rows of a pandas data frame."""
-
-    def __init__(self, rows: Ints, frame: Any) -> None:
-        self.rows = rows
-        self._frame = frame
-
-    def text(self, column: int) -> Sequence[str]:
-        cells = self._frame.iloc[:, column]
-        pairs = zip(cells.tolist(), cells.isna().tolist(), strict=True)
-        return ["" if missing else _text(cell) for cell, missing in pairs]
-
-    def cells(self, column: int) -> Sequence[str] | Floats:
-        cells = self._frame.iloc[:, column]
-        if cells.dtype.kind == "m":
-            cells = cells.dt.total_seconds()
-        return cells.to_numpy(float, na_value=np.nan) if cells.dtype.kind in "fiub" else self.text(column)
-
-    def only(self, kept: Bools) -> "FrameChunk":
-        return FrameChunk(self.rows[kept], self._frame[kept])
+from paretoopt.tables.cells import is_number
+from paretoopt.tables.grid import HEAD, Grid, head_of, text_of
+from paretoopt.tables.request import Request, listing, matches
 
 
-def _text(cell: Any) -> str:
-    if isinstance(cell, str):
-        return cell
-    is_number = isinstance(cell, Real | Decimal) and not isinstance(cell, bool | timedelta | np.timedelta64)
-    return Stored(cell) if is_number else str(cell)
-
-
-def frame_sheet(frame: Any) -> tuple[Sheet, Chunk]:
-    """The first rows as text, from which the columns are chosen, and all the rows, counted from 1.
+def frame_grid(frame: Any, request: Request, name: str = "") -> Grid:
+    """The rows of a frame, counted from 1. Its columns of numbers never pass through text.
 
     An index with a name counts as a column, and the levels of a column's name are joined by `_`.
     """
-    import pandas as pd
-
     if not isinstance(frame, pd.DataFrame):
-        frame = pd.DataFrame({name: np.asarray(frame[name]) for name in frame.columns})
-    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+        frame = pd.DataFrame({column: np.asarray(frame[column]) for column in frame.columns})
+    levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
-    names = ["_".join(map(str, name)).strip("_") if isinstance(name, tuple) else str(name) for name in frame]
-    rows = np.arange(1, len(frame) + 1)
-    head = FrameChunk(rows[:HEAD], frame.iloc[:HEAD])
-    cells = map(list, zip(*map(head.text, range(len(names))), strict=True))
-    return Sheet(in_batches(cells), column_names=names), FrameChunk(rows, frame)
+    names = ["_".join(map(str, key)).strip("_") if isinstance(key, tuple) else str(key) for key in frame]
+    frame = frame.set_axis(range(len(names)), axis=1).set_axis(range(1, len(frame) + 1))
+    start = frame.head(HEAD).astype(object).to_numpy()
+    lists = [c for c in range(len(names)) if any(map(_holds_numbers, start[:, c]))]
+    lists.sort(key=lambda c: -max(map(_size, start[:, c])))
+    measured = [c for wanted in request.measured for c in matches(wanted, names)]
+    if set(measured) & set(lists):
+        frame, names = _unpacked(frame, names, measured)
+        start, lists = frame.head(HEAD).astype(object).to_numpy(), [c for c in lists if c not in measured]
+    head = head_of(enumerate(([text_of(cell) for cell in row] for row in start), 1))
+    return Grid(head, frame, name, names, lists=lists)
 
 
-def read_parquet(file: BinaryIO) -> Any:
+def _is_list(cell: Any) -> bool:
+    return isinstance(cell, list | np.ndarray)
+
+
+def _holds_numbers(cell: Any) -> bool:
+    return _is_list(cell) and len(cell) > 0 and (_holds_numbers(cell[0]) or is_number(text_of(cell[0])))
+
+
+def _size(cell: Any) -> int:
+    return sum(map(_size, cell)) if _is_list(cell) else 1
+
+
+def _unpacked(frame: pd.DataFrame, names: list[str], measured: list[int]) -> tuple[pd.DataFrame, list[str]]:
+    """A row for each number in the lists of the measured columns, under the number of the row it came from.
+
+    In a list of lists, an inner list is a group of samples, such as those of one process. A new column
+    numbers the groups.
+    """
+    title = names[measured[0]]
+    frame = _one_level(frame, names, measured)
+    if frame[measured[0]].map(_is_list).any():
+        frame[len(names)] = np.arange(len(frame))
+        return _one_level(frame, names, measured), [*names, f"{title}.group"]
+    return frame, names
+
+
+def _one_level(frame: pd.DataFrame, names: list[str], measured: list[int]) -> pd.DataFrame:
+    lengths = np.array([[len(cell) if _is_list(cell) else -1 for cell in frame[c]] for c in measured])
+    if (unequal := (lengths != lengths[0]).any(axis=0)).any():
+        raise ValueError(
+            f"row {frame.index[unequal.argmax()]}: {listing([names[c] for c in measured])} are not all lists "
+            "of one length. Name only lists of the same samples in --objectives"
+        )
+    return frame.explode(measured)
+
+
+def read_parquet(data: bytes) -> pd.DataFrame:
     try:
         import pyarrow.parquet
     except ImportError:
@@ -69,6 +77,6 @@ def read_parquet(file: BinaryIO) -> Any:
             "reading Parquet needs the 'parquet' extra: install paretoopt[parquet], or save the table as CSV"
         ) from None
     try:
-        return pyarrow.parquet.ParquetFile(file).read().to_pandas()
+        return pyarrow.parquet.ParquetFile(io.BytesIO(data)).read().to_pandas()
     except (pyarrow.ArrowException, OSError) as error:
         raise ValueError(f"this is Parquet, but it is damaged or cut short ({error})") from None

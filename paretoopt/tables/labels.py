@@ -1,88 +1,122 @@
-"""The columns that name things: arms, blocks, and the measures of a long table."""
+"""The columns that name things: arms, blocks, units, and the measures of a long table."""
 
-from collections.abc import Sequence
-from itertools import repeat
+import math
+import re
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from paretoopt.tables.chunks import Chunk
+from paretoopt.tables.cells import Stored, number
+from paretoopt.tables.grid import Column
 from paretoopt.tables.request import Request, all_such, listing, tidy
-from paretoopt_solvers.arrays import Ints
+from paretoopt_solvers.arrays import Bools, Ints
 
-_NEW = -2
+EXACT_DIGITS = 15
+"""A longer label is compared as text, since a float would round it."""
+
+_WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,](?!000$)0+|(-?(?:0|[1-9]\d*))\.000")
 
 
+@dataclass(frozen=True, eq=False)
 class Labels:
-    """Gives each name a position, in order of first appearance. Several columns make a combination."""
+    """A label for each row."""
 
-    def __init__(self, columns: dict[str, int], noun: str) -> None:
-        self.names: dict[str, int] = {}
-        self._typed: dict[str, int] = {}
-        self._unnamed: list[int] = []
-        self._columns = columns
-        self.noun = noun
-        self._each_once = False
+    codes: Ints
+    """From 0, in order of first appearance. Groups that are numbers are in order of value."""
+    names: list[str]
+    """The first spelling of each. Empty where the labels were never text."""
+    blank: Bools
 
-    def positions(self, chunk: Chunk) -> Ints:
-        """A row with no name gets −1, and `check` refuses it."""
-        cells = self._cells(chunk)
-        positions = np.fromiter(map(self._typed.get, cells, repeat(_NEW)), np.int64, len(cells))
-        for n in np.flatnonzero((positions == _NEW) | self._each_once).tolist():
-            positions[n] = self._meet(chunk.rows.item(n), cells[n])
-        self._unnamed += chunk.rows[positions < 0].tolist()
-        return positions
-
-    def check(self) -> None:
-        if self._unnamed:
-            row = self._unnamed[0]
-            raise ValueError(
-                f"row {row}, column {listing(list(self._columns))} is empty. Name the {self.noun}, "
-                f"or leave out a row of units or totals with --skip-rows {row}{all_such(self._unnamed)}"
-            )
-
-    def _cells(self, chunk: Chunk) -> Sequence[str]:
-        columns = [chunk.text(c) for c in self._columns.values()]
-        if not columns:
-            return [f"row {number}" for number in chunk.rows.tolist()]
-        if len(columns) == 1:
-            return columns[0]
-        rows = list(zip(*columns, strict=True))
-        names = {row: self._combination(row) for row in set(rows)}
-        return [names[row] for row in rows]
-
-    def _combination(self, row: Sequence[str]) -> str:
-        """A name such as `depth=3 rate=0.1`. It is empty if all its cells are."""
-        cells = dict(zip(self._columns, map(tidy, row), strict=True))
-        return " ".join(f"{name}={cell}" for name, cell in cells.items()) if any(cells.values()) else ""
-
-    def _meet(self, row: int, cell: str) -> int:
-        if cell not in self._typed:
-            name = tidy(cell)
-            self._typed[cell] = self.names.setdefault(name, len(self.names)) if name else -1
-        return self._typed[cell]
+    def rows_with(self, chosen: list[bool]) -> Bools:
+        """Which rows have one of the chosen names."""
+        return np.array(chosen)[self.codes] if any(chosen) else np.zeros(len(self.codes), bool)
 
 
-class Arms(Labels):
-    """Arms are limited in number, and a table of means has each of them once."""
+def numbered(labels: Ints) -> Ints:
+    """Whole numbers as 0, 1, 2, … in order of first appearance."""
+    return pd.factorize(labels)[0]
 
-    def __init__(self, columns: dict[str, int], request: Request) -> None:
-        super().__init__(columns, "arm")
-        self._first_rows: dict[int, int] = {}
-        self._each_once = request.one_row_an_arm
-        self._most = request.max_arms
 
-    def _meet(self, row: int, cell: str) -> int:
-        arm = super()._meet(row, cell)
-        first = self._first_rows.setdefault(arm, row)
-        if self._each_once and first != row and arm >= 0:
-            raise ValueError(
-                f"arm {tidy(cell)!r} is in rows {first} and {row}, but a table of "
-                "means has one row for each arm. For a table of observations, use `paretoopt analyze`. "
-                "If another column names the arms, pass --arm"
-            )
-        if arm == self._most:
-            raise ValueError(
-                f"row {row} brings arm number {arm + 1:,}, and the limit is {arm:,}. "
-                "Check that --arm names the right column"
-            )
-        return arm
+def crossed(first: Ints, *others: Ints) -> Ints:
+    """A label for each combination of labels."""
+    for other in others:
+        first = numbered(first * (other.max() + 1) + other)
+    return first
+
+
+def name_labels(column: Column, mark: str) -> Labels:
+    """Labels that are names, as those of arms are. 3 and 3.0 are one, but 3.1 and 3.10 may be versions."""
+
+    def key(name: str) -> str:
+        whole = _WHOLE.fullmatch(name)
+        return name if not whole or (whole[2] and mark == ",") else whole[1] or whole[2]
+
+    return _labels(column, key)
+
+
+def group_labels(column: Column, mark: str) -> Labels:
+    """Labels that only tell groups of rows apart. All spellings of a number are one label."""
+    if column.is_typed:
+        codes = pd.factorize(column.series, sort=True)[0]
+        blank = codes < 0
+        codes[blank] = codes.max() + 1
+        return Labels(codes, [], blank)
+
+    def key(name: str) -> Hashable:
+        if name[:1].isalpha() or len(name) > EXACT_DIGITS:
+            return name
+        readings = (number(name, mark), number(name, "."), number(name, ","))
+        return next(filter(math.isfinite, readings), name)
+
+    return _labels(column, key)
+
+
+def _labels(column: Column, key: Callable[[str], Hashable]) -> Labels:
+    codes, cells = column.distinct
+    names = [cell if isinstance(cell, Stored) else tidy(cell) for cell in cells]
+    keys = list(map(key, names))
+    are_numbers = all(isinstance(key, float) or not key for key in keys)
+    if are_numbers or len(set(keys)) < len(keys):
+        merged = pd.factorize(np.array(keys, object), sort=are_numbers)[0]
+        codes, names = merged[codes], [names[n] for n in np.unique(merged, return_index=True)[1]]
+    blank = codes == names.index("") if "" in names else np.zeros(len(codes), bool)
+    return Labels(codes, list(map(str, names)), blank)
+
+
+def combined(parts: Mapping[str, Labels], rows: Ints, noun: str) -> Ints:
+    """Each row's combination of the labels in some columns. A row with none at all is refused."""
+    blank = np.logical_and.reduce([labels.blank for labels in parts.values()])
+    if unnamed := np.unique(rows[blank]).tolist():
+        raise ValueError(
+            f"row {unnamed[0]}, column {listing(list(parts))} is empty. Name the {noun}, "
+            f"or leave out a row of units or totals with --skip-rows {unnamed[0]}{all_such(unnamed)}"
+        )
+    return crossed(*(labels.codes for labels in parts.values()))
+
+
+def read_arms(parts: Mapping[str, Labels], rows: Ints, request: Request) -> tuple[Ints, list[str]]:
+    """Each row's arm, and the arms' names: such as `depth=3 rate=0.1` if they have several columns."""
+    arm = combined(parts, rows, "arm") if parts else np.arange(len(rows))
+    if arm.max() >= request.max_arms:
+        raise ValueError(
+            f"row {rows[(arm == request.max_arms).argmax()]} brings arm number {request.max_arms + 1:,}, and "
+            f"the limit is {request.max_arms:,}. Check that --arm names the right column"
+        )
+    if len(parts) == 1:
+        names = next(iter(parts.values())).names
+    else:
+        names = [
+            " ".join(f"{column}={part.names[part.codes[n]]}" for column, part in parts.items())
+            or f"row {rows[n]}"
+            for n in np.unique(arm, return_index=True)[1]
+        ]
+    if request.one_row_an_arm and len(names) < len(rows):
+        n = int((arm != np.arange(len(arm))).argmax())
+        raise ValueError(
+            f"arm {names[arm[n]]!r} is in rows {rows[arm[n]]} and {rows[n]}, but a table of "
+            "means has one row for each arm. For a table of observations, use `paretoopt analyze`. "
+            "If another column names the arms, pass --arm"
+        )
+    return arm, names

@@ -1,204 +1,145 @@
-"""Cells to numbers, under a decimal point or a decimal comma."""
+"""Columns to numbers, under one decimal mark for the whole table."""
 
 import math
-import re
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import NamedTuple
 
 import numpy as np
 
+from paretoopt.tables.cells import is_duration, is_missing, is_word, number, seconds, truth, value
+from paretoopt.tables.grid import Column, text_of
 from paretoopt.tables.request import all_such, tidy
 from paretoopt_solvers.arrays import Bools, Floats, Ints
 
-Kind = Literal["numbers", "words", "durations", "any"]
-"""What a column holds. The values of a long table may be of any kind."""
-
-_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-_FEW = 8
-_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none"}
-_DURATION = re.compile(r"-?(\d+ days?,? \+?)?\d+:[0-5]\d:[0-5]\d(\.\d+)?|\d+ days?|P(\d+D)?T[\d.HMS]+[HMS]")
-_TO_ASCII = {0x2212: "-", 0x2019: "'", 0x202F: " ", 0x2009: " "} | {
-    wide: chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF5F)
-}
-_PLAIN = {mark: re.compile(rf"[0-9eE+\- {mark}]*") for mark in ".,"}
-_NUMBER = {
-    mark: re.compile(
-        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}([{other} '])\d{{3}}(?:\1\d{{3}})*)(?:[{mark}]\d+)?"
-        rf"|[{mark}]\d+|\d+\.)(?:[eE][+-]?\d+)?"
-    )
-    for mark, other in (".,", ",.")
-}
+Reading = Callable[[str, str], float]
+"""From the text of a cell and a decimal mark to its value."""
 
 
-class Stored(str):
-    """The text of what a workbook or JSON holds as a number, so that no decimal mark is in question."""
+class Cell(NamedTuple):
+    """A cell, as a message names it."""
 
-    __slots__ = ()
-
-
-def number(cell: str, mark: str) -> float:
-    """The finite value of a cell, which may group its thousands; NaN if it has none."""
-    if not isinstance(cell, Stored):
-        text = tidy(cell).translate(_TO_ASCII)
-        if not _NUMBER[mark].fullmatch(text):
-            return math.nan
-        cell = re.sub(rf"[^\deE+\-{mark}]", "", text).replace(mark, ".")
-    value = float(cell)
-    return value if math.isfinite(value) else math.nan
-
-
-def is_word(cell: str) -> bool:
-    """Whether a cell says yes, no, true or false."""
-    return tidy(cell).lower() in _WORDS
-
-
-def is_number(cell: str) -> bool:
-    """Whether a cell is a number under either decimal mark."""
-    return not (math.isnan(number(cell, ".")) and math.isnan(number(cell, ",")))
-
-
-def is_fraction(cell: str) -> bool:
-    """Whether a cell is a number that is not whole, under either decimal mark."""
-    return any(number(cell, mark) % 1 > 0 for mark in ".,")
-
-
-def is_missing(cell: str) -> bool:
-    """Whether a cell is empty, or says so as R, pandas or a spreadsheet does."""
-    return tidy(cell).lower() in _MISSING
-
-
-def kind_of(cells: Iterable[str]) -> Kind:
-    """What a column holds, going by its first cell that holds anything."""
-    first = next((cell for cell in cells if not is_missing(cell)), "")
-    return "words" if is_word(first) else "durations" if _DURATION.fullmatch(tidy(first)) else "numbers"
-
-
-def _seconds(cells: Sequence[str]) -> Floats:
-    """Only a duration with one reading gets to pandas, which would take a bare 5 for nanoseconds."""
-    import pandas as pd
-
-    durations = [cell if _DURATION.fullmatch(cell) else None for cell in map(tidy, cells)]
-    return pd.to_timedelta(durations, errors="coerce").total_seconds().to_numpy()
-
-
-def _column(cells: Sequence[str] | Floats, mark: str, kind: Kind) -> Floats:
-    """The value of each cell; not finite where it has none."""
-    if isinstance(cells, np.ndarray):
-        return cells
-    if kind == "words":
-        return np.array([_WORDS.get(tidy(cell).lower(), math.nan) for cell in cells])
-    if kind == "durations":
-        return _seconds(cells)
-    if _PLAIN[mark].fullmatch("".join(cells)):
-        with suppress(ValueError):
-            plain = cells if mark == "." else [cell.replace(",", ".") for cell in cells]
-            return np.fromiter(map(float, plain), float, len(cells))
-    values = np.array([number(cell, mark) for cell in cells])
-    if kind == "any":
-        kinds = {kind_of([cells[n]]) for n in np.flatnonzero(np.isnan(values)).tolist()}
-        for other in kinds - {"numbers"}:
-            values = np.where(np.isnan(values), _column(cells, mark, other), values)
-    return values
-
-
-@dataclass(frozen=True, order=True)
-class _Cell:
     row: int
-    column: int
+    column: str
     text: str
 
+    @property
+    def place(self) -> str:
+        return f"row {self.row}, column {self.column!r}"
 
-class Numbers:
-    """Reads the numeric columns under each decimal mark at once, until the cells rule one out."""
 
-    def __init__(self, names: Sequence[str], kinds: Sequence[Kind], decimal: str | None) -> None:
-        self._names = names
-        self._kinds = kinds
-        self._blocks: dict[str, list[Floats]] = {mark: [] for mark in decimal or ".,"}
-        self._first_row = 0
-        self._refuted: dict[str, _Cell] = {}
-        """The first cell that is no number under each mark."""
-        self._bad_rows: dict[str, list[int]] = {mark: [] for mark in self._blocks}
-        self._two_readings: _Cell | None = None
+class Mark(NamedTuple):
+    """A table's decimal mark, and the cell that shows it unless --decimal did."""
 
-    def add(self, rows: Ints, columns: Sequence[Sequence[str] | Floats], may_be_empty: Bools) -> None:
-        """Take the cells of some rows, column by column. An empty cell, where one is allowed, is NaN."""
-        may_be_empty = np.broadcast_to(may_be_empty, (len(rows), len(columns)))
-        # A wrong mark is slow to read under, and the first few rows usually rule it out.
-        for part in (slice(None),) if self._first_row else (slice(_FEW), slice(_FEW, None)):
-            if len(rows[part]):
-                self._add(rows[part], [cells[part] for cells in columns], may_be_empty[part])
+    sign: str
+    witness: Cell | None = None
 
-    def _add(self, rows: Ints, columns: Sequence[Sequence[str] | Floats], may_be_empty: Bools) -> None:
-        def cell(i: int, c: int) -> _Cell:
-            return _Cell(int(rows[i]), int(c), tidy(str(columns[c][i])))
 
-        self._first_row = self._first_row or int(rows[0])
-        for mark, blocks in self._blocks.items():
-            pairs = zip(columns, self._kinds, strict=True)
-            blocks.append(np.column_stack([_column(cells, mark, kind) for cells, kind in pairs]))
-            bad = ~np.isfinite(blocks[-1])
-            for i, c in np.argwhere(bad & may_be_empty) if bad.any() else ():
-                bad[i, c] = not is_missing(cell(i, c).text)
-            if bad.any():
-                self._refuted.setdefault(mark, cell(*np.argwhere(bad)[0]))
-                self._bad_rows[mark] += rows[bad.any(axis=1)].tolist()
-        if len(self._blocks) == 2 and self._refuted:
-            # The mark that lasts longer is the table's own. It reads on, so that all bad rows are counted.
-            del self._blocks[min(self._refuted, key=lambda m: (self._refuted[m], -len(self._bad_rows[m])))]
-        if len(self._blocks) == 2 and self._two_readings is None:
-            differs = np.abs(self._blocks["."][-1] - self._blocks[","][-1]) > 0
-            self._two_readings = cell(*np.argwhere(differs)[0]) if differs.any() else None
+@dataclass(frozen=True)
+class NumberColumn:
+    """A column that must hold numbers, and what else it may hold."""
 
-    def values(self, separator: str | None) -> Floats:
-        """All rows so far. Refuses if both marks fit every cell and nothing else speaks for the point."""
-        for mark in self._blocks.keys() & self._refuted.keys():
-            raise ValueError(self._complaint() + all_such(self._bad_rows[mark]))
-        readings = [np.concatenate(blocks) for blocks in self._blocks.values()]
-        cell = self._two_readings
-        if len(readings) == 2 and cell is not None:
-            # 1.234 is taken at its word, except where points often group thousands: between semicolons,
-            # or in a column whose other cells are whole numbers.
-            gaps = np.abs(readings[0] - readings[1])
-            mixed = ((gaps == 0).any(axis=0) & (gaps > 0).any(axis=0)).any()
-            has_comma = (np.abs(readings[0]) > np.abs(readings[1])).any()
-            if has_comma or separator == ";" or (mixed and separator != ","):
-                raise ValueError(self._ambiguity(cell))
-        return readings[0]
+    name: str
+    cells: Column
+    read: Reading
+    may_be_empty: Bools | bool = False
+    may_be_infinite: Bools | bool = False
 
-    def _place(self, cell: _Cell) -> str:
-        return f"row {cell.row}, column {self._names[cell.column]!r}"
 
-    def _ambiguity(self, cell: _Cell) -> str:
+def reading_for(cells: Iterable[str]) -> Reading:
+    """How to read a column, going by its first cell that holds anything."""
+    first = next((cell for cell in cells if not is_missing(cell)), "")
+    return truth if is_word(first) else seconds if is_duration(first) else number
+
+
+def evident_mark(cells: Iterable[Cell]) -> Mark | None:
+    """The mark of the first cell that has a value under only one."""
+    for cell in cells:
+        if "." in cell.text or "," in cell.text:
+            fitting = [sign for sign in ".," if not math.isnan(value(cell.text, sign))]
+            if len(fitting) == 1:
+                return Mark(fitting[0], cell)
+    return None
+
+
+def settled_mark(columns: Sequence[NumberColumn], rows: Ints, separator: str | None) -> Mark:
+    """The mark of a table whose first rows fit both. If all rows do, it is the point or it must be named.
+
+    1.234 is taken at its word, except where points often group thousands: between semicolons, or in a
+    column whose other cells are whole numbers.
+    """
+    texts = [list(_distinct_cells(column, rows)) for column in columns if not column.cells.is_typed]
+    if mark := evident_mark(cell for cells in texts for cell in cells):
+        return mark
+    for cells in texts:
+        gaps = [abs(value(cell.text, ".") - value(cell.text, ",")) for cell in cells]
+        mixed = 0 in gaps and separator != ","
+        for cell, gap in zip(cells, gaps, strict=True):
+            if gap > 0 and ("," in cell.text or separator == ";" or mixed):
+                raise ValueError(
+                    f"{cell.place}: {tidy(cell.text)!r} could be {value(cell.text, '.'):g} or "
+                    f"{value(cell.text, ','):g}. Say which with --decimal point or --decimal comma"
+                )
+    return Mark(".")
+
+
+def _distinct_cells(column: NumberColumn, rows: Ints) -> Iterator[Cell]:
+    codes, cells = column.cells.distinct
+    first_rows = rows[np.unique(codes, return_index=True)[1]].tolist()
+    return (Cell(row, column.name, text) for row, text in zip(first_rows, cells, strict=True))
+
+
+def read_numbers(columns: Sequence[NumberColumn], rows: Ints, mark: Mark) -> list[Floats]:
+    """The values of each column, with NaN in an empty cell. Any cell that is not allowed is refused."""
+    numbers, faults = zip(*(_values(column, mark.sign) for column in columns), strict=True)
+    bad = np.logical_or.reduce(faults)
+    if bad.any():
+        n = int(bad.argmax())
+        column = next(column for column, fault in zip(columns, faults, strict=True) if fault[n])
+        cell = Cell(int(rows[n]), column.name, tidy(text_of(column.cells.series.iloc[n])))
+        complaint = _complaint(cell, column.read, mark, is_first=n == 0)
+        raise ValueError(complaint + all_such(np.unique(rows[bad]).tolist()))
+    return list(numbers)
+
+
+def _values(column: NumberColumn, sign: str) -> tuple[Floats, Bools]:
+    """The values, and which are not allowed."""
+    if column.cells.is_typed:
+        values = column.cells.numbers()
+    else:
+        codes, cells = column.cells.distinct
+        values = np.array([column.read(cell, sign) for cell in cells])[codes]
+    bad = ~np.isfinite(values)
+    if bad.any():
+        empty = Column(column.cells.series[bad]).where(is_missing)
+        allowed = np.isinf(values) & column.may_be_infinite
+        allowed[bad] |= empty & np.broadcast_to(column.may_be_empty, len(bad))[bad]
+        bad &= ~allowed
+    return values, bad
+
+
+def _complaint(cell: Cell, read: Reading, mark: Mark, is_first: bool) -> str:
+    text = repr(cell.text[:60])
+    if is_missing(cell.text):
         return (
-            f"{self._place(cell)}: {cell.text!r} could be {number(cell.text, '.'):g} or "
-            f"{number(cell.text, ','):g}. Say which with --decimal point or --decimal comma"
+            f"{cell.place}{f': {text} has no value' if cell.text else ' is empty'}. Fill it in, leave the "
+            f"row out with --skip-rows {cell.row}, or give `analyze` the value of a failed run with --failed"
         )
-
-    def _complaint(self) -> str:
-        earlier, cell = min(self._refuted.values()), max(self._refuted.values())
-        place = self._place(cell)
-        text = repr(cell.text[:60])
-        if is_missing(cell.text):
-            return (
-                f"{place}{f': {text} has no value' if cell.text else ' is empty'}. Fill it in, leave the row "
-                f"out with --skip-rows {cell.row}, or give `analyze` the value of a failed run with --failed"
-            )
-        if self._kinds[cell.column] == "durations":
-            return f"{place}: {text} is not a duration such as 1:34:21, as the column's first cell is"
-        if self._kinds[cell.column] == "words":
-            return f"{place}: {text} is not yes, no, true or false, as the column's first cell is"
-        if not is_number(cell.text):
-            header = f". If that row is the header, pass --header-row {cell.row}"
-            return (
-                f"{place}: {text} is not a finite number. Correct it, or leave the row out with "
-                f"--skip-rows {cell.row}{header if cell.row == self._first_row else ''}"
-            )
-        if earlier == cell:
-            return f"{place}: {text} does not have the decimal mark that --decimal names"
+    if math.isfinite(read(cell.text, "," if mark.sign == "." else ".")):
+        if mark.witness is None:
+            return f"{cell.place}: {text} does not have the decimal mark that --decimal names"
         return (
-            f"{self._place(earlier)} has {earlier.text!r}, but {place} has {text}. "
+            f"{mark.witness.place} has {tidy(mark.witness.text)!r}, but {cell.place} has {text}. "
             "Use one decimal mark throughout"
         )
+    if read is seconds:
+        return (
+            f"{cell.place}: {text} is not a duration such as 1.2s or 1:34:21, as the column's first cell is"
+        )
+    if read is truth:
+        return f"{cell.place}: {text} is not yes, no, true or false, as the column's first cell is"
+    header = f". If that row is the header, pass --header-row {cell.row}" if is_first else ""
+    return (
+        f"{cell.place}: {text} is not a finite number. Correct it, or leave the row out with "
+        f"--skip-rows {cell.row}{header}"
+    )

@@ -1,38 +1,50 @@
-"""JSON records, in a list or one on each line, as a sheet."""
+"""JSON records as data frames: in a list, one on each line, or in a list under some key."""
 
 import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from paretoopt.tables.numbers import Stored
-from paretoopt.tables.sheet import Sheet, in_batches
+import pandas as pd
 
-_DECODER = json.JSONDecoder(parse_float=Stored, parse_int=Stored, parse_constant=str, strict=False)
+from paretoopt.tables.cells import Stored
+
+_Record = tuple[tuple[str, Any], ...]
+"""A JSON object is kept as its pairs, so that a key which comes twice can be seen."""
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=tuple, parse_float=Stored, parse_int=Stored, parse_constant=str, strict=False
+)
 _SPACE = re.compile(r"\s*")
 
 
-def is_json(start: str) -> bool:
+def is_json(data: bytes) -> bool:
     """Whether a text starts as a JSON object does, or a list of objects or of lists."""
-    return bool(re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', start))
+    return bool(re.match(rb'\s*(\{\s*["}]|\[\s*[\[{\]])', data))
 
 
-def json_sheet(text: str) -> Sheet:
-    """A row for each record, counted from 1, and a column for each key."""
-    records = list(_documents(text))
-    if len(records) == 1 and isinstance(records[0], list):
-        records = records[0]
-    elif len(records) == 1 and any(isinstance(value, list | dict) for value in records[0].values()):
-        records = [None]  # One nested object could hold its table by row, by column or under some key.
-    if not all(isinstance(record, dict) for record in records):
+def json_frames(text: str) -> dict[str, pd.DataFrame]:
+    """Each list of records, by the key that it is under. A frame has a column for each key of its records."""
+    documents = list(_documents(text))
+    lists = {"": documents}
+    if len(documents) == 1 and isinstance(documents[0], list):
+        lists = {"": documents[0]}
+    elif len(documents) == 1 and any(isinstance(item, list | tuple) for _, item in documents[0]):
+        lists = {key: item for key, item in _flat(documents[0], "the file").items() if item}
+        lists = {key: item for key, item in lists.items() if "." not in key} or lists
+    lists = {key: item for key, item in lists.items() if _are_records(item)}
+    if not lists:
         raise ValueError(
             'this is JSON, but not a list of records such as [{"arm": "A", "cost": 1.5}, …]. '
             'Save it as CSV, or from pandas with to_json(orient="records")'
         )
-    cells = [dict(_cells(record)) for record in records]
-    names = list(dict.fromkeys(name for record in cells for name in record))
-    rows = ([record.get(name, "") for name in names] for record in cells)
-    return Sheet(in_batches(rows), column_names=names)
+    return {
+        key: pd.DataFrame([_flat(record, f"row {n}") for n, record in enumerate(records, 1)], dtype=object)
+        for key, records in lists.items()
+    }
+
+
+def _are_records(item: Any) -> bool:
+    return isinstance(item, list) and all(isinstance(record, tuple) for record in item)
 
 
 def _documents(text: str) -> Iterator[Any]:
@@ -40,17 +52,20 @@ def _documents(text: str) -> Iterator[Any]:
     while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         try:
             document, end = _DECODER.raw_decode(text, start)
-        except json.JSONDecodeError as error:
+        except (json.JSONDecodeError, RecursionError) as error:
             raise ValueError(f"this is JSON, but it is damaged or cut short. {error}") from None
         yield document
 
 
-def _cells(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Each key with its value as text. The key b inside the key a is called a.b."""
-    for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _cells(value, f"{prefix}{key}.")
-        elif isinstance(value, str):
-            yield prefix + key, value
-        elif value is not None:
-            yield prefix + key, json.dumps(value)
+def _flat(record: _Record, place: str, prefix: str = "") -> dict[str, Any]:
+    """The cells of a record. The key b inside the key a is called a.b."""
+    cells: dict[str, Any] = {}
+    seen = set()
+    for key, item in record:
+        name = prefix + key
+        inner = _flat(item, place, f"{name}.") if isinstance(item, tuple) else {name: item}
+        if key in seen or not cells.keys().isdisjoint(inner):
+            raise ValueError(f"{place} has the key {name!r} twice. Keep one of its values")
+        seen.add(key)
+        cells |= inner
+    return cells

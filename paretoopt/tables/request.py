@@ -1,6 +1,5 @@
 """What a caller wants from a table, and how names are matched."""
 
-import csv
 import math
 import re
 import shlex
@@ -12,6 +11,8 @@ MAX_ARMS = 1_000
 MAX_OBJECTIVES = 32
 
 _UNSEEN = re.compile(r"[\0\u200b\ufeff]|\x1b\[[0-9;]*m")
+_QUOTED = r' *"(?:[^"]|"")*" *'
+_SIDE = re.compile(rf"({_QUOTED}|[^,=\n]*)([,=\n])")
 _TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---", " *")
 
 
@@ -58,13 +59,17 @@ class Request:
     """The same for the standard error of its mean."""
     totals: Sequence[str] = ()
     """The objectives whose cells are sums, and not means, of `count` samples."""
-    ignore: Sequence[str] = ()
+    ignore: str | Sequence[str] = ()
     """The columns that are no objectives and group nothing."""
     metric: str | None = None
     value: str | None = None
     """In a long table, `metric` says what each row's `value` measures, and `objectives` are among those."""
     failed: Mapping[str, float] = field(default_factory=dict)
-    """The value of an empty cell, by objective."""
+    """The value of an empty or infinite cell, by objective."""
+    mentioned: Sequence[str] = ()
+    """The names in other arguments, such as `minimize`. A column that is named is meant as an objective."""
+    guardrails: Sequence[str] = ()
+    """The same for the columns that are read for a limit, which --objectives need not list."""
 
     def __post_init__(self) -> None:
         if (self.metric is None) != (self.value is None):
@@ -74,6 +79,8 @@ class Request:
                 raise ValueError(
                     f"{option} needs --count, which says how many samples a row sums up: a column or a number"
                 )
+        if isinstance(self.count, int) and self.count < 1:
+            raise ValueError(f"--count is a column, or a whole number from 1; got {self.count}")
         if self.folds is not None and (self.folds < 0 or self.folds == 1):
             raise ValueError(f"--folds is 2 or more, or 0 for blocks that are no folds; got {self.folds}")
         if self.folds and self.block is None and self.count is None:
@@ -100,6 +107,8 @@ class Request:
 
 def tidy(text: str) -> str:
     """A name as typed, without the differences that nobody can see."""
+    if text.isascii() and text.isprintable():
+        return text.strip()
     return unicodedata.normalize("NFC", _UNSEEN.sub("", text).strip()).replace("\xa0", " ")
 
 
@@ -133,17 +142,40 @@ def position(name: str, names: Sequence[str], flag: str, noun: str = "objectives
 
 
 def split(text: str, flag: str) -> list[str]:
-    """The items of a list with commas. An item that holds a comma goes in double quotes."""
-    items = [item.strip() for line in csv.reader(text.splitlines(), skipinitialspace=True) for item in line]
-    if not (items and all(items)):
+    """The items of a list with commas. An item, or a side of NAME=ITEM, may be in double quotes."""
+    return ["=".join(sides).strip() for sides in _items(text, flag)]
+
+
+def pairs(text: str, flag: str) -> list[tuple[str, str]]:
+    """The NAME=ITEM pairs of such a list. An item with no name comes with ""."""
+    return [("=".join(sides[:-1]).strip(), sides[-1].strip()) for sides in _items(text, flag)]
+
+
+def _items(text: str, flag: str) -> list[list[str]]:
+    """Each item of a list, cut at the equals signs that are not in quotes."""
+    items: list[list[str]] = [[]]
+    for side, end in _SIDE.findall(text.rstrip("\r\n") + ","):
+        items[-1].append(unquoted(side))
+        if end != "=":
+            items.append([])
+    if not all("=".join(sides).strip() for sides in items[:-1]):
         raise ValueError(f"{flag} has an empty item in {text!r}")
-    return items
+    return items[:-1]
 
 
-def flag(option: str, names: Sequence[str]) -> str:
-    """An option with a list of names, as it would be typed in a shell."""
-    items = ['"' + name.replace('"', '""') + '"' if "," in name else name for name in names]
-    return f"{option} {shlex.quote(','.join(items))}"
+def unquoted(text: str) -> str:
+    """A name without the double quotes around it, if it has them."""
+    return text.strip()[1:-1].replace('""', '"') if re.fullmatch(_QUOTED, text) else text
+
+
+def flag(option: str, items: Sequence[str | tuple[str, str]]) -> str:
+    """An option with a list of names or of pairs, as it would be typed in a shell."""
+
+    def quoted(name: str) -> str:
+        return '"' + name.replace('"', '""') + '"' if re.search(r'[,="\n]', name) else name
+
+    texts = [quoted(item) if isinstance(item, str) else "=".join(map(quoted, item)) for item in items]
+    return f"{option} {shlex.quote(','.join(texts))}"
 
 
 def listing(names: Sequence[str], most: int = 12) -> str:

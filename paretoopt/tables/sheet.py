@@ -1,69 +1,11 @@
-"""A grid of text cells, which is what every file format is turned into, and the table read from it."""
+"""The table that is read from a file or a data frame: arms, numbers and labels, row by row."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, count, islice
 
 import numpy as np
 
 from paretoopt.tables.request import all_such
 from paretoopt_solvers.arrays import Bools, Floats, Ints
-
-HEAD = 200
-"""How many rows decide a table's layout."""
-BATCH = 512
-"""How many rows are handled at once."""
-
-Row = list[str]
-Batch = tuple[range, list[Row]]
-"""Some rows and their numbers, which are counted from 1 as a spreadsheet does."""
-
-
-def in_batches(rows: Iterable[Row]) -> Iterator[Batch]:
-    rest = iter(rows)
-    for start in count(1, BATCH):
-        if not (batch := list(islice(rest, BATCH))):
-            return
-        yield range(start, start + len(batch)), batch
-
-
-def is_filler(row: Row) -> bool:
-    """Whether a row is blank, a comment, or a rule or fence from Markdown."""
-    cells = [cell for cell in map(str.strip, row) if cell.strip("\0\x1a")]
-    if all(len(cell) >= 3 and not cell.strip("-=:") for cell in cells):
-        return True
-    return len(cells) == 1 and row[0].lstrip().startswith(("# ", "```"))
-
-
-def is_comment(row: Row) -> bool:
-    """Whether a row of any width is commented out. Above the data, such a row may still be the header."""
-    return bool(row) and row[0].startswith("# ")
-
-
-@dataclass
-class Sheet:
-    """Rows that are read once."""
-
-    batches: Iterator[Batch]
-    separator: str | None = None
-    """None in a workbook and in JSON, where a cell cannot slip into the next column."""
-    name: str = ""
-    column_names: list[str] | None = None
-    """The keys of JSON records. Other formats have their names in one of the rows."""
-    hidden_rows: list[int] = field(default_factory=list)
-    hidden_columns: set[int] = field(default_factory=set)
-    uncalculated: list[tuple[int, int]] = field(default_factory=list)
-    """The row number and the column of each formula that was saved without its result."""
-    head: list[tuple[int, Row]] = field(init=False)
-    """The first rows that hold anything."""
-
-    def __post_init__(self) -> None:
-        self.head, taken = [], []
-        while len(self.head) < HEAD and (batch := next(self.batches, None)):
-            filled = (entry for entry in zip(*batch, strict=True) if not is_filler(entry[1]))
-            self.head += islice(filled, HEAD - len(self.head))
-            taken += [batch] if self.head else []
-        self.batches = chain(taken, self.batches)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +29,7 @@ class Grouping:
     examples: list[str]
     """The distinct cells of its first rows."""
     labels: Ints
-    """For each row, the number of its group, from 0."""
+    """For each row, the number of its group, from 0. Numbers are in order of value."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +62,8 @@ class ParsedTable:
     folds: int | None = None
     """How many folds each cross-validation has, if the blocks or the samples of a row are folds."""
     summaries: Summaries | None = None
+    failures: dict[int, float] = field(default_factory=dict)
+    """The value that a failed run was given, by the position of the objective."""
     cell_rows: Floats | None = None
     """For a long table, the number in the file of each cell's row, or NaN."""
 

@@ -1,69 +1,113 @@
-"""What was read but may be no data: rows of totals, an arm spelled twice, ids, and hidden cells."""
+"""What was read but may be no data: rows of totals, a name spelled in two ways, and hidden cells."""
 
-import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 
-from paretoopt.tables.header import Columns, Header
-from paretoopt.tables.request import Request, flag, fold, gist, listing, spans, words
-from paretoopt.tables.sheet import ParsedTable, Sheet
-from paretoopt_solvers.arrays import Floats, Ints
+from paretoopt.tables.cells import is_number
+from paretoopt.tables.columns import Columns
+from paretoopt.tables.grid import Grid
+from paretoopt.tables.header import Header
+from paretoopt.tables.labels import Labels
+from paretoopt.tables.request import Request, flag, fold, gist, listing, spans
+from paretoopt.tables.sheet import ParsedTable
+from paretoopt_solvers.arrays import Bools, Floats
 
-_CENTRES = "total totals subtotal sum mean means average avg summe gesamt mittelwert somme moyenne totale"
-_OTHERS = "overall median sd std stdev stddev se sem stderr variance cv lsd min max minimum maximum count"
-_TOTALS = {*_CENTRES.split(), *_OTHERS.split(), "grandtotal", "standarddeviation", "standarderror"}
-_SPELLED = {
-    spell(word) + end for word in _TOTALS for spell in (str, str.title, str.upper) for end in ("", ":")
+_KINDS = {
+    "total": "total totals subtotal grandtotal gesamt totale",
+    "centre": "sum mean means average avg median overall summe mittelwert somme moyenne",
+    "spread": "sd std stdev stddev se sem stderr variance cv lsd standarddeviation standarderror",
+    "other": "min max minimum maximum count",
 }
+_KIND = {word: kind for kind, words in _KINDS.items() for word in words.split()}
 _PHRASE = re.compile(r"(?:.+ )?(?:(?:sub)?total|mean|average)(?: .+)?", re.IGNORECASE)
-_ID_NAME = re.compile(
-    r"(user|customer|client|session|subject|patient|run|trial|job|item|row|sample|order|record|[upg]|uu)id"
-    r"|index|idx|unnamed:0|(random)?seed|fold|(row|run|trial|rep|replicate)(number|no|nr)?"
-)
-_LOG_CHANCE = math.log(1e-4)
-"""Whole numbers are taken for an id if measurements would fall into their pattern less often than this."""
+_SUFFIXED = re.compile(r"(.+?)[ _./:(-]+([A-Za-z]+)\)?:?")
+_BY_HAND = 2_000
+"""A column of more labels than this was not typed by hand, and only its last are searched for slips."""
 
 
-def is_total(name: str) -> bool:
-    """Whether a label is like `Total:`, `Std. dev.`, `Mean (n = 3)` or `A Total`."""
-    return re.sub(r"\(.*\)|[.:*]", "", fold(name)) in _TOTALS or bool(_PHRASE.fullmatch(name.rstrip(":")))
+def total_notes(
+    table: ParsedTable, arms: Mapping[str, Labels], others: Mapping[str, Labels], request: Request
+) -> list[str]:
+    """Refuse the rows that sum up others, and note those that are only named as if they did.
 
-
-def labelled_rows(rows: Ints, cells: Sequence[str]) -> dict[int, str]:
-    """The rows with such a word in a column that otherwise counts plots or replicates."""
-    if _SPELLED.isdisjoint(cells):
-        return {}
-    return {row: cell for row, cell in zip(rows.tolist(), cells, strict=True) if cell in _SPELLED}
-
-
-def total_notes(table: ParsedTable, labelled: dict[int, str]) -> list[str]:
-    """Refuse rows of totals at the foot of a table if their numbers bear the label out, and note any others.
-
-    `labelled` holds the labels found outside the arms' column, by row.
+    An arm may well be called `mean` or `max`, so it takes a second sign to refuse one.
     """
-    names, arm, values, rows = table.arms, table.arm, table.values, table.rows
-    if table.weights is not None:
-        values = np.column_stack([values, table.weights])
-    named = np.array([is_total(name) for name in names])
-    suspect = named[arm] | np.isin(rows, list(labelled))
+    suspect, sure, label = np.zeros(len(table.rows), bool), False, ""
+    for name, labels in (*arms.items(), *others.items()):
+        rows, is_plain = _aggregates(labels, name in arms)
+        if rows.any() and not rows.all():
+            suspect, sure = suspect | rows, sure or is_plain
+            label = label or labels.names[labels.codes[rows.argmax()]]
+        elif rows.any() and is_plain and name in arms and request.independent_rows:
+            raise ValueError(
+                f"the rows are all aggregates, such as {listing(labels.names, 3)}. Save the samples"
+            )
     if suspect.all() or not suspect.any():
         return []
-    foot = len(arm) - int(suspect[::-1].argmin())
-    alone = np.bincount(arm)[arm[foot:]] == 1
-    if alone.any() and _sums_up(values[foot:][alone], values[~suspect]):
-        span = spans(rows[foot:].tolist())
-        what = f"row {span} sums" if foot == len(arm) - 1 else f"rows {span} sum"
+    numbers = np.unique(table.rows[suspect]).tolist()
+    span = spans(numbers, 10_000)
+    # A study knows its own arms, whatever they are called.
+    if (sure and (request.independent_rows or request.one_row_an_arm)) or _borne_out(table, suspect):
+        what = f"row {span} sums" if len(numbers) == 1 else f"rows {spans(numbers, 5)} sum"
         raise ValueError(
-            f"{what} up the rows above. Leave that out with --skip-rows {span}, or move it up if it is an arm"
+            f"{what} up other rows, going by labels such as {label!r}. "
+            f"Leave that out with --skip-rows {span}. If it is data, give it another name"
         )
-    first = int(suspect.argmax())
-    label = labelled.get(int(rows[first]), names[arm[first]])
     return [
-        f"{label!r} in row {rows[first]} was read as data. If such rows sum up the others, "
-        f"leave them out with --skip-rows {spans(rows[suspect].tolist())}."
+        f"{label!r} in row {numbers[0]} was read as data. If such rows sum up the others, "
+        f"leave them out with --skip-rows {span}."
     ]
+
+
+def _aggregates(labels: Labels, are_arms: bool) -> tuple[Bools, bool]:
+    """The rows that are labelled like aggregates, and whether the labels leave no doubt that they are."""
+    kinds = _kinds(labels.names[-_BY_HAND:], are_arms)
+    if not kinds:
+        return labels.rows_with([]), False
+    chosen = np.array([name in kinds for name in labels.names])
+    found = set(kinds.values())
+    is_plain = "total" in found or {"centre", "spread"} <= found
+    if are_arms:
+        sizes = np.bincount(labels.codes)
+        are_lone = not chosen.all() and sizes[chosen].max() == 1 < np.median(sizes[~chosen])
+        return chosen[labels.codes], bool(is_plain or are_lone)
+    # Elsewhere such a word is a setting, unless it stands among the numbers of plots or replicates.
+    rest = [name for name in labels.names[-_BY_HAND:] if name and name not in kinds]
+    is_plain |= "centre" in found and bool(rest) and all(map(is_number, rest))
+    return chosen[labels.codes] & is_plain, is_plain
+
+
+def _kinds(names: Sequence[str], are_arms: bool) -> dict[str, str]:
+    """The kind of aggregate that each name like `Total:`, `Std. dev.`, `a_mean` or `Trial mean` would be."""
+    endings = {
+        name: (parts[1], _KIND[parts[2].lower()])
+        for name in names
+        if (parts := _SUFFIXED.fullmatch(name)) and parts[2].lower() in _KIND
+    }
+    # a_mean sums up a, if there is an a, or an a_stddev.
+    stems, seen = set(names), set(endings.values())
+    stems |= {stem for stem, kind in seen if are_arms and kind == "spread" and (stem, "centre") in seen}
+    kinds = {name: "other" for name in names if are_arms and _PHRASE.fullmatch(name.rstrip(":"))}
+    kinds |= {name: kind for name, (stem, kind) in endings.items() if stem in stems}
+    bare = {name: re.sub(r"\(.*\)|[.:*]", "", fold(name)) for name in names}
+    return kinds | {name: _KIND[word] for name, word in bare.items() if word in _KIND}
+
+
+def _borne_out(table: ParsedTable, suspect: Bools) -> bool:
+    """Whether a suspect row at the foot sums up all the others, or each one sums up those just above it."""
+    values = table.values if table.weights is None else np.column_stack([table.values, table.weights])
+    foot = len(suspect) - int(suspect[::-1].argmin())
+    alone = np.bincount(table.arm)[table.arm[foot:]] == 1
+    if alone.any() and _sums_up(values[foot:][alone], values[~suspect]):
+        return True
+    ends = np.flatnonzero(suspect)
+    groups = [
+        (values[[end]], values[start:end]) for start, end in zip([0, *ends + 1], ends[:100], strict=False)
+    ]
+    return len(ends) > 1 and all(_sums_up(row, above) and np.ptp(above) > 0 for row, above in groups)
 
 
 def _sums_up(candidates: Floats, data: Floats) -> bool:
@@ -78,67 +122,30 @@ def _sums_up(candidates: Floats, data: Floats) -> bool:
     return bool(np.any(close, axis=0).all(axis=1).any())
 
 
-def lookalike_notes(names: Iterable[str], noun: str) -> Iterator[str]:
-    """A note on each name that differs from an earlier one only as a slip of the hand would."""
+def lookalike_notes(names: Sequence[str], noun: str) -> Iterator[str]:
+    """A note on the first names that differ from an earlier one only as a slip of the hand would."""
     seen: dict[str, str] = {}
-    for name in names:
-        other = seen.setdefault(gist(name).removeprefix("#"), name)
-        if other != name:
-            yield f"{other!r} and {name!r} look alike, but were read as two {noun}s."
+    pairs = ((seen.setdefault(_essence(name), name), name) for name in names[-_BY_HAND:])
+    for other, name in islice((pair for pair in pairs if pair[0] != pair[1]), 5):
+        yield f"{other!r} and {name!r} look alike, but were read as two {noun}s."
 
 
-def hidden_notes(table: ParsedTable, sheet: Sheet, header: Header, columns: Columns) -> Iterator[str]:
+def _essence(name: str) -> str:
+    """The gist of a name. 0.1 and 0.10 have the same."""
+    return re.sub(r"^(-?\d+[.,]\d+?)0+$", r"\1", gist(name).removeprefix("#"))
+
+
+def hidden_notes(table: ParsedTable, grid: Grid, header: Header, columns: Columns) -> Iterator[str]:
     """Notes on the rows and the columns that were read, although a spreadsheet would not show them."""
-    rows = table.rows[np.isin(table.rows, sheet.hidden_rows)].tolist()
+    rows = np.intersect1d(table.rows, grid.hidden_rows).tolist() if grid.hidden_rows else []
     if rows:
         yield (
             f"Hidden rows were read as data, {len(rows):,} of {len(table.rows):,}. Unhide them if they "
-            f"belong, or else delete them or pass --skip-rows {spans(rows, 100)}."
+            f"belong, or else delete them or pass --skip-rows {spans(rows, 10_000)}."
         )
-    visible = [name for name, c in columns.objectives.items() if c not in sheet.hidden_columns]
-    hidden = [header.names[c] for c in columns.used if c in sheet.hidden_columns]
+    visible = [name for name, c in columns.objectives.items() if c not in grid.hidden_columns]
+    hidden = [header.names[c] for c in columns.used if c in grid.hidden_columns]
     if hidden:
         can_leave_out = 0 < len(visible) < len(columns.objectives)
         otherwise = f", or else pass {flag('--objectives', visible)}" if can_leave_out else ""
         yield f"Hidden columns were read as data: {listing(hidden)}. Unhide them if they belong{otherwise}."
-
-
-def id_notes(table: ParsedTable, request: Request) -> Iterator[str]:
-    """A note on each objective that was not asked for and looks like an id."""
-    ids = id_columns(table, request)
-    others = flag("--objectives", [name for name in table.objectives if name not in ids] or ["COLUMN"])
-    for name, sign in ids.items():
-        yield f"Column {name!r} was taken for an objective, but looks like an id: {sign}. Pass {others}."
-
-
-def id_columns(table: ParsedTable, request: Request) -> dict[str, str]:
-    """The objectives that were not asked for and look like ids, each with what gives it away."""
-    if request.objectives or request.metric or request.count:
-        return {}
-    signs = {name: _id_sign(name, table.values[:, c], table.arm) for c, name in enumerate(table.objectives)}
-    return {name: sign for name, sign in signs.items() if sign}
-
-
-def _id_sign(name: str, values: Floats, arm: Ints) -> str | None:
-    if (values != values.round()).any() or np.abs(values).max() > 1e20:
-        return None
-    if "id" in words(name)[-1:] or _ID_NAME.fullmatch(fold(name)):
-        return "it has such a name, and holds whole numbers"
-    if len(values) >= 5 and (np.diff(values) == 1).all() and values[0] in (0, 1):
-        return "it counts the rows"
-    by_arm = np.argsort(arm, kind="stable")
-    same_arm = np.diff(arm[by_arm]) == 0
-    steps = np.diff(values[by_arm])[same_arm]
-    if not steps.any():
-        return None  # It is a property of the arm, such as a price.
-    log_chance_of_order = -sum(math.lgamma(count + 1) for count in np.bincount(arm))
-    if (steps > 0).all() and log_chance_of_order < _LOG_CHANCE:
-        return "it rises from each of an arm's rows to the next"
-    n, distinct = len(values), int(np.ptp(values)) + 1
-    if not 3 <= distinct <= n:
-        return None
-    times = np.bincount((values - values.min()).astype(np.int64))
-    log_chance_of_balance = math.lgamma(n + 1) - distinct * math.lgamma(times[0] + 1) - n * math.log(distinct)
-    if (times == times[0]).all() and log_chance_of_balance < _LOG_CHANCE:
-        return f"it has each whole number from {values.min():.0f} to {values.max():.0f} equally often"
-    return None

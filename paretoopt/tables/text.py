@@ -2,116 +2,157 @@
 
 import csv
 import io
+import json
 import math
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import BinaryIO
+from typing import Any
 
+import pandas as pd
 from charset_normalizer import from_bytes
 
-from paretoopt.tables.numbers import is_number
-from paretoopt.tables.records import is_json, json_sheet
-from paretoopt.tables.request import Layout, Request, fold
-from paretoopt.tables.sheet import BATCH, HEAD, Batch, Row, Sheet, is_filler
+from paretoopt.tables.cells import is_number
+from paretoopt.tables.grid import HEAD, Grid, Plan, Row, head_of, is_comment, is_filler
+from paretoopt.tables.request import Layout, Request, all_such, fold
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _SEPARATORS = "\t;|,"
 """The comma is last, and loses a tie, because it is also a decimal mark."""
+_START = 1 << 16
+_EXACT = {"float_precision": "round_trip"} if re.match(r"2\.|3\.0\.", pd.__version__) else {}
+"""Before version 3.1, pandas reads the last digit exactly only if it is asked to."""
 
 
-def text_sheet(file: BinaryIO, request: Request, layout: Layout, remarks: list[str]) -> Sheet:
-    """The rows of a CSV, TSV or JSON file."""
-    pages = _pages(file, layout.encoding or _encoding(file, remarks))
-    head = next(pages)
-    if head:
-        head[0] = head[0].removeprefix("\ufeff")
-    if is_json("".join(head)):
-        return json_sheet("".join(chain(head, *pages)))
-    declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0], re.IGNORECASE) if head else None
-    if declared:
-        head[0] = "\n"
-    separator = layout.separator or (declared[1] if declared else _separator(head, request))
-    return Sheet(_batches(chain([head], pages), separator), separator)
-
-
-def _encoding(file: BinaryIO, remarks: list[str]) -> str:
-    """The encoding under which most of the file is ASCII, as a table's digits and separators are.
-
-    charset_normalizer's own ranking is made for prose, and misreads a short table with a sign such as €.
-    """
-    blocks = iter(lambda: file.read(1 << 16), b"")
-    telling = b"".join(block for block in blocks if not block.isascii() or b"\0" in block)
-    readings = from_bytes(telling, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    # Almost any bytes are valid UTF-16, but then they hold no line break or separator.
-    tables = [reading for reading in readings if not telling or re.search(r"[\r\n\t,;]", str(reading))]
-    best = max(tables, key=lambda reading: _share("[ -~]", str(reading)), default=None)
-    if best is None or _share(r"[\x01-\x08\x0e-\x19]", str(best)) > 0.02:
-        raise ValueError(
-            "this is not a text table in UTF-8, UTF-16 or Windows-1252, nor an xlsx workbook. "
-            "Name its encoding with --encoding, or save it as CSV or xlsx"
-        )
-    if best.encoding == "cp1252":
-        remarks.append(
-            "the file is not UTF-8 and was read as Windows-1252. If names look wrong, pass --encoding"
-        )
-    return best.encoding
-
-
-def _share(characters: str, text: str) -> float:
-    """The share of these characters in the start of a text."""
-    start = text[: 1 << 16]
-    return len(re.findall(characters, start)) / max(len(start), 1)
-
-
-def _pages(file: BinaryIO, encoding: str) -> Iterator[list[str]]:
-    """The lines that decide the layout, and then the others, many at a time."""
-    file.seek(0)
+def as_utf8(data: bytes, encoding: str | None, remarks: list[str]) -> bytes:
+    """The text of a file as UTF-8, with no byte-order mark."""
     try:
-        with io.TextIOWrapper(file, encoding, newline="") as text:
-            yield list(islice(text, HEAD))
-            yield from iter(lambda: list(islice(text, BATCH)), [])
+        text = data.decode(encoding) if encoding else _decoded(data, remarks)
     except LookupError:
         raise ValueError(f"--encoding {encoding} is not a known encoding; try utf-8 or cp1252") from None
     except UnicodeError:
         raise ValueError(f"the text is not {encoding}. Name its encoding with --encoding") from None
+    is_ascii = len(text) == len(data) and text.isascii()
+    return data if is_ascii else text.removeprefix("\ufeff").encode()
 
 
-def _batches(pages: Iterator[list[str]], separator: str) -> Iterator[Batch]:
-    ended = False
+def _decoded(data: bytes, remarks: list[str]) -> str:
+    """Unicode if the bytes are that, and else Windows-1252."""
+    unicode = json.detect_encoding(data).removesuffix("-sig")
+    readings = from_bytes(data, cp_isolation=[unicode, "cp1252"], threshold=math.inf)
+    # The library's own ranking is made for prose, and misreads a short table with a sign such as €.
+    reading = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
+    start = str(reading)[:_START]
+    if reading is None or len(re.findall(r"[\x01-\x08\x0e-\x19]", start)) > len(start) / 50:
+        raise ValueError(
+            "this is not a text table in UTF-8, UTF-16 or Windows-1252, nor an xlsx workbook. "
+            "Name its encoding with --encoding, or save it as CSV or xlsx"
+        )
+    if reading.encoding == "cp1252":
+        remarks.append(
+            "the file is not UTF-8 and was read as Windows-1252. If names look wrong, pass --encoding"
+        )
+    return str(reading)
 
-    def feed() -> Iterator[list[str]]:
-        nonlocal ended
-        for lines in pages:
-            # A quoted "# 1" is a name. The space keeps it from being a comment, and is tidied away later.
-            if '"# ' in "".join(lines):
-                lines = [f'" {line[1:]}' if line.startswith('"# ') else line for line in lines]
-            yield lines
-        yield ["\n"]  # This is an empty last row, unless an open quote takes it in.
-        ended = True
 
-    reader = csv.reader(chain.from_iterable(feed()), delimiter=separator, skipinitialspace=True)
-    start = 1
-    while not ended:
-        rows: list[Row] = []
-        lines_before = reader.line_num
+class TextGrid(Grid):
+    """A CSV or TSV file. pandas parses it, and `csv` reads the first rows and finds the rows at fault."""
+
+    def __init__(self, data: bytes, request: Request, layout: Layout) -> None:
+        data = data.replace(b"\0", b"").rstrip(b"\x1a")
+        if re.search(rb"\r[^\n]", data[:_START]):
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if b"#" in data:  # A quoted "# 1" is a name. The space keeps it from being a comment.
+            data = data.replace(b'\n"# ', b'\n" # ')
+        declared = re.match(rb'"?sep=(.)"? *(?=[\r\n])', data, re.IGNORECASE)
+        self._data = data[declared.end() :] if declared else data
+        self._offsets = {1: 0}
+        separator = declared[1].decode() if declared else None
+        self.separator = (
+            layout.separator or separator or _separator(list(islice(self._lines(), HEAD)), request)
+        )
+        super().__init__(head_of(self._rows(note_offsets=True)), separator=self.separator)
+
+    def _lines(self) -> Iterator[str]:
+        return io.TextIOWrapper(io.BytesIO(self._data), "utf-8", newline="")
+
+    def _rows(self, note_offsets: bool = False) -> Iterator[tuple[int, Row]]:
+        """Each row with its number. A quote that would make rows vanish is refused."""
+        assert self.separator
+        lines: list[str] = []
+        # The last line is an empty row, unless an open quote takes it in.
+        source = (lines.append(line) or line for line in chain(self._lines(), ["\0"]))  # type: ignore[func-returns-value]
+        number = 0
         try:
-            rows.extend(islice(reader, BATCH))
-        except csv.Error as error:
-            at = start + len(rows)
-            raise ValueError(f'row {at} cannot be read ({error}). Is a quote (") left open?') from None
-        if not rows:
-            return
-        numbers = range(start, start + len(rows))
-        if ended and rows[-1]:
-            raise ValueError(f'row {numbers[-1]} opens a quote (") that is never closed')
-        if reader.line_num - lines_before > len(rows):
-            for number, row in zip(numbers, rows, strict=True):
-                if _holds_rows(row, separator):
+            for number, row in enumerate(
+                csv.reader(source, delimiter=self.separator, skipinitialspace=True), 1
+            ):
+                if lines == ["\0"]:
+                    return
+                if lines[-1] == "\0":
+                    raise ValueError(f'row {number} opens a quote (") that is never closed')
+                if len(lines) > 1 and _holds_rows(row, self.separator):
                     raise ValueError(f'row {number} opens a quote (") that takes in the rows after it')
-        yield numbers, rows
-        start += len(rows)
+                if note_offsets:
+                    self._offsets[number + 1] = self._offsets[number] + len("".join(lines).encode())
+                lines.clear()
+                yield number, row
+        except csv.Error as error:
+            raise ValueError(
+                f'row {number + 1} cannot be read ({error}). Is a quote (") left open?'
+            ) from None
+
+    def parse(self, first_row: int, width: int, plan: Plan) -> pd.DataFrame:
+        widest = max(width, *(len(row) for number, row in self.head.items() if number >= first_row))
+        try:
+            frame = self._parsed(first_row, widest, plan)
+        except pd.errors.ParserError:
+            self._check_rows(first_row, width, plan)
+            return self._parsed(first_row, width, plan, usecols=range(width))
+        # pandas pads a short row and joins the lines within quotes, both without a word.
+        may_be_short = plan.last_used < plan.last_number and frame[plan.last_number].isna().any()
+        may_be_long = frame.iloc[:, width:].notna().to_numpy().any()
+        lines = b'"' in self._data and self._data.count(b"\n", self._offsets[first_row], -1) + 1
+        if may_be_short or may_be_long or lines > len(frame):
+            self._check_rows(first_row, width, plan)
+        return frame
+
+    def _parsed(self, first_row: int, width: int, plan: Plan, **options: Any) -> pd.DataFrame:
+        file = io.BytesIO(self._data)
+        file.seek(self._offsets[first_row])
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                file,
+                sep=self.separator,
+                names=range(width),
+                index_col=False,
+                dtype=dict(plan.types),
+                decimal=plan.mark,
+                na_values={c: plan.missing if c in plan.numbers else [""] for c in range(width)},
+                keep_default_na=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                **_EXACT | options,
+            )
+        frame.index += first_row
+        return frame
+
+    def _check_rows(self, first_row: int, width: int, plan: Plan) -> None:
+        """Refuse the rows whose cells may have slipped into other columns."""
+        slipped = {
+            number: len(row)
+            for number, row in self._rows()
+            if ("".join(row[width:]).strip() or plan.last_used < len(row) <= plan.last_number)
+            and not (number < first_row or number in plan.skipped or is_filler(row) or is_comment(row))
+        }
+        if slipped:
+            first = min(slipped)
+            raise ValueError(
+                f"row {first} has {slipped[first]} cells, but the table has {width} columns. "
+                f"Quote a cell that holds {self.separator!r}, or pass --separator or --header-row"
+                f"{all_such(list(slipped))}"
+            )
 
 
 def _holds_rows(row: Row, separator: str) -> bool:

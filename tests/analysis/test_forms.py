@@ -99,7 +99,7 @@ THREE = "3 such rows: 3-4,10"
 REFUSED = [
     (spoilt(PLAIN, "x", None), {}, f"row 3, column 'x' is empty.*--failed.*{THREE}"),
     (spoilt(PLAIN, "x", "oops"), {"failed": 0}, f"'oops' is not a finite number.*{THREE}"),
-    (PLAIN.assign(x=np.inf), {"failed": 0}, "'inf' is not a finite number.*18 such rows"),
+    (PLAIN.assign(x=np.inf), {}, "'x' is not a finite number.*18 such rows"),
     (spoilt(PLAIN, "y", None), {"failed": {"x": 0}}, "column 'y' is empty"),
     (spoilt(PLAIN, "arm", None), {}, f"Name the arm.*{THREE}"),
     (spoilt(PLAIN, "field", None), {"block": "field"}, f"Name the block.*{THREE}"),
@@ -143,12 +143,12 @@ def test_bad_rows_are_counted_to_the_end_of_a_file(bad, message, tmp_path):
         po.analyze(tmp_path / "t.csv", once=True)
 
 
-def test_durations_count_in_seconds_only_where_they_are_asked_for(tmp_path):
+def test_durations_count_in_seconds(tmp_path):
     cells = ["0 days 01:34:21", "1:34:21.5", "1 day, 0:00:01", "2 days", "P0DT1H34M21S"]
     pd.DataFrame({"arm": list("ABCDE"), "x": 1.5, "t": cells}).to_csv(tmp_path / "t.csv", index=False)
     seconds = po.analyze(tmp_path / "t.csv", arm="arm", objectives=["t"], once=True).means[:, 0]
     assert seconds.tolist() == [5661, 5661.5, 86401, 172800, 5661]
-    assert po.analyze(tmp_path / "t.csv", arm="arm", once=True).objectives == ("x",)
+    assert po.analyze(tmp_path / "t.csv", arm="arm", once=True).objectives == ("x", "t")
 
 
 def test_parquet_that_is_damaged_or_lacks_its_extra(tmp_path, monkeypatch):

@@ -156,4 +156,4 @@ def test_one_look_from_a_file_loads_no_slow_library():
     )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert loaded.startswith("True")
-    assert {"numba", "cvxpy", "pandas", "scipy.stats"}.isdisjoint(loaded.split())
+    assert {"numba", "cvxpy", "scipy.stats"}.isdisjoint(loaded.split())

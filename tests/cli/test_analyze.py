@@ -43,16 +43,17 @@ def test_the_example_of_the_readme_settles_its_front(monkeypatch):
             BeatsControl("Dune", [0, -15], minimize=["days"]),
             "Dune +control",
         ),
-        ("--cone 120", po.ParetoFront(cone=po.cone_from_angle(120)), "·days"),
+        ("--objectives yield,days --cone 120", po.ParetoFront(cone=po.cone_from_angle(120)), "·days"),
         (
-            "--cone '1,0.01;0,1' --epsilon 0.1",
+            "--objectives yield,days --cone '1,0.01;0,1' --epsilon 0.1",
             po.ParetoFront(cone=[[1, 0.01], [0, 1]], epsilon=0.1),
             "tolerance",
         ),
     ],
 )
 def test_the_flags_ask_what_python_asks(flags, problem, word):
-    data, result = analyze(f"{flags} --json").json, po.analyze(TRIAL, block="field", problem=problem)
+    data = analyze(f"{flags} --json").json
+    result = po.analyze(TRIAL, objectives=["yield", "days"], block="field", problem=problem)
     assert (data["status"], data["method"], data["next"]) == (list(result.status), result.method, [])
     assert data["differences"] == result.differences.to_dict("records")
     assert re.search(word, analyze(flags).out)
@@ -89,7 +90,7 @@ def test_a_difference_is_told_in_the_users_units(flags, sentence, tmp_path):
     ],
 )
 def test_a_flag_that_makes_no_sense_is_refused(flags, message):
-    outcome = analyze(flags)
+    outcome = analyze(f"{flags} --minimize days")
     assert (outcome.code, outcome.out) == (2, "")
     assert message in outcome.err
 

@@ -74,7 +74,7 @@ def test_one_arm_and_tied_arms_give_infinity(folder):
     (folder / "one.csv").write_text("arm,x,y\na,1,2\n")
     (folder / "tied.csv").write_text("arm,x,y\na,1,2\nb,1,2\nc,0,0\n")
     assert run("solve", "one.csv", "--json").json["value"] == "inf"
-    assert run("analyze", "one.csv", "--json").json["means"] == [[1, 2]]
+    assert run("analyze", "one.csv", "--objectives", "x,y", "--json").json["means"] == [[1, 2]]
     assert run("plan", "one.csv", "--json").json["characteristic_time"] == 0
     assert run("plan", "tied.csv", "--json").json["characteristic_time"] == "inf"
     assert "separate a, b" in run("plan", "tied.csv").out

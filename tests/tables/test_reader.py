@@ -56,6 +56,7 @@ JSON_LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
 SAME = {
     "json": json.dumps(RECORDS),
     "json from powershell": json.dumps(RECORDS, indent=4, ensure_ascii=False).encode("utf-16"),
+    "json under a key": json.dumps({"context": {"caches": [{"size": 1}]}, "tags": [], "rows": RECORDS}),
     "json lines": JSON_LINES,
     "utf-32": CLEAN.encode("utf-32"),
     "carriage return in a workbook": saved(workbook(Data=[*GRID[:4], ["Café_x000D_", *VALUES[3]], GRID[5]])),
@@ -74,6 +75,7 @@ SAME = {
     "thousands spaces": EUROPEAN.replace("1250", "1\u202f250"),
     "minus sign": CLEAN.replace("-", "−"),
     "full-width digits": CLEAN.replace("980", "９８０"),
+    "a sign kept from being a formula": CLEAN.replace("-", "'-"),
     "exponent": CLEAN.replace("980", "9.8E+02"),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
@@ -141,6 +143,13 @@ REFUSED = [
     ("line,yield,frost\nA,1,2\nB,3,4\nMean,2,3\nStd. dev.,1.4,1.4\n", "rows 4-5 sum up"),
     ("line,yield,frost\nA,0.1,2\nB,0.4,4\nA,0.2,2\nMean,0.23,2.7\n", "row 5 sums up"),
     ("line,yield,frost\n# 1,1,2\n# 2,3,4\n", "only comments. Quote"),
+    ("line,yield,frost\nA,1,2\nA,2,2\nA Total,3,4\nB,3,1\nB,5,1\nB Total,8,2\n", "--skip-rows 4,7"),
+    ("line,yield,frost\nA,1,2\nA,2,2\nMean,1.5,2\nB,3,1\nB,5,1\nMean,4,1\n", "--skip-rows 4,7"),
+    (JSON_LINES.replace('"yield": 980', '"yield": 980, "yield": 7'), "row 2 has the key 'yield' twice"),
+    (JSON_LINES.replace("980", '980, "a": {"b": 1}, "a": {"c": 1}'), "row 2 has the key 'a' twice"),
+    (JSON_LINES.replace("980", '980, "a": {"b": 1}, "a.b": 2'), "row 2 has the key 'a.b' twice"),
+    (json.dumps({"rows": RECORDS})[:-1] + ', "rows": []}', "the file has the key 'rows' twice"),
+    (json.dumps({"old": RECORDS, "new": RECORDS}), "--sheet: 'old', 'new'"),
     (b"SQLite format 3\0" + bytes(99), "paretoopt study status"),
     (CLEAN + "Total,3553.375,6.75\n", "row 7 sums up .* --skip-rows 7"),
     (CLEAN.replace("frost\n", "frost\n,kg,days\n"), "--skip-rows 2"),
@@ -230,7 +239,7 @@ def test_the_arm_column_is_inferred_only_where_it_is_evident(read):
     assert read(",x,y\n0,1,2\n1,3,4\n", MEANS).objectives == ("x", "y")
     for content in ("x,model\n1,big\n2,007\n", "remark,model,x\nok,big,1\nok,007,2\n"):
         assert read(content, MEANS).arms == ("big", "007")
-    for cell in ("12 ms", "$3.50", "7%"):
+    for cell in ("12 kg", "3m", "$3.50", "7%"):
         with pytest.raises(ValueError, match="row 2, column 'y'"):
             read(f"arm,x,y\na,1,{cell}\n", Request())
     with pytest.raises(ValueError, match="--header-row 2"):
@@ -258,8 +267,7 @@ def test_what_may_be_a_slip_is_noted(read):
     [
         ("arm,x\nA,1\nB,3\nSD,1.4\n", "--skip-rows 4"),
         ("arm,x\nTotal,4\nA,1\nB,3\n", "--skip-rows 2"),
-        ("arm,x\nA,1\nA,2\nA Total,3\nB,3\nB,5\nB Total,8\n", "--skip-rows 4,7"),
-        ("arm,x\nA,1\nA,2\nMean,1.5\nB,3\nB,5\nMean,4\n", "--skip-rows 4,7"),
+        ("arm,x\n3.1,1\n3.10,9\n", "look alike, but were read as two arms"),
         ("arm,rep,x\nA,1,1\nA,2,2\nA,Mean,1.5\nB,1,3\n", "--skip-rows 4"),
         ("arm,x\nB,1\n#B,9\n", "look alike, but were read as two arms"),
     ],
@@ -362,14 +370,14 @@ def test_the_limits_refuse_before_the_rest_is_read(read):
         read(wide, MEANS)
 
 
-def test_memory_holds_the_numbers_and_not_the_text(read):
+def test_memory_is_a_small_multiple_of_the_file(read):
     content = ("arm,x,y,remark\n" + f"a,1.5,2.5,{'word ' * 40}\n" * 30_000).encode()
     tracemalloc.start()
     table = read(content, Request("arm", ["x", "y"]))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert table.values.shape == (30_000, 2)
-    assert peak < len(content) / 2
+    assert peak < 2.5 * len(content)
 
 
 @given(
