@@ -1,5 +1,6 @@
 """The rows of data below a header, column by column."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,9 +16,13 @@ from paretoopt.tables.numbers import Cell, Mark, evident_mark
 from paretoopt.tables.request import Layout, Request, spans
 from paretoopt_solvers.arrays import Bools, Ints
 
+_LIKE_A_VALUE = re.compile(r"[\s\d.,e+-]*(inf|infinity|nan|true|false)?\s*", re.IGNORECASE)
+
 
 @dataclass(frozen=True, eq=False)
 class Body:
+    """The rows of data, before their cells are read as labels and numbers."""
+
     rows: Ints
     """The number of each row in the file."""
     columns: list[Column]
@@ -50,7 +55,8 @@ def read_body(
     while first_row in layout.skip_rows:
         first_row += 1
     frame = grid.parse(first_row, width, plan)
-    if grid.separator and mark is None and not _fits_any_mark(frame[numeric], grid.separator):
+    unsure = numeric if mark is None and grid.separator else []
+    if not all(_is_plain(frame[c], header.cells(c), grid.separator) for c in unsure):
         frame = grid.parse(
             first_row, width, replace(plan, types={**plan.types, **dict.fromkeys(numeric, object)})
         )
@@ -67,21 +73,27 @@ def read_body(
 
 def _text_types(header: Header, columns: Columns) -> dict[int, Any]:
     """The columns whose spelling matters, or whose labels are too long to be numbers."""
-    types = {}
-    for c in set(range(len(header.names))).difference(columns.numeric):
-        cells = header.cells(c)
-        is_name = c in (*columns.arm, columns.metric, columns.ids)
-        is_long = any(len(cell) > EXACT_DIGITS and cell.isdigit() for cell in cells)
-        if is_name or is_long or not all(map(is_number, cells)):
-            types[c] = "category" if 2 * len(set(cells)) <= len(cells) else object
-    return types
+    types: dict[int, Any] = {}
+    for c in (c for c in (*columns.arm, columns.metric) if c is not None):
+        # Categories are the quickest, but pandas converts them if they all look like values.
+        has_text = not all(map(_LIKE_A_VALUE.fullmatch, header.cells(c)))
+        types[c] = "category" if has_text else object
+    for c in (*columns.block, *columns.unit, *columns.others):
+        if any(len(cell) > EXACT_DIGITS and cell.isdigit() for cell in header.cells(c)):
+            types[c] = object
+    return types if columns.ids is None else types | {columns.ids: object}
 
 
-def _fits_any_mark(numbers: pd.DataFrame, separator: str) -> bool:
-    """Whether numbers that were parsed with a decimal point need no second look at their text."""
-    if any(dtype.kind not in "fiub" for dtype in numbers.dtypes):
-        return False
-    return separator == "," or all(dtype.kind != "f" for dtype in numbers.dtypes)
+def _is_plain(numbers: pd.Series, first_cells: list[str], separator: str | None) -> bool:
+    """Whether a column that was parsed with a decimal point needs no second look at its text.
+
+    Points may group thousands between semicolons, or in a column where some cells have none.
+    """
+    if numbers.dtype.kind != "f" or separator == ",":
+        return numbers.dtype.kind in "fiub"
+    values = numbers.to_numpy()
+    all_have_points = all("." in cell for cell in first_cells) and np.mean(values == values.round()) < 0.01
+    return separator != ";" and bool(all_have_points)
 
 
 def _blank(body: Body, first: int) -> Bools:

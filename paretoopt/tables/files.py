@@ -30,10 +30,11 @@ def open_grid(source: Any, request: Request, layout: Layout, remarks: list[str])
         return frame_grid(read_parquet(data), request)
     if data.startswith(b"PK\x03\x04"):
         return _fitting(workbook_grids(data, layout.sheet), request, layout)
-    data = as_utf8(data, layout.encoding, remarks)
-    if not is_json(data):
-        return TextGrid(data, request, layout)
-    grids = [frame_grid(frame, request, key) for key, frame in json_frames(data.decode()).items()]
+    text = as_utf8(data, layout.encoding, remarks)
+    if not is_json(text):
+        is_same = str(source) != "-" and os.path.isfile(source) and text == data
+        return TextGrid(text, Path(source).absolute() if is_same else None, request, layout)
+    grids = [frame_grid(frame, request, key) for key, frame in json_frames(text.decode()).items()]
     if layout.sheet is not None:
         return grids[position(layout.sheet, [grid.name for grid in grids], "--sheet", "lists of records")]
     return grids[0] if len(grids) == 1 else _fitting(grids, request, layout)

@@ -5,9 +5,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
-from paretoopt.tables.labels import Labels, crossed
+from paretoopt.tables.labels import Labels, crossed, ranked
 from paretoopt.tables.request import MAX_OBJECTIVES, Request, matches, position
 from paretoopt.tables.sheet import ParsedTable
 from paretoopt_solvers.arrays import Floats, Ints
@@ -44,11 +43,10 @@ def widened(table: ParsedTable, measures: Labels, request: Request) -> tuple[Par
         raise ValueError("--objectives names a measure twice")
     column = np.argsort(chosen)[measures.codes]
     cell = crossed(*(labels for labels in (table.arm, table.block, table.unit) if labels is not None))
-    turn = pd.Series(cell).groupby([cell, column]).cumcount().to_numpy()
-    row = crossed(cell, turn)
-    first = np.unique(row, return_index=True)[1]
-    cells = np.full((len(first), len(chosen)), -1)
-    cells[row, column] = np.arange(len(row))
+    cells = _matched(cell, column, len(chosen))
+    first = np.where(cells < 0, len(cell), cells).min(axis=1)
+    order = np.argsort(first)
+    cells, first = cells[order], first[order]
     wide = replace(
         table,
         objectives=tuple(objectives),
@@ -58,12 +56,23 @@ def widened(table: ParsedTable, measures: Labels, request: Request) -> tuple[Par
         unit=None if table.unit is None else table.unit[first],
         values=taken(table.values[:, 0], cells),
         cell_rows=taken(table.rows, cells),  # type: ignore[arg-type]
-        groupings=[
-            replace(grouping, labels=pd.factorize(grouping.labels[first], sort=True)[0])
-            for grouping in table.groupings
-        ],
+        groupings=[replace(grouping, labels=ranked(grouping.labels[first])) for grouping in table.groupings],
     )
     return wide, cells
+
+
+def _matched(cell: Ints, column: Ints, columns: int) -> Ints:
+    """The positions of the measurements, in rows that each hold one of every column from one cell."""
+    cell = cell.astype(np.min_scalar_type(cell.max() + 1))  # NumPy sorts small integers in linear time.
+    places = [np.flatnonzero(column == c) for c in range(columns)]
+    counts = [np.bincount(cell[place], minlength=cell.max() + 1) for place in places]
+    depths = np.max(counts, axis=0)
+    matched = np.full((depths.sum(), columns), -1)
+    for c, (place, count) in enumerate(zip(places, counts, strict=True)):
+        gaps = depths - count
+        rows = np.arange(len(place)) + np.repeat(np.cumsum(gaps) - gaps, count)
+        matched[rows, c] = place[np.argsort(cell[place], kind="stable")]
+    return matched
 
 
 def with_failures(table: ParsedTable, request: Request) -> ParsedTable:

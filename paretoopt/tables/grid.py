@@ -64,13 +64,18 @@ class Column:
         return series.to_numpy(float, na_value=np.nan)
 
     @cached_property
-    def distinct(self) -> tuple[Ints, list[str]]:
+    def factors(self) -> tuple[Ints, pd.Index]:
         """For each row the position of its cell, and the cells in order of first appearance."""
         series = self.series
         if series.dtype == object and pd.api.types.infer_dtype(series) != "string":
             series = pd.Series(list(map(text_of, series)), dtype=object)
-        codes, cells = pd.factorize(series, use_na_sentinel=False)
-        return codes, list(map(text_of, cells.tolist()))
+        return pd.factorize(series, use_na_sentinel=False)
+
+    @cached_property
+    def distinct(self) -> tuple[Ints, list[str]]:
+        """The same, with the cells as text."""
+        codes, cells = self.factors
+        return codes, [cell if type(cell) is str else text_of(cell) for cell in cells.tolist()]
 
     def where(self, test: Any) -> Bools:
         """Which rows have a text that passes a test."""

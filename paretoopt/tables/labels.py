@@ -4,11 +4,12 @@ import math
 import re
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from paretoopt.tables.cells import Stored, number
+from paretoopt.tables.cells import number
 from paretoopt.tables.grid import Column
 from paretoopt.tables.request import Request, all_such, listing, tidy
 from paretoopt_solvers.arrays import Bools, Ints
@@ -16,6 +17,8 @@ from paretoopt_solvers.arrays import Bools, Ints
 EXACT_DIGITS = 15
 """A longer label is compared as text, since a float would round it."""
 
+_NOT_A_PLAIN_NAME = re.compile(r"\n(?:[ \t\n]|[-+.,\d'][-+.,\d eE']*\n|(?<=\s\n))")
+"""Among names on a line each, one that is empty, has spaces around it or may be a number."""
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,](?!000$)0+|(-?(?:0|[1-9]\d*))\.000")
 
 
@@ -39,6 +42,16 @@ def numbered(labels: Ints) -> Ints:
     return pd.factorize(labels)[0]
 
 
+def ranked(labels: Any) -> Ints:
+    """Numbers as 0, 1, 2, … in order of value, with a missing one last."""
+    values = np.asarray(labels)
+    if values.dtype.kind == "i" and int(values.max()) - int(values.min()) < 4 * len(values):
+        steps = values.astype(np.int64) - values.min()
+        return (np.cumsum(np.bincount(steps) > 0) - 1)[steps]
+    codes = pd.factorize(labels, sort=True)[0]
+    return np.where(codes < 0, codes.max() + 1, codes)
+
+
 def crossed(first: Ints, *others: Ints) -> Ints:
     """A label for each combination of labels."""
     for other in others:
@@ -59,10 +72,8 @@ def name_labels(column: Column, mark: str) -> Labels:
 def group_labels(column: Column, mark: str) -> Labels:
     """Labels that only tell groups of rows apart. All spellings of a number are one label."""
     if column.is_typed:
-        codes = pd.factorize(column.series, sort=True)[0]
-        blank = codes < 0
-        codes[blank] = codes.max() + 1
-        return Labels(codes, [], blank)
+        blank = column.series.isna().to_numpy()
+        return Labels(ranked(column.series), [], blank)
 
     def key(name: str) -> Hashable:
         if name[:1].isalpha() or len(name) > EXACT_DIGITS:
@@ -75,7 +86,14 @@ def group_labels(column: Column, mark: str) -> Labels:
 
 def _labels(column: Column, key: Callable[[str], Hashable]) -> Labels:
     codes, cells = column.distinct
-    names = [cell if isinstance(cell, Stored) else tidy(cell) for cell in cells]
+    letters = "".join(cells)
+    if (
+        letters.isascii()
+        and letters.isprintable()
+        and not _NOT_A_PLAIN_NAME.search("\n".join(["", *cells, ""]))
+    ):
+        return Labels(codes, cells, np.zeros(len(codes), bool))
+    names = list(map(tidy, cells))
     keys = list(map(key, names))
     are_numbers = all(isinstance(key, float) or not key for key in keys)
     if are_numbers or len(set(keys)) < len(keys):

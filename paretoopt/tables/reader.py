@@ -62,7 +62,8 @@ class _Reader:
         columns, request, rows = self._columns, self._request, self._body.rows
         arm_labels = self._labels(columns.arm, name_labels)
         arm, arms = read_arms(arm_labels, rows, request)
-        blocks, units, others = map(self._labels, (columns.block, columns.unit, self._label_columns()))
+        blocks, units = self._labels(columns.block), self._labels(columns.unit)
+        others = self._labels(list(filter(self._may_label, columns.others)))
         block = numbered(combined(blocks, rows, "block")) if blocks else None
         unit = numbered(combined(units, rows, "unit")) if units else None
         numbers = self._numbers(remarks)
@@ -114,15 +115,20 @@ class _Reader:
         for name in self._request.objectives or ():
             position(name, measures.names, "--objectives", "measures")
         wanted = among(measures.names, self._request.objectives or measures.names)
-        self._body = self._body.only(measures.rows_with(wanted))
-        self._measures = name_labels(self._body.columns[metric], self._sign)
+        if not all(wanted):
+            self._body = self._body.only(measures.rows_with(wanted))
+            measures = name_labels(self._body.columns[metric], self._sign)
+        self._measures = measures
 
     def _labels(self, positions: list[int], read: Any = group_labels) -> dict[str, Labels]:
         return {self._header.names[c]: read(self._body.columns[c], self._sign) for c in positions}
 
-    def _label_columns(self) -> list[int]:
-        """The columns with no part that may label groups of rows. Many fractions are measurements."""
-        return [c for c in self._columns.others if len(set(filter(is_fraction, self._header.cells(c)))) <= 10]
+    def _may_label(self, c: int) -> bool:
+        """Whether a column could label groups: it holds no measurements, nor a name for each of many rows."""
+        column, rows = self._body.columns[c], len(self._body.rows)
+        if len(set(filter(is_fraction, self._header.cells(c)))) > 10:
+            return False
+        return column.is_typed or rows < 10_000 or len(column.factors[1]) < rows
 
     def _grouping(self, name: str, labels: Labels) -> Grouping:
         cells = self._header.cells(self._header.names.index(name))

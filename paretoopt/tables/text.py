@@ -9,6 +9,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -21,20 +22,27 @@ from paretoopt.tables.request import Layout, Request, all_such, fold
 _SEPARATORS = "\t;|,"
 """The comma is last, and loses a tie, because it is also a decimal mark."""
 _START = 1 << 16
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
 _EXACT = {"float_precision": "round_trip"} if re.match(r"2\.|3\.0\.", pd.__version__) else {}
 """Before version 3.1, pandas reads the last digit exactly only if it is asked to."""
 
 
 def as_utf8(data: bytes, encoding: str | None, remarks: list[str]) -> bytes:
     """The text of a file as UTF-8, with no byte-order mark."""
+    if (
+        encoding is None
+        and data.isascii()
+        and not _CONTROL.search(data[:_START].decode())
+        and b"\0" not in data
+    ):
+        return data
     try:
         text = data.decode(encoding) if encoding else _decoded(data, remarks)
     except LookupError:
         raise ValueError(f"--encoding {encoding} is not a known encoding; try utf-8 or cp1252") from None
     except UnicodeError:
         raise ValueError(f"the text is not {encoding}. Name its encoding with --encoding") from None
-    is_ascii = len(text) == len(data) and text.isascii()
-    return data if is_ascii else text.removeprefix("\ufeff").encode()
+    return text.removeprefix("\ufeff").encode()
 
 
 def _decoded(data: bytes, remarks: list[str]) -> str:
@@ -44,7 +52,7 @@ def _decoded(data: bytes, remarks: list[str]) -> str:
     # The library's own ranking is made for prose, and misreads a short table with a sign such as €.
     reading = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     start = str(reading)[:_START]
-    if reading is None or len(re.findall(r"[\x01-\x08\x0e-\x19]", start)) > len(start) / 50:
+    if reading is None or len(_CONTROL.findall(start)) > len(start) / 50:
         raise ValueError(
             "this is not a text table in UTF-8, UTF-16 or Windows-1252, nor an xlsx workbook. "
             "Name its encoding with --encoding, or save it as CSV or xlsx"
@@ -59,14 +67,17 @@ def _decoded(data: bytes, remarks: list[str]) -> str:
 class TextGrid(Grid):
     """A CSV or TSV file. pandas parses it, and `csv` reads the first rows and finds the rows at fault."""
 
-    def __init__(self, data: bytes, request: Request, layout: Layout) -> None:
-        data = data.replace(b"\0", b"").rstrip(b"\x1a")
+    def __init__(self, data: bytes, path: Path | None, request: Request, layout: Layout) -> None:
+        """`path` is that of a file that holds these very bytes, if there is one."""
+        given = data
+        data = (data.replace(b"\0", b"") if b"\0" in data else data).rstrip(b"\x1a")
         if re.search(rb"\r[^\n]", data[:_START]):
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if b"#" in data:  # A quoted "# 1" is a name. The space keeps it from being a comment.
             data = data.replace(b'\n"# ', b'\n" # ')
         declared = re.match(rb'"?sep=(.)"? *(?=[\r\n])', data, re.IGNORECASE)
         self._data = data[declared.end() :] if declared else data
+        self._path = path if self._data is given else None
         self._offsets = {1: 0}
         separator = declared[1].decode() if declared else None
         self.separator = (
@@ -106,7 +117,7 @@ class TextGrid(Grid):
     def parse(self, first_row: int, width: int, plan: Plan) -> pd.DataFrame:
         widest = max(width, *(len(row) for number, row in self.head.items() if number >= first_row))
         try:
-            frame = self._parsed(first_row, widest, plan)
+            frame = self._parsed(first_row, widest + 1, plan)  # A cell too many shows in the last column.
         except pd.errors.ParserError:
             self._check_rows(first_row, width, plan)
             return self._parsed(first_row, width, plan, usecols=range(width))
@@ -119,21 +130,29 @@ class TextGrid(Grid):
         return frame
 
     def _parsed(self, first_row: int, width: int, plan: Plan, **options: Any) -> pd.DataFrame:
-        file = io.BytesIO(self._data)
-        file.seek(self._offsets[first_row])
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        start = self._offsets[first_row]
+        file: Any = io.BytesIO(self._data)
+        file.seek(start)
+        rows_are_lines = not any(line.count(b'"') % 2 for line in self._data[:start].splitlines())
+        options |= _EXACT if str(self.separator).isascii() else {"engine": "python"}
+        if self._path and rows_are_lines:
+            file, options["skiprows"] = self._path, first_row - 1  # pandas reads a path on all cores.
+        with warnings.catch_warnings():
+            for about_the_cells in (pd.errors.DtypeWarning, pd.errors.ParserWarning):
+                warnings.simplefilter("ignore", about_the_cells)
             frame = pd.read_csv(
                 file,
                 sep=self.separator,
                 names=range(width),
                 index_col=False,
+                compression=None,
                 dtype=dict(plan.types),
                 decimal=plan.mark,
                 na_values={c: plan.missing if c in plan.numbers else [""] for c in range(width)},
                 keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
-                **_EXACT | options,
+                **options,
             )
         frame.index += first_row
         return frame

@@ -9,9 +9,10 @@ import zipfile
 import numpy as np
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from paretoopt.tables.cells import number
 from paretoopt.tables.reader import read_table
 from paretoopt.tables.request import Layout, Request
 
@@ -209,6 +210,7 @@ def test_flags_settle_the_layout(read):
     assert read("a;1;2\nb;3;4\n", Request("1", ["3"]), header_row=0).values.tolist() == [[2], [4]]
     assert read("arm,2020,2021\na,1,2\n", MEANS, header_row=1).objectives == ("2020", "2021")
     assert read(CLEAN.replace(",", ":"), separator=":").values.tolist() == VALUES
+    assert read(CLEAN.replace(",", "§"), separator="§").values.tolist() == VALUES
     assert read(CLEAN.replace("980", ""), skip_rows={3}).rows.tolist() == [2, 4, 5, 6]
     assert read("arm,x\nПуть,1\n".encode("cp1251"), MEANS, encoding="cp1251").arms == ("Путь",)
     assert read(saved(workbook(A=GRID, B=GRID[:2])), sheet="b").arms == ("Café",)
@@ -400,3 +402,34 @@ def test_what_the_csv_module_writes_is_read_back_exactly(tmp_path_factory, rows,
     table = read_table(path, Request("arm", ["x"]))
     assert [table.arms[k] for k in table.arm] == [name for name, _ in rows]
     np.testing.assert_array_equal(table.values[:, 0], [value for _, value in rows])
+
+
+@pytest.mark.parametrize("row", [2**n + k for n in (17, 18) for k in (1, 2)])
+def test_a_cell_too_many_is_seen_where_pandas_starts_a_new_chunk(read, row):
+    content = "arm,x,y\n" + "a,1,2\n" * (row - 2) + "a,1,5,2\n" + "b,1,2\n"
+    with pytest.raises(ValueError, match=f"row {row} has 4 cells"):
+        read(content.encode("utf-8-sig"), Request())
+
+
+def test_labels_and_numbers_do_not_depend_on_the_chunk_that_they_are_in(read):
+    content = "arm,item,x\n" + "007,3,1.5\n" * 300_000 + "b,3.0,−2\nb,q,2\n"
+    table = read(content, Request(block="item"))
+    assert (table.arms, table.block[-3:].tolist()) == (("007", "b"), [0, 0, 1])
+    assert table.values[-3:, 0].tolist() == [1.5, -2, 2]
+
+
+CELLS = st.text("0123456789.,eE+- ", min_size=1, max_size=6) | st.sampled_from(
+    ["inf", "-Infinity", "nan", "NAN", "1d3", "0x1", "1_0", "1f", "1e400", "99999999999999999999"]
+)
+
+
+@given(CELLS, st.sampled_from(".,"))
+@settings(derandomize=True, max_examples=150, deadline=None)
+def test_pandas_reads_a_cell_as_the_slow_reader_does(tmp_path_factory, cell, mark):
+    path = tmp_path_factory.getbasetemp() / "cell.csv"
+    path.write_text(f"arm;x\na;0{mark}5\nb;{cell}\n")
+    if np.isfinite(expected := number(cell, mark)):
+        assert read_table(path, Request("arm", ["x"])).values[1, 0] == expected
+    else:
+        with pytest.raises(ValueError, match="row 3, column 'x'"):
+            read_table(path, Request("arm", ["x"]))
