@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from paretoopt.analysis.checks import check_table
+from paretoopt.analysis.next_samples import next_arms
+from paretoopt.analysis.settle import settle
 from paretoopt.learning.result import Result
 from paretoopt.learning.settings import Settings
-from paretoopt.noise.models import Bernoulli, Gaussian
+from paretoopt.noise.models import Gaussian
 from paretoopt.tables.arguments import read_argument
 from paretoopt.tables.forms import with_limits
 from paretoopt.tables.reader import name_of
@@ -26,7 +28,7 @@ def analyze(
     problem: Any = None,
     minimize: Any = False,
     delta: float = 0.05,
-    once: bool = False,
+    once: bool | None = None,
     block: Any = None,
     unit: Any = None,
     folds: int | None = None,
@@ -46,13 +48,13 @@ def analyze(
         table: A data frame, or the path of a CSV, TSV, xlsx, JSON or Parquet file.
         arm: The column that names the arms, or a list of columns whose combinations do.
         objectives: The columns to compare on; by default, all that plainly hold measurements.
-        noise: As for `identify`. By default it is Gaussian of unknown variance, except that one look takes
-            an objective of 0 and 1 for a rate.
+        noise: As for `identify`. By default nothing is assumed of the law, and the level is approximate,
+            except that an objective of 0 and 1 is a rate. A model that the data refute is set aside.
         problem: The question; by default, the Pareto front.
         minimize: `True`, or the objectives in which smaller is better.
         delta: The greatest chance that anything certified is wrong.
-        once: The sample sizes were fixed beforehand, and this is the only look. `block`, `pooled` and
-            `count` imply it. Without it, the result holds however often a growing table is looked at.
+        once: True if the sample sizes were fixed beforehand, and this is the only look. False if the table
+            will grow and be looked at again. By default it is True with `block`, `pooled` or `count`.
         block: The column, or the columns, whose value rows share if they share an item, a seed or a field.
         unit: The column, or the columns, whose value an arm's rows share if they are one sample, such as
             a store or a user.
@@ -67,9 +69,9 @@ def analyze(
         metric: In a long table, the column that says which objective a row measures.
         value: In a long table, the column of the measurements.
         failed: The value of an empty cell: a mapping from objectives to numbers, or one number for all the
-            `objectives`.
+            `objectives`. Such an objective needs a range in `noise`, unless it is 0 or 1.
     """
-    for name, flag in (("once", once), ("pooled", pooled)):
+    for name, flag in (("once", once is not None and once), ("pooled", pooled)):
         if not isinstance(flag, bool | np.bool_):
             raise TypeError(f"{name} must be True or False; got {flag!r}")
     parsed = read_argument(
@@ -101,53 +103,32 @@ class Question:
     problem: Any
     minimize: Any = False
     delta: float = 0.05
-    once: bool = False
+    once: bool | None = None
     pooled: bool = False
-    seed: int = 0
 
 
 def analyze_table(
     table: ParsedTable, question: Question, source: str, wanted: int = 0
 ) -> tuple[Result, list[int]]:
     """The result, and so many arms to sample next if there is to be a next look."""
-    once = question.once or question.pooled or table.block is not None or table.summaries is not None
+    once = question.once
+    if once is None:
+        once = question.pooled or table.block is not None or table.summaries is not None
     settings = Settings.of(
         table.arms,
         table.objectives,
-        noise=_usual_noise(table, once) if question.noise is None else question.noise,
+        noise=Gaussian("unknown") if question.noise is None else question.noise,
         problem=question.problem,
         minimize=question.minimize,
         delta=question.delta,
-        seed=question.seed,
+        seed=0,
     )
     try:
         table = with_limits(table, settings.noise)
         check_table(table, settings.noise)
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
-    # Each way is imported when it is taken, so that one look loads no learner.
-    if once:
-        from paretoopt.analysis.once import look_once
-
-        return look_once(table, settings, question.pooled), []
-    from paretoopt.analysis.anytime import weigh_anytime
-
-    return weigh_anytime(table, settings, wanted)
-
-
-def _usual_noise(table: ParsedTable, once: bool) -> Any:
-    """Gaussian values are never all 0 or 1, so taking those for a rate costs the Gaussian level nothing."""
-    if not once:
-        return Gaussian("unknown")
-    rates = np.flatnonzero((np.isin(table.values, (0, 1)) | np.isnan(table.values)).all(axis=0)).tolist()
-    if table.summaries is not None:
-        rates = list(table.summaries.rates)
-    if table.block is not None and not _one_sample_a_cell(table):
-        rates = []  # The units are then the blocks' means, which are not 0 or 1.
-    return [Bernoulli() if c in rates else Gaussian("unknown") for c in range(len(table.objectives))]
-
-
-def _one_sample_a_cell(table: ParsedTable) -> bool:
-    assert table.block is not None
-    cells = np.unique(table.block * len(table.arms) + table.arm)
-    return table.summaries is None and len(cells) == len(table.arm)
+    result, needed = settle(
+        table, settings, declared=question.noise is not None, pooled=question.pooled, many_looks=not once
+    )
+    return result, next_arms(needed, wanted) if needed.any() else []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -155,3 +156,19 @@ class Blocked:
         scatters = both - explained - 2 * products(residuals, residuals, a, b)
         scatters[scatters < _CANCELLING * both] = 0.0
         return counts, gaps, scatters
+
+    def paired_powers(self, a: Ints, b: Ints) -> tuple[Floats, Floats, Floats]:
+        """The same count, and the sums of the centred squares and cubes of a − b, in some one unit."""
+        layout, scaled = self.layout, self.residuals / (np.abs(self.residuals).max() or 1.0)
+        powers = [layout.incidence, *map(layout.matrix, (scaled, scaled**2, scaled**2 * scaled))]
+
+        def total(power: int) -> Floats:
+            """By the binomial theorem."""
+            return sum(
+                (-1) ** k * math.comb(power, k) * products(powers[power - k], powers[k], a, b)
+                for k in range(power + 1)
+            )
+
+        counts, first, second, third = map(total, range(4))
+        mean = first / np.maximum(counts, 1)
+        return counts, second - mean * first, third - 3 * mean * second + 2 * mean**2 * first

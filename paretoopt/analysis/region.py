@@ -1,4 +1,4 @@
-"""The family of intervals that one look rests on. It depends on the problem, and not on the data."""
+"""The family of intervals that a verdict rests on. It depends on the problem, and not on the data."""
 
 from __future__ import annotations
 
@@ -7,9 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from paretoopt.analysis.methods.base import Level, Method
-from paretoopt.analysis.methods.choice import is_exact, method_for
-from paretoopt.analysis.samples import Samples
+from paretoopt.analysis.methods.base import Level
+from paretoopt.analysis.methods.choice import Chooser
 from paretoopt.learning.differences import ranked_objectives
 from paretoopt.learning.settings import Settings
 from paretoopt.problems import BeatsControl, BestArm, ParetoSubset, Thresholding, TopM
@@ -73,19 +72,14 @@ def contrasts_of(settings: Settings) -> Contrasts:
 class Region:
     """Intervals that all hold with probability 1 − δ. The noisy scores share δ equally (Theorem 9)."""
 
-    def __init__(self, samples: Samples, settings: Settings, pooled: bool) -> None:
+    def __init__(self, chooser: Chooser, settings: Settings, many_looks: bool) -> None:
         self.contrasts = contrasts = contrasts_of(settings)
         self.arms = arms = settings.shape[0]
-        noise = settings.noise
-        noisy = sum(not is_exact(weights, noise) for weights in (*contrasts.compared, *contrasts.limited))
+        noisy = sum(not chooser.is_exact(weights) for weights in (*contrasts.compared, *contrasts.limited))
         risk = settings.delta / max(noisy, 1)
-        pairs = arms * (arms - 1) // 2 if contrasts.control is None else arms - 1
-
-        def methods(scores: Floats, intervals: int) -> list[Method]:
-            return [method_for(samples.score(row), Level(risk, intervals), noise, pooled) for row in scores]
-
-        self.compared = methods(contrasts.compared, pairs)
-        self.limited = methods(contrasts.limited, arms)
+        pairs = Level(risk, arms * (arms - 1) // 2 if contrasts.control is None else arms - 1, many_looks)
+        self.compared = [chooser.method(row, pairs, contrasts.control) for row in contrasts.compared]
+        self.limited = [chooser.method(row, Level(risk, arms, many_looks)) for row in contrasts.limited]
 
     @cached_property
     def means(self) -> tuple[Floats, Floats]:
@@ -94,10 +88,8 @@ class Region:
         return ends[:, 0].T, ends[:, 1].T
 
     @property
-    def caveats(self) -> list[str]:
-        """Each reason why the level is only approximate. With none, it is exact or conservative."""
+    def proved(self) -> bool:
+        """Whether the level of all the intervals is exact or conservative."""
         pairs = zip(self.compared, self.contrasts.margins, strict=True)
-        reasons = [method.caveat(at_zero=margin == 0) for method, margin in pairs if self.arms > 1]
-        for method in (*self.compared, *self.limited):
-            reasons += [method.approximation, "some values show no spread" if method.flat else None]
-        return list(dict.fromkeys(filter(None, reasons)))
+        of_pairs = self.arms == 1 or all(method.is_proved(at_zero=margin == 0) for method, margin in pairs)
+        return of_pairs and all(method.proved for method in self.limited)

@@ -1,16 +1,17 @@
-"""A table as the numbers that one look needs: each arm's moments, and its mean in each block."""
+"""A table as the numbers that its intervals need: each arm's moments, and its mean in each block."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from paretoopt.analysis.blocks import Blocked, Layout
-from paretoopt.noise.resolved import ResolvedNoise
 from paretoopt.tables.sheet import ParsedTable
-from paretoopt_solvers.arrays import Floats, Ints
+from paretoopt_solvers.arrays import Bools, Floats, Ints
+
+_ROWS_FOR_SKEW = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,23 @@ class Moments:
     counts: Floats
     means: Floats
     scatters: Floats
+    skews: Floats
+    """An estimate of the skewness of each mean."""
+
+
+def numbered(labels: Ints) -> Ints:
+    """The labels as 0, 1, 2, …"""
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def skewness_of_mean(counts: Floats, squares: Floats, cubes: Floats) -> Floats:
+    """From the sums of centred squares and cubes. It is drawn towards 0 below `_ROWS_FOR_SKEW` samples."""
+    n = np.maximum(counts, _ROWS_FOR_SKEW)
+    cumulant = cubes * n / ((n - 1) * (n - 2))
+    variance = np.maximum(squares / np.maximum(counts - 1, 1), 1e-200)
+    return np.where(
+        squares > 1e-24, np.clip(cumulant / variance**1.5 / np.sqrt(np.maximum(counts, 1)), -1, 1), 0.0
+    )
 
 
 def moments_by(group: Ints, groups: int, values: Floats, counts: Floats, scatters: Floats | float) -> Moments:
@@ -32,8 +50,11 @@ def moments_by(group: Ints, groups: int, values: Floats, counts: Floats, scatter
     centred = values - origin[group]
     totals = np.bincount(group, counts, groups).astype(float)
     offsets = np.bincount(group, counts * centred, groups) / np.maximum(totals, 1)
-    squares = scatters + counts * (centred - offsets[group]) ** 2
-    return Moments(totals, origin + offsets, np.bincount(group, squares, groups).astype(float))
+    centred -= offsets[group]
+    squares = np.bincount(group, scatters + counts * centred**2, groups).astype(float)
+    scaled = centred / np.sqrt(np.where(squares > 0, squares, 1.0))[group]
+    cubes = np.bincount(group, counts * scaled**2 * scaled, groups).astype(float)
+    return Moments(totals, origin + offsets, squares, skewness_of_mean(totals, 1.0 * (squares > 0), cubes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,25 +67,57 @@ class Score:
     blocked: Blocked | None = None
     cell_sizes: tuple[float, float] = (1.0, 1.0)
     """The fewest and the most samples that an arm has in a block."""
+    overlap: float = 1.0
+    """Nadeau and Bengio's factor on a variance, where the units are folds that share training data."""
 
     @property
     def means(self) -> Floats:
         """Where blocks are incomplete, these are adjusted for the blocks that each arm was in."""
         return self.own.means if self.blocked is None or self.blocked.layout.complete else self.blocked.means
 
+    def spreads(self) -> tuple[Floats, Floats]:
+        """Each arm's part of the pooled scatter, and of its degrees of freedom."""
+        if self.blocked is None:
+            return self.own.scatters, self.own.counts - 1
+        layout = self.blocked.layout
+        shares = np.bincount(layout.arm, 1 - 1 / layout.sizes[layout.block])
+        scatters = np.bincount(layout.arm, self.blocked.residuals**2).astype(float)
+        return scatters, shares * layout.freedom / max(shares.sum(), 1)
+
     def scaled(self, factor: float) -> Score:
-        own = Moments(self.own.counts, factor * self.own.means, factor**2 * self.own.scatters)
+        counts, means, scatters, skews = vars(self.own).values()
+        own = Moments(counts, factor * means, factor**2 * scatters, np.sign(factor) * skews)
         blocked = self.blocked and Blocked(self.blocked.layout, factor * self.blocked.values)
-        return Score(factor * self.weights, own, blocked, self.cell_sizes)
+        return replace(self, weights=factor * self.weights, own=own, blocked=blocked)
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A score in each row of the table that has it."""
+
+    index: Ints
+    """The positions in the table."""
+    arm: Ints
+    block: Ints | None
+    """The position in the score's layout."""
+    values: Floats
+    counts: Floats
+    scatters: Floats
+    """Of the samples that a row sums up."""
+    shares: Floats
+    """Of each row in the samples of its cell: its arm or, with blocks, its arm in its block."""
+    residuals: Floats
+    """From the arms' means or, with blocks, from the fit of arms and blocks."""
 
 
 class Samples:
     """The scores of a table."""
 
-    def __init__(self, table: ParsedTable, noise: ResolvedNoise) -> None:
-        self._table = table
+    def __init__(self, table: ParsedTable, zero_or_one: Bools) -> None:
+        """`table` has a row for each unit, and `zero_or_one` marks the objectives that had no other value."""
+        self.table, self.zero_or_one = table, zero_or_one
         self._arms = len(table.arms)
-        self._values = np.asfortranarray(noise.clipped(table.values))
+        self._values = np.asfortranarray(table.values)
         self._cells = np.zeros(0, np.int64)
         self._groups, self._group = self._arms, table.arm
         if table.block is not None:
@@ -82,7 +135,7 @@ class Samples:
     def counts(self) -> Ints:
         """How many samples each arm has, of the objective of which it has most."""
         counts = np.max([moments.counts for moments in self._grouped], axis=0)
-        in_blocks = self._table.block is not None
+        in_blocks = self.table.block is not None
         return (np.bincount(self._cells % self._arms, counts) if in_blocks else counts).astype(np.int64)
 
     def score(self, weights: Floats) -> Score:
@@ -91,30 +144,64 @@ class Samples:
             return self.objectives[involved[0]].scaled(weights[involved[0]])
         return self._sum(weights)
 
+    def is_bare(self, c: int) -> bool:
+        """Whether an objective is given as totals, with no standard deviation."""
+        return self.table.summaries is not None and c in self.table.summaries.bare
+
+    def rows(self, score: Score) -> Rows:
+        involved = np.flatnonzero(score.weights)
+        values = self._values[:, involved] @ score.weights[involved]
+        index = np.flatnonzero(~np.isnan(values))
+        values, arm, cell = values[index], self.table.arm[index], self._group[index]
+        sizes, scatters = zip(*(self._sizes(index, c) for c in involved), strict=True)
+        counts, spreads = np.min(sizes, axis=0), np.abs(score.weights[involved]) @ np.sqrt(scatters)
+        shares = counts / np.bincount(cell, counts)[cell]
+        block, residuals = None, values - score.means[arm]
+        if self.table.block is not None:
+            block = numbered(self.table.block[index])
+            residuals -= (np.bincount(block, shares * residuals) / np.bincount(block, shares))[block]
+        rounding = np.abs(residuals) <= 1e-13 * np.abs(values).max(initial=0.0)
+        return Rows(index, arm, block, values, counts, spreads**2, shares, np.where(rounding, 0.0, residuals))
+
+    def _sizes(self, index: Ints, c: int) -> tuple[Floats, Floats]:
+        """How many samples of an objective these rows sum up, and their scatter."""
+        sums = self.table.summaries
+        if sums is None:
+            return np.ones(len(index)), np.zeros(len(index))
+        return sums.counts[index, c], (sums.counts[index, c] - 1) * np.nan_to_num(sums.sds[index, c]) ** 2
+
     def _by_group(self, c: int) -> Moments:
         """An objective's moments in each cell of an arm and a block or, with no blocks, in each arm."""
-        present, sums = ~np.isnan(self._values[:, c]), self._table.summaries
-        counts = np.ones(present.sum()) if sums is None else sums.counts[present, c]
-        scatters = 0.0 if sums is None else (counts - 1) * sums.sds[present, c] ** 2
-        return moments_by(self._group[present], self._groups, self._values[present, c], counts, scatters)
+        index = np.flatnonzero(~np.isnan(self._values[:, c]))
+        return moments_by(self._group[index], self._groups, self._values[index, c], *self._sizes(index, c))
+
+    def _overlap(self, counts: Floats) -> float:
+        """With J folds in all, of k to a cross-validation, the mean has the variance s²(1/J + 1/(k − 1))."""
+        if self.table.folds is None:
+            return 1.0
+        results = counts if self.table.block is None else np.bincount(self.table.arm)
+        return 1 + float(results.max()) / (self.table.folds - 1)
 
     def _sum(self, weights: Floats) -> Score:
         involved = np.flatnonzero(weights)
         parts = [(weights[c], self._grouped[c]) for c in involved]
         counts = np.min([part.counts for _, part in parts], axis=0)
         means = np.sum([weight * part.means for weight, part in parts], axis=0)
-        if self._table.block is not None:
+        if self.table.block is not None:
             return self._in_blocks(weights, means, counts)
         if any((part.counts != counts).any() for _, part in parts):
             raise ValueError(
                 "a cone or a constraint that joins objectives needs equally many samples of each"
             )
-        if len(parts) > 1 and self._table.summaries is None and self._table.cell_rows is None:
+        if len(parts) == 1:
+            own = parts[0][1]
+        elif self.table.summaries is None and self.table.cell_rows is None:
             rows = (self._values[:, involved] * weights[involved]).sum(axis=1)
-            scatters = moments_by(self._group, self._arms, rows, np.ones(len(rows)), 0.0).scatters
+            own = replace(moments_by(self._group, self._arms, rows, np.ones(len(rows)), 0.0), means=means)
         else:  # The correlations are unknown, and no spread of a sum exceeds the sum of the spreads.
             scatters = np.sum([abs(weight) * np.sqrt(part.scatters) for weight, part in parts], axis=0) ** 2
-        return Score(weights, Moments(counts, means, scatters))
+            own = Moments(counts, means, scatters, np.zeros(self._arms))
+        return Score(weights, own, overlap=self._overlap(counts))
 
     def _in_blocks(self, weights: Floats, means: Floats, counts: Floats) -> Score:
         filled = counts > 0
@@ -125,4 +212,5 @@ class Samples:
         if not layout.replicates.all():
             raise ValueError("a cone or a constraint that joins objectives needs all of them in some block")
         own = moments_by(layout.arm, self._arms, values, np.ones(len(values)), 0.0)
-        return Score(weights, own, Blocked(layout, values), (counts[filled].min(), counts.max()))
+        sizes = (counts[filled].min(), counts.max())
+        return Score(weights, own, Blocked(layout, values), sizes, self._overlap(counts))

@@ -49,11 +49,15 @@ def analyze(
     layout: TableFlags,
     objectives: Objectives = None,
     once: Annotated[
-        bool, Option("--once", help="The sample sizes were fixed beforehand, and this is the only look.")
-    ] = False,
-    pooled: Annotated[
-        bool, Option("--pooled", help="The arms have one variance in each objective. Implies --once.")
-    ] = False,
+        bool | None,
+        Option(
+            "--once/--many-looks",
+            help="Whether this is the only look, at sizes fixed beforehand, or the table will grow and be "
+            "looked at again. It is one look with --block, --count or --pooled, and else many.",
+            show_default=False,
+        ),
+    ] = None,
+    pooled: Annotated[bool, Option("--pooled", help="The arms have one variance in each objective.")] = False,
     delta: Delta = 0.05,
     batch: Annotated[
         int, Option("--next", min=1, max=100_000, metavar="N", help="How many samples to suggest.")
@@ -80,7 +84,7 @@ def analyze(
         else noise.model(table.objectives, Gaussian("unknown"), independent=False)
     )
     problem = other.problem(front, table, objectives)
-    question = Question(model, problem, delta=delta, once=once, pooled=pooled, seed=seed)
+    question = Question(model, problem, delta=delta, once=once, pooled=pooled)
     result, suggested = analyze_table(table, question, file, batch)
     if json:
         print_json(
@@ -93,8 +97,6 @@ def analyze(
         print_arms(result)
         print_differences(result)
         print_verdict(result)
-        if result.method and (result.rule == "once" or not result.done):
-            say(result.method)
         print_facts(explain, result)
         if suggested:
             say(f"The next {counted(batch, 'sample')}: {tally(suggested, table.arms)}")

@@ -95,7 +95,7 @@ def _status_words(result: "Result", statuses: Sequence[str]) -> list[str]:
     if _noun(result) != "front":
         words |= {"in": "passes", "out": "fails"}
     special = {arm: "in, within tolerance" for arm in result.within_tolerance if statuses[arm] == "in"}
-    if result.rule == "once":  # An arm that is out on its own account has no rival.
+    if result.method is not None:  # An arm that is out on its own account has no rival.
         alone = [
             arm
             for arm, rival in enumerate(result._differences.rivals)
@@ -139,7 +139,7 @@ def _by_name(sentence: str, result: "Result") -> str:
 
 
 def print_verdict(result: "Result") -> None:
-    """The answer, what is certified of it, and every reason to doubt that."""
+    """The answer, what is certified of it, and what was seen in the data."""
     if result.done:
         say(f"The {_answer(result)}")
         _print_tolerance(result)
@@ -152,8 +152,10 @@ def print_verdict(result: "Result") -> None:
     else:
         say("Nothing has been observed yet.")
     print_failures(result)
+    if result.method:
+        say(result.method)
     if result.notes:
-        say("This verdict is in doubt, because the data does not seem to fit the model:")
+        say("Notes:" if result.method else "The data do not fit the noise model:")
     for note in result.notes:
         say(f"  {note}")
 
@@ -203,16 +205,14 @@ def _print_tolerance(result: "Result") -> None:
 
 def _guarantee(result: "Result") -> str:
     samples = counted(result.samples, "sample")
-    if not result.proven and result.rule == "once":
-        risk = f"The risk of an error is about {result.delta:g}, which is not proved."
-        return f"Settled after {samples}{', but in doubt' if result.notes else ''}. {risk}"
+    if not result.proven and result.method is not None:
+        return f"Settled after {samples}. The risk of an error is about {result.delta:g}."
+    if result.notes and result.method is None:
+        return f"Stopped after {samples}, but not certified, as the data refute the noise model."
     if not result.proven:
         return f"Stopped after {samples} by a heuristic rule, which does not bound the chance of an error."
     wrong = _noun(result).split()[0] if result.epsilon is None else "claim"
-    risk = f"The risk of a wrong {wrong} is at most {result.delta:g}"
-    if result.notes:
-        return f"Certified after {samples}, but in doubt. {risk} only if the model holds."
-    return f"Certified after {samples}. {risk}."
+    return f"Certified after {samples}. The risk of a wrong {wrong} is at most {result.delta:g}."
 
 
 def _print_progress(result: "Result") -> None:

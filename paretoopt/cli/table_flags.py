@@ -92,7 +92,7 @@ class FormFlags:
         list[str] | None,
         Option(
             metavar="COLUMN",
-            help="Rows with one value here share an item, a seed or a field. Implies --once.",
+            help="Rows with one value here share an item, a seed or a field.",
         ),
     ] = None
     unit: Annotated[
@@ -102,9 +102,7 @@ class FormFlags:
     folds: Annotated[
         int | None, Option(metavar="N", help="The blocks are folds of cross-validations with this many each.")
     ] = None
-    count: Annotated[
-        str | None, Option(metavar="COLUMN|N", help="A row sums up this many samples. Implies --once.")
-    ] = None
+    count: Annotated[str | None, Option(metavar="COLUMN|N", help="A row sums up this many samples.")] = None
     sd: Annotated[
         list[str] | None,
         Option(metavar="X=COLUMN", help="With --count, the standard deviation of X. A rate needs none."),

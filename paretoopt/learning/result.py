@@ -71,19 +71,20 @@ class Result:
     """K×d intervals that, with probability 1 − δ, all hold at all times, or else at the one look."""
     done: bool
     proven: bool
-    """True only when done under a proved rule, or at one look whose level is exact or conservative. The
-    proof assumes the noise model: see `notes`."""
+    """True only when done, by a proved rule or by intervals whose level is exact or conservative, and under
+    a noise model that was declared, or is that of 0 and 1, and that the data do not refute."""
     rule: str
-    """The stopping rule: "accounts", "shared-items", "arm-by-arm", "general" or "heuristic"; or "once"."""
+    """The stopping rule: "accounts", "shared-items", "arm-by-arm", "general" or "heuristic"; or from `analyze`, "once"
+    or "many-looks"."""
     delta: float
     open: tuple[Claim, ...]
     """The claims not yet settled, the weakest first."""
     status: tuple[str, ...] | None
     """For each arm "in", "out", "open" or "retired". The chance that any "in" or "out" is ever wrong is at
     most δ. "Out" means dominated. With a tolerance, "in" means only that no arm beats it by ε throughout.
-    One look also gives statuses under constraints, a threshold or a control: "out" is out of the answer."""
+    `analyze` also gives statuses under constraints, a threshold or a control: "out" is out of the answer."""
     log_evidence: Floats | None
-    """For each arm, the evidence that settles it at ln(1/δ). None where `status` is, and at one look."""
+    """For each arm, the evidence that settles it at ln(1/δ). None where `status` is, and from `analyze`."""
     remaining: int
     """A heuristic guess at the samples still needed. It takes no gap to be below its standard error, so it
     is too low where arms are close, and a true tie needs infinitely many. It is 0 at one look."""
@@ -97,9 +98,10 @@ class Result:
     facts: tuple[Fact, ...] = ()
     """The certified inequalities that the answer or the statuses rest on. A heuristic stop has none."""
     notes: tuple[str, ...] = ()
-    """Signs that the data does not fit the noise model. With any, the guarantee is in doubt."""
+    """Signs that the data does not fit the noise model. In a study they make `proven` false. From
+    `analyze` they say how the intervals were changed for it."""
     method: str | None = None
-    """From `analyze`: how the table was weighed, and what that assumes."""
+    """From `analyze`: one sentence on what the verdict rests on."""
     _rates: tuple[int, ...] = ()
     """The objectives whose differences are told in percentage points."""
     _own_differences: Differences | None = None
@@ -116,6 +118,8 @@ class Result:
     def __post_init__(self) -> None:
         if not len(self.failures):
             vars(self)["failures"] = np.zeros(len(self.counts), np.int64)
+        if self.notes and self.method is None:
+            vars(self)["proven"] = False
         if math.isnan(self.spent):
             vars(self).update(spent=float(self.samples), remaining_cost=float(self.remaining))
         if self.epsilon is not None:
@@ -133,7 +137,7 @@ class Result:
 
         The difference is the mean of a less that of b, in the objective's own units and sign. Every pair is
         listed once. With a control, or beyond 10,000 rows, each arm is set beside the rival that decides it.
-        Except at one look the intervals come from `low` and `high`, and may hold 0 where a lead is certified.
+        Except from `analyze` the intervals come from `low` and `high`, and may hold 0 where a lead is certified.
         """
         import pandas as pd
 
@@ -181,4 +185,4 @@ class Result:
         if self.advice:
             shown["advice"] = repr(self.advice)
         text = ", ".join(f"{name}={value}" for name, value in shown.items())
-        return f"Result({text}, in doubt: notes={self.notes!r})" if self.notes else f"Result({text})"
+        return f"Result({text}, notes={self.notes!r})" if self.notes else f"Result({text})"

@@ -1,1 +1,1 @@
-"""Signs that the data does not fit the noise model. They are heuristics, and change no verdict."""
+"""Signs that the data do not fit the noise model. They widen a table's intervals, and void a study's proof."""

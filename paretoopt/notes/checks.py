@@ -1,7 +1,5 @@
 """The checks of a list of observations against the noise model."""
 
-from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -36,10 +34,14 @@ def _model(noise: ResolvedNoise, c: int) -> _Model:
     return _Model(False, wording.bounded(f"{family.low:.12g}", f"{family.high:.12g}", clip=family.clip))
 
 
-def _not_gaussian(column: Column) -> list[Finding | None]:
+def long_tail(column: Column) -> Finding | None:
+    return shape.skew(column) or shape.heavy_tails(column) or shape.outlier(column)
+
+
+def not_gaussian(column: Column) -> list[Finding | None]:
     if few := ties.few_values(column):
         return [few] if few.kind == "binary" else [few, ties.constant(column)]
-    tail = ties.atom(column) or shape.skew(column) or shape.heavy_tails(column) or shape.outlier(column)
+    tail = ties.atom(column) or long_tail(column)
     return [ties.constant(column), tail, shape.spread(column)]
 
 
@@ -56,22 +58,10 @@ def _findings(column: Column, model: _Model) -> list[Finding]:
     """Copies would set off most of the other checks, so they hide them."""
     if copies := ties.repeats(column):
         return [copies, *filter(None, [ties.constant(column)] if model.gaussian else [])]
-    findings = _not_gaussian(column) if model.gaussian else []
+    findings = not_gaussian(column) if model.gaussian else []
     if model.spelling == wording.POISSON:
         findings.append(shape.dispersion(column))
     return list(filter(None, findings + _not_in_random_order(column)))
-
-
-def _residual_findings(column: Column, model: _Model) -> list[Finding]:
-    tail = (
-        (shape.skew(column) or shape.heavy_tails(column) or shape.outlier(column)) if model.gaussian else None
-    )
-    # Paired outcomes of 0 and 1 that were written out from their counts have a run for each of the four.
-    from_counts = np.count_nonzero(np.abs(np.diff(column.residuals)) > 1e-9) <= 3 < len(column.values) / 4
-    findings = filter(None, [tail] if from_counts else [tail, *_not_in_random_order(column)])
-    return [
-        replace(finding, seen=f"{finding.seen}, in its residuals from the blocks") for finding in findings
-    ]
 
 
 def find_notes(arms: Ints, values: Floats, noise: ResolvedNoise) -> tuple[str, ...]:
@@ -83,28 +73,14 @@ def find_notes(arms: Ints, values: Floats, noise: ResolvedNoise) -> tuple[str, .
         noise: The model that they should fit. Its entries with σ = 0 are exempt.
     """
     by_arm = np.argsort(arms, kind="stable")
-    arms = arms[by_arm]
-    return find_notes_by_objective({c: (arms, column[by_arm]) for c, column in enumerate(values.T)}, noise)
-
-
-def find_notes_by_objective(
-    observed: Mapping[int, tuple[Ints, Floats]], noise: ResolvedNoise, residuals: bool = False
-) -> tuple[str, ...]:
-    """The same for some objectives, each with its own arms and values.
-
-    If those are the `residuals` from the effects of arms and blocks, only their shape and order are checked.
-    """
     objectives = noise.sigma.shape[1]
     found, mended = [], []
     for c in range(objectives):
         model, findings = _model(noise, c), []
-        arms, values = observed.get(c, (np.empty(0, np.int64), np.empty(0)))
-        noisy = np.flatnonzero(noise.sigma[arms, c] != 0)
-        if len(noisy):
-            rows = noisy[np.argsort(arms[noisy], kind="stable")]
-            counted = values[rows] if residuals else np.clip(values[rows], noise.low[c], noise.high[c])
-            column = Column(arms[rows], counted, noise.sigma[:, c], objectives)
-            findings = _residual_findings(column, model) if residuals else _findings(column, model)
+        rows = by_arm[noise.sigma[arms[by_arm], c] != 0]
+        if len(rows):
+            counted = np.clip(values[rows, c], noise.low[c], noise.high[c])
+            findings = _findings(Column(arms[rows], counted, noise.sigma[:, c], objectives), model)
         found += [(finding, c) for finding in findings]
         mends = (wording.MODEL_FOR[finding.kind] for finding in findings if finding.kind in wording.MODEL_FOR)
         mended.append(next(mends, model.spelling))

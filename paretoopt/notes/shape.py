@@ -9,7 +9,7 @@ from paretoopt_solvers.arrays import Bools, Floats
 # With enough rows any misfit is significant. These are the least that get a note.
 _SKEWNESS = 0.7
 _EXCESS_KURTOSIS = 1.0
-_SPREAD = 1.3
+SPREAD = 1.3
 
 _PAIRS = 5
 _ROUGHNESS = 10
@@ -94,13 +94,13 @@ def spread(column: Column) -> Finding | None:
         return None
     ratio = np.minimum(column.sd, 1e100 * column.sigma) / column.sigma
     scatter = freedom * ratio**2
-    found = column.significant(chdtrc(np.maximum(freedom, 1), scatter), ratio >= _SPREAD)
+    found = column.significant(chdtrc(np.maximum(freedom, 1), scatter), ratio >= SPREAD)
     if len(found):
         sd, sigma = column.sd[found[0]], column.sigma[found[0]]
         seen = f"has a standard deviation of {sd:.3g}, where sigma is declared as {sigma:.3g}"
         return Finding("spread", column.arms[found], seen)
     pooled = np.sqrt(scatter.sum() / freedom.sum())
-    if pooled >= _SPREAD and chdtrc(freedom.sum(), scatter.sum()) < column.level:
+    if pooled >= SPREAD and chdtrc(freedom.sum(), scatter.sum()) < column.level:
         seen = f"has a standard deviation of {pooled:.2g} times the declared sigma"
         return Finding("spread", column.arms[:0], seen)
     return None
@@ -117,26 +117,28 @@ def dispersion(column: Column) -> Finding | None:
         return None
     ratio = column.sd**2 / np.where(freedom > 0, means, np.inf)
     p_values = _ROUGHNESS * chdtrc(np.maximum(freedom, 1), freedom * ratio)
-    found = column.significant(p_values, ratio >= _SPREAD**2)
+    found = column.significant(p_values, ratio >= SPREAD**2)
     if len(found):
         return Finding(
             "dispersion", column.arms[found], f"has a variance of {ratio[found[0]]:.3g} times its mean"
         )
     pooled = freedom @ ratio / freedom.sum()
-    if pooled >= _SPREAD**2 and _ROUGHNESS * chdtrc(freedom.sum(), freedom @ ratio) < column.level:
+    if pooled >= SPREAD**2 and _ROUGHNESS * chdtrc(freedom.sum(), freedom @ ratio) < column.level:
         return Finding("dispersion", column.arms[:0], f"has a variance of {pooled:.3g} times its mean")
     return None
 
 
-def unequal_spread(scatters: Floats, freedom: Floats, objectives: int) -> tuple[int, float] | None:
-    """The F test of each arm's variance against the others': the plainest arm, and its σ over theirs."""
+def unequal_spread(scatters: Floats, freedom: Floats, objectives: int) -> Finding | None:
+    """The F test of each arm's variance against the others'."""
     others, others_freedom = scatters.sum() - scatters, freedom.sum() - freedom
     tested = np.flatnonzero((freedom > 0) & (others_freedom > 0) & (scatters > 0))
     if not len(tested):
         return None
     variances = scatters[tested] / freedom[tested]
     ratios = variances / np.maximum(others[tested] / others_freedom[tested], 1e-12 * variances)
-    p_values = np.where(ratios >= _SPREAD**2, fdtrc(freedom[tested], others_freedom[tested], ratios), 1.0)
-    if p_values.min() >= LEVEL / objectives / len(tested):
+    p_values = np.where(ratios >= SPREAD**2, fdtrc(freedom[tested], others_freedom[tested], ratios), 1.0)
+    found = np.argsort(p_values)[: np.count_nonzero(p_values < LEVEL / objectives / len(tested))]
+    if not len(found):
         return None
-    return int(tested[p_values.argmin()]), float(np.sqrt(ratios[p_values.argmin()]))
+    seen = f"has {np.sqrt(ratios[found[0]]):.2g} times the standard deviation of the others"
+    return Finding("spread", tested[found], seen)

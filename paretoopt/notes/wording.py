@@ -71,12 +71,17 @@ def _name(position: int, names: Names) -> str:
     return repr(names[position]) if names else str(position)
 
 
-def sentence(finding: Finding, objective: int, objectives: Names, arms: Names, noise: str) -> str:
-    """The note, which names a few of the arms. `noise` is what `spell_noise` returned."""
+def seen(finding: Finding, objective: int, objectives: Names, arms: Names) -> str:
+    """The start of a note: what was seen, and where. It names a few of the arms."""
     named = [_name(arm, arms) for arm in finding.arms[:_MOST_ARMS]]
     where = f"of arm {named[0]}" if named else "over all arms"
     text = f"Objective {_name(objective, objectives)} {where} {finding.seen}"
     if len(named) > 1:
         more = f" and {len(finding.arms) - len(named):,} more" * (len(finding.arms) > len(named))
         text += f" (likewise {'arms' if len(named) > 2 else 'arm'} {', '.join(named[1:])}{more})"
-    return f"{text}; {_MENDS[finding.kind].format(noise=noise)}."
+    return text
+
+
+def sentence(finding: Finding, objective: int, objectives: Names, arms: Names, noise: str) -> str:
+    """The note of a study. `noise` is what `spell_noise` returned."""
+    return f"{seen(finding, objective, objectives, arms)}; {_MENDS[finding.kind].format(noise=noise)}."

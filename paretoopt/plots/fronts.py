@@ -95,8 +95,8 @@ def _remark(result: Result) -> str:
     if result.epsilon is not None:
         each = result.epsilon if np.ptp(result.epsilon) else result.epsilon[:1]
         lines.append("With a tolerance of ε = " + ", ".join(f"{epsilon:g}" for epsilon in each))
-    if result.notes:
-        lines.append("In doubt: the data does not fit the model")
+    if result.notes and result.method is None:
+        lines.append("Not certified: the data do not fit the model")
     return "\n".join(lines)
 
 

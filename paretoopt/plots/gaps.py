@@ -66,7 +66,7 @@ def differences(data: Any, *, objectives: Sequence[int | str] | None = None, ax:
         "Blue: the first arm leads. Red: it trails",
     ]
     lines += [f"The first {len(a)} of {pairs:,} arms"] * (len(a) < pairs)
-    lines += ["In doubt: the data does not fit the model"] * bool(result.notes)
+    lines += ["Not certified: the data do not fit the model"] * bool(result.notes and not result.method)
     panels[0].set_title("\n".join(lines), loc="left", fontsize=8, fontweight="bold")
     return panels[0] if len(panels) == 1 else np.array(panels)
 

@@ -1,1 +1,1 @@
-"""Intervals for one score at one look. `choice` says which method serves which data."""
+"""Intervals for one score. `choice` says which method serves which data."""

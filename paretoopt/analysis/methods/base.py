@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,23 +21,32 @@ class Level:
 
     risk: float
     intervals: int
+    many_looks: bool = False
+    """Whether that chance is over all the looks at a growing table."""
 
     @property
     def tail(self) -> float:
         """Bonferroni's share for one end of one interval."""
         return self.risk / (2 * max(self.intervals, 1))
 
+    @property
+    def log_odds(self) -> float:
+        """The logarithm that a martingale must reach to rule out a value on either side."""
+        return -math.log(2 * self.tail)
+
 
 class Method(ABC):
     """The intervals of one score, for pairs of arms or for single arms, as its `level` was counted."""
 
     name: str
-    """Of the intervals for pairs, as words that follow "with"."""
+    """Of the intervals for pairs, as words that follow "rests on"."""
     name_for_means: str
     assumes: str
     """As words that follow "the values are"."""
-    approximation: str | None = None
-    """Why the level of all its bounds is only approximate, if the noise model is the reason."""
+    proved = True
+    """Whether the manual proves the level of its bounds, given what it assumes."""
+    notes: Sequence[str] = ()
+    """What was seen in the data that made it this method."""
 
     def __init__(self, score: Score, level: Level) -> None:
         self.score = score
@@ -44,10 +55,6 @@ class Method(ABC):
         """The estimate of each arm's mean."""
         self.exact: Bools = np.zeros(len(score.means), bool)
         """The arms whose score is declared to have no noise."""
-        self._floor = -1.0
-        """The standard error that stands for no spread at all."""
-        self.flat: list[int] = []
-        """The arms of an interval that was given no width because the data showed no spread, if any."""
 
     @abstractmethod
     def estimates(self, a: Index, b: Index) -> tuple[Floats, Floats]:
@@ -61,33 +68,55 @@ class Method(ABC):
     def means(self) -> tuple[Floats, Floats]:
         """The lower and the upper bound on each arm's mean."""
 
-    def caveat(self, at_zero: bool) -> str | None:
-        """Why the level of the bounds on differences is only approximate, if it is.
-
-        `at_zero` says that nothing is asked of a bound but whether it is above 0.
-        """
-        return None
+    def is_proved(self, at_zero: bool) -> bool:
+        """The same for the bounds on differences. `at_zero` says that they are held against 0 alone."""
+        return self.proved
 
     def leads(self, bound: float, needed: Bools) -> tuple[Floats, Bools]:
         """K×K: by how many standard errors a − b is above a bound, and whether its interval is too.
 
-        Only pairs that are `needed`, and that the standard errors leave in doubt, get an interval.
+        Only pairs that are `needed`, and whose lead is not hopelessly small, get an interval.
         """
         gaps, errors = self.estimates(*EVERY_PAIR)
         with np.errstate(divide="ignore", invalid="ignore"):
             z = (gaps - bound if bound else gaps) / errors
-        hopeless, sure = self._thresholds()
-        shown = z > sure
-        if errors.min() <= self._floor:
-            shown &= errors > self._floor  # So that `lower` sees them, and marks them as flat.
-        a, b = np.nonzero(needed & (z > hopeless) & ~shown)
+        shown = needed & (z > self._hopeless())
+        a, b = np.nonzero(shown)
         if len(a):
             shown[a, b] = self.lower(a, b) > bound
         return z, shown
 
-    def _thresholds(self) -> tuple[float, float]:
-        """In standard errors: a lead below the first is never claimed, and one above the second always."""
-        return -ndtri(self.level.tail) / 2, np.inf
+    def _hopeless(self) -> float:
+        """A lead of fewer standard errors than this is never claimed."""
+        return -ndtri(self.level.tail) / 2
+
+
+class Widest(Method):
+    """Intervals that hold those of several methods, so that a claim needs them all to agree.
+
+    The estimates are those of the first. The arms that are `unknown` get no bounds at all.
+    """
+
+    proved = False
+
+    def __init__(self, methods: Sequence[Method], unknown: Bools, notes: Sequence[str]) -> None:
+        first = methods[0]
+        super().__init__(first.score, first.level)
+        self.methods, self._unknown, self.notes = methods, unknown, notes
+        self.centres, self.exact, self.assumes = first.centres, first.exact, methods[-1].assumes
+        self.name, self.name_for_means = methods[-1].name, methods[-1].name_for_means
+
+    def estimates(self, a: Index, b: Index) -> tuple[Floats, Floats]:
+        return self.methods[0].estimates(a, b)
+
+    def lower(self, a: Ints, b: Ints) -> Floats:
+        bounds = np.min([method.lower(a, b) for method in self.methods], axis=0)
+        return np.where(self._unknown[a] | self._unknown[b], -np.inf, bounds)
+
+    def means(self) -> tuple[Floats, Floats]:
+        low, high = np.transpose([method.means() for method in self.methods], (1, 0, 2))
+        unbounded = np.where(self._unknown, np.inf, 0.0)
+        return low.min(axis=0) - unbounded, high.max(axis=0) + unbounded
 
 
 def pair_moments(score: Score, a: Index, b: Index) -> tuple[Floats, Floats, Floats]:

@@ -2,71 +2,47 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from abc import abstractmethod
+from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
 from paretoopt.analysis.blocks import EVERY_PAIR, Index
 from paretoopt.analysis.methods.base import Level, Method
-from paretoopt.analysis.samples import Score
-from paretoopt_solvers.arrays import Floats, Ints
+from paretoopt.analysis.methods.quantiles import (
+    dunnett_quantile,
+    skew_factor,
+    t_boundary,
+    t_quantile,
+    tukey_quantile,
+)
+from paretoopt.analysis.samples import Score, skewness_of_mean
+from paretoopt_solvers.arrays import Bools, Floats, Ints
 
 _ROUNDING = 1e-14
 """No standard error counts as less than this share of the score's size, so rounding is never a lead."""
-_LEAST_TUKEY_RISK = 1e-6
-"""SciPy's studentized range has an absolute error near 1e-11. Below this risk, Bonferroni's bound is used."""
-_MOST_FREEDOM = 99_999
-"""Beyond this, SciPy would take the variance for known."""
-
-
-def t_quantile(tail: float, freedom: Floats | float) -> Floats:
-    """The value that Student's t exceeds with this chance; infinite with no degree of freedom."""
-    quantile = stdtrit(np.maximum(freedom, 1), tail)  # Far in the tail it overflows, to either sign.
-    return np.where(np.greater(freedom, 0), np.abs(quantile), np.inf)
-
-
-@functools.lru_cache(maxsize=64)
-def tukey_quantile(risk: float, arms: int, freedom: float) -> float:
-    """The value that the largest |t| among all pairs of equally precise means exceeds with this chance.
-
-    It lies below Bonferroni's quantile, and is found by counting ever fewer pairs in that. This takes a few
-    integrals, where SciPy's own quantile takes dozens, some so far from the tail that they do not converge.
-    """
-    ends = float(arms * (arms - 1))
-    high = float(t_quantile(risk / ends, freedom))
-    if arms < 3 or risk < _LEAST_TUKEY_RISK or not freedom:
-        return high
-    from scipy.optimize import brentq
-    from scipy.stats import studentized_range
-
-    @functools.cache
-    def excess(t: float) -> float:
-        chance = studentized_range.sf(math.sqrt(2) * t, arms, min(freedom, _MOST_FREEDOM))
-        return math.log(max(chance, 1e-300) / risk)
-
-    while ends > 2 and excess(high) < 0:
-        ends = max(ends / 4, 2)
-        low = float(t_quantile(risk / ends, freedom))
-        if excess(low) > 0:
-            return brentq(excess, low, high, rtol=1e-9)
-        high = low
-    return high
+_FEW = 4
+"""Up to so many degrees of freedom, an arm's variance is too rough for Welch's approximation."""
 
 
 class Student(Method):
-    """A method whose standard errors are estimated from the data."""
+    """A method whose standard errors are estimated from the data.
+
+    Unless the values are declared `gaussian`, the long side of an interval is widened for their skew.
+    """
 
     name_for_means = "t intervals for the means"
-    assumes = "Gaussian"
 
-    def __init__(self, score: Score, level: Level) -> None:
+    def __init__(self, score: Score, level: Level, gaussian: bool = False) -> None:
         super().__init__(score, level)
         own = score.own
+        self._gaussian = gaussian
+        self.proved = gaussian and score.overlap == 1 and score.cell_sizes[0] == score.cell_sizes[1]
+        self.assumes = "Gaussian" if gaussian else "a fair picture of their law, with no rare outcome unseen"
         self._floor = _ROUNDING * np.max(np.abs(own.means) + np.sqrt(own.scatters)) + np.finfo(float).tiny
-        self._own_freedom = own.counts - 1
+        self._own_means, self._own_skews, self._own_freedom = own.means, own.skews, own.counts - 1
         self._own_variances = _per_freedom(own.scatters / own.counts, self._own_freedom)
         """Of each arm's mean, from that arm alone."""
 
@@ -74,31 +50,48 @@ class Student(Method):
     def _variances(self, a: Index, b: Index) -> tuple[Floats, Floats]:
         """For each pair, the estimate of a − b and that of its variance; infinite if there is none."""
 
-    @abstractmethod
-    def _multiples(self, a: Ints, b: Ints) -> Floats | float:
-        """By how many standard errors each pair's interval reaches out."""
+    def counts(self, a: Ints, b: Ints) -> tuple[Floats, Floats]:
+        """For each pair, how many samples its estimate is worth, and its variance's degrees of freedom."""
+        freedom = np.minimum(self._own_freedom[a], self._own_freedom[b])
+        return freedom + 1, freedom
+
+    def _skews(self, a: Ints, b: Ints) -> Floats:
+        """For each pair, the skewness of the estimate."""
+        return np.zeros(len(a))
+
+    def _multiples(self, counts: Floats, freedom: Floats) -> Floats:
+        """By how many standard errors an interval reaches out. One look and many differ in this alone."""
+        if self.level.many_looks:
+            return t_boundary(self.level.log_odds, counts, freedom)
+        whole, place = np.unique(np.floor(freedom + 1e-9), return_inverse=True)
+        return t_quantile(self.level.tail, whole)[place]
+
+    def _pair_multiples(self, a: Ints, b: Ints) -> Floats:
+        return self._multiples(*self.counts(a, b))
 
     def estimates(self, a: Index, b: Index) -> tuple[Floats, Floats]:
         gaps, variances = self._variances(a, b)
-        errors = np.sqrt(variances)
+        errors = np.sqrt(self.score.overlap * variances)
         return gaps, np.maximum(errors, self._floor, out=errors)
 
     def lower(self, a: Ints, b: Ints) -> Floats:
-        gaps, errors = self.estimates(a, b)
-        if (flat := errors == self._floor).any():
-            self.flat = [int(a[flat][0]), int(b[flat][0])]
+        (gaps, errors), multiples = self.estimates(a, b), self._pair_multiples(a, b)
+        if not self._gaussian:
+            multiples = multiples * skew_factor(multiples, self._skews(a, b))
         with np.errstate(over="ignore"):
-            return np.where(np.isinf(errors), -np.inf, gaps - self._multiples(a, b) * errors)
+            return np.where(np.isinf(errors), -np.inf, gaps - multiples * errors)
 
     def means(self) -> tuple[Floats, Floats]:
-        """With blocks, these take in the spread between blocks, and are widened to hold the fitted means."""
-        score = self.score
-        errors = np.maximum(np.sqrt(self._own_variances), self._floor)
-        self.flat = np.flatnonzero(errors == self._floor)[:1].tolist()
-        radius = t_quantile(self.level.tail, self._own_freedom) * errors
-        return np.minimum(score.own.means - radius, score.means), np.maximum(
-            score.own.means + radius, score.means
+        """With blocks, these take in the spread between blocks, about the plain and the adjusted mean."""
+        errors = np.maximum(np.sqrt(self.score.overlap * self._own_variances), self._floor)
+        multiples = self._multiples(
+            np.minimum(self.score.own.counts, self._own_freedom + 1), self._own_freedom
         )
+        skews = self._own_skews * (not self._gaussian)
+        below, above = (errors * multiples * skew_factor(multiples, side * skews) for side in (1, -1))
+        return np.minimum(self._own_means, self.centres) - below, np.maximum(
+            self._own_means, self.centres
+        ) + above
 
 
 def _per_freedom(scatters: Floats, freedom: Floats) -> Floats:
@@ -112,22 +105,25 @@ class Welch(Student):
     name = "Welch's t intervals"
 
     def _variances(self, a: Index, b: Index) -> tuple[Floats, Floats]:
-        means = self.score.means
-        return means[a] - means[b], self._own_variances[a] + self._own_variances[b]
+        return self.centres[a] - self.centres[b], self._own_variances[a] + self._own_variances[b]
 
-    def _multiples(self, a: Ints, b: Ints) -> Floats:
+    def _share(self, a: Ints, b: Ints) -> Floats:
+        """Of a, in the variance of each difference."""
         variances = np.clip(self._own_variances, np.finfo(float).tiny, 1e300)
-        share = variances[a] / (variances[a] + variances[b])
-        freedom = np.maximum(self._own_freedom, 1)
-        return t_quantile(self.level.tail, 1 / (share**2 / freedom[a] + (1 - share) ** 2 / freedom[b]))
+        return variances[a] / (variances[a] + variances[b])
 
-    def _thresholds(self) -> tuple[float, float]:
-        freedom = np.maximum(self._own_freedom, 1)
-        least, most = t_quantile(self.level.tail, np.array([2 * freedom.max(), freedom.min()]))
-        return least, most
+    def counts(self, a: Ints, b: Ints) -> tuple[Floats, Floats]:
+        """The smaller arm's degrees of freedom are proved safe. Welch's are trusted as that arm grows."""
+        counts, fewest = super().counts(a, b)
+        if self._gaussian:
+            return counts, fewest
+        share, freedom = self._share(a, b), np.maximum(self._own_freedom, 1)
+        welch = 1 / (share**2 / freedom[a] + (1 - share) ** 2 / freedom[b])
+        return counts, np.minimum(welch, fewest + np.maximum(fewest - _FEW, 0))
 
-    def caveat(self, at_zero: bool) -> str:
-        return "Welch's degrees of freedom are an approximation"
+    def _skews(self, a: Ints, b: Ints) -> Floats:
+        share = self._share(a, b)
+        return share**1.5 * self._own_skews[a] - (1 - share) ** 1.5 * self._own_skews[b]
 
 
 class Paired(Student):
@@ -135,73 +131,81 @@ class Paired(Student):
 
     name = "paired t intervals"
 
+    def __init__(self, score: Score, level: Level, gaussian: bool) -> None:
+        super().__init__(score, level, gaussian)
+        assert score.blocked is not None
+        self._blocked = score.blocked
+
     def _variances(self, a: Index, b: Index) -> tuple[Floats, Floats]:
-        assert self.score.blocked is not None
-        counts, gaps, scatters = self.score.blocked.paired(a, b)
+        counts, gaps, scatters = self._blocked.paired(a, b)
         return gaps, _per_freedom(scatters, counts * (counts - 1))
 
-    def _multiples(self, a: Ints, b: Ints) -> Floats:
-        assert self.score.blocked is not None
-        counts, place = np.unique(self.score.blocked.layout.shared(a, b), return_inverse=True)
-        return t_quantile(self.level.tail, counts - 1)[place]
+    def counts(self, a: Ints, b: Ints) -> tuple[Floats, Floats]:
+        counts = np.maximum(self._blocked.layout.shared(a, b), 1)
+        return counts, counts - 1
 
-    def _thresholds(self) -> tuple[float, float]:
-        assert self.score.blocked is not None
-        most = self._own_freedom.max()
-        fewest = most if self.score.blocked.layout.complete else 1
-        return float(t_quantile(self.level.tail, most)), float(t_quantile(self.level.tail, fewest))
+    def _skews(self, a: Ints, b: Ints) -> Floats:
+        return skewness_of_mean(*self._blocked.paired_powers(a, b))
 
     def unpaired(self) -> Ints:
         """A row for each pair of arms that share too few blocks for an interval."""
-        assert self.score.blocked is not None
-        return np.argwhere(np.triu(self.score.blocked.layout.shared(*EVERY_PAIR) < 2, 1))
+        return np.argwhere(np.triu(self._blocked.layout.shared(*EVERY_PAIR) < 2, 1))
 
 
 class Pooled(Student):
     """One variance for all arms, from a one-way analysis of variance or, with blocks, a two-way one."""
 
-    assumes = "Gaussian, with one variance for all arms"
-
-    def __init__(self, score: Score, level: Level) -> None:
-        super().__init__(score, level)
+    def __init__(self, score: Score, level: Level, control: int | None, noisy: Bools) -> None:
+        """An arm that is `noisy` was seen to vary more than the others, and keeps its own variance."""
+        super().__init__(score, level, gaussian=True)
         own, blocked, arms = score.own, score.blocked, len(score.means)
+        self.proved &= not level.many_looks
+        scatters, freedom = score.spreads()
+        self.freedom = round(freedom.sum())
+        self._variance = scatters.sum() / self.freedom if self.freedom else math.inf
+        self._excess = np.zeros(arms)
+        """What the noisy arms add to the variances of their means."""
+        self._excess[noisy] = (
+            np.maximum(scatters[noisy] / freedom[noisy] - self._variance, 0) / own.counts[noisy]
+        )
         if blocked is None:
-            self.freedom, scatter = (own.counts - 1).sum(), own.scatters.sum()
-        else:
-            self.freedom, scatter = blocked.layout.freedom, (blocked.residuals**2).sum()
-            self.assumes = (
-                "an arm's effect plus a block's plus Gaussian noise, with one variance for all arms"
+            self._own_freedom, self._own_variances = (
+                np.full(arms, self.freedom),
+                self._variance / own.counts + self._excess,
             )
-        self._variance = scatter / self.freedom if self.freedom else math.inf
-        if blocked is None:
-            self._own_freedom, self._own_variances = np.full(arms, self.freedom), self._variance / own.counts
-        # Tukey's quantile is proved for independent means of any precision, and for balanced blocks.
-        all_pairs = level.intervals == arms * (arms - 1) // 2 > 0
-        self._by_tukey = all_pairs and (blocked is None or blocked.layout.balanced)
-        kind, ways = "Tukey's" if self._by_tukey else "t", "one" if blocked is None else "two"
-        self.name = f"{kind} intervals from a {ways}-way analysis of variance"
+            self.assumes = "Gaussian with one variance for all arms"
+        else:
+            self.assumes = "an arm's effect plus a block's plus Gaussian noise of one variance"
+        # Both quantiles are proved for independent means of any precision, and for balanced blocks.
+        joint = not level.many_looks and (blocked is None or blocked.layout.balanced)
+        self._joint, self._control = joint, control
+        kind = "t" if not joint else "Tukey's" if control is None else "Dunnett's"
+        self.name = f"{kind} intervals from a {'one' if blocked is None else 'two'}-way analysis of variance"
 
     def _variances(self, a: Index, b: Index) -> tuple[Floats, Floats]:
-        means, blocked = self.score.means, self.score.blocked
+        means, blocked = self.centres, self.score.blocked
         if blocked is None:
             return means[a] - means[b], self._own_variances[a] + self._own_variances[b]
         factors = blocked.layout.variances[a, b] if isinstance(a, np.ndarray) else blocked.layout.variances
         with np.errstate(invalid="ignore"):
-            return means[a] - means[b], factors * max(self._variance, np.finfo(float).tiny)
+            return means[a] - means[b], factors * max(self._variance, np.finfo(float).tiny) + self._excess[
+                a
+            ] + self._excess[b]
 
-    def _multiples(self, a: Ints, b: Ints) -> float:
-        return self._thresholds()[0]
+    def _pair_multiples(self, a: Ints, b: Ints) -> Floats:
+        if self._joint:
+            return np.full(len(a), self._joint_quantile)
+        counts = self.score.own.counts
+        return self._multiples(np.minimum(counts[a], counts[b]), np.full(len(a), float(self.freedom)))
 
-    def _thresholds(self) -> tuple[float, float]:
-        if self._by_tukey:
-            multiple = tukey_quantile(self.level.risk, len(self.score.means), float(self.freedom))
-        else:
-            multiple = float(t_quantile(self.level.tail, self.freedom))
-        return multiple, multiple
-
-    def caveat(self, at_zero: bool) -> str | None:
-        fewest, most = self.score.cell_sizes
-        return None if fewest == most else "the arms' means in the blocks are of unequally many samples"
+    @cached_property
+    def _joint_quantile(self) -> float:
+        counts, risk = self.score.own.counts, self.level.risk
+        if self._control is None:
+            return tukey_quantile(risk, len(counts), float(self.freedom))
+        others = np.delete(counts, self._control)
+        shares = others / (others + (counts[self._control] if self.score.blocked is None else others))
+        return dunnett_quantile(risk, shares, float(self.freedom))
 
 
 class KnownVariance(Method):
@@ -209,7 +213,7 @@ class KnownVariance(Method):
 
     name = "z intervals"
     name_for_means = "z intervals for the means"
-    assumes = "Gaussian, with the declared sigma"
+    assumes = "Gaussian with the declared sigma"
 
     def __init__(self, score: Score, level: Level, variances: Floats) -> None:
         super().__init__(score, level)
@@ -229,6 +233,3 @@ class KnownVariance(Method):
     def means(self) -> tuple[Floats, Floats]:
         radius = self._multiple * np.sqrt(self._variances)
         return self.score.own.means - radius, self.score.own.means + radius
-
-    def _thresholds(self) -> tuple[float, float]:
-        return self._multiple, self._multiple

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from paretoopt.analysis.blocks import Index
@@ -15,23 +13,25 @@ from paretoopt_solvers.arrays import Floats, Ints
 
 
 class Betting(Method):
-    """A difference of two outcomes has a range too, so it is bounded as a single mean is."""
+    """A difference of two outcomes has a range too, so it is bounded as a single mean is.
+
+    With blocks, the bounds hold at all looks.
+    """
 
     name = "betting intervals"
     name_for_means = "betting intervals for the means"
-    assumes = "within the declared range"
+    assumes = "within their range"
 
     def __init__(self, score: Score, level: Level, low: float, high: float) -> None:
         super().__init__(score, level)
         self._range = Range(low, high)
         self._width = high - low
-        self._log_odds = -math.log(2 * level.tail)
 
     def estimates(self, a: Index, b: Index) -> tuple[Floats, Floats]:
         """Even with no spread, a bet needs a lead of the order of the width over the count."""
         counts, gaps, variances = pair_moments(self.score, a, b)
         counts = np.maximum(counts, 1)
-        return gaps, np.sqrt(variances / counts + self._log_odds * (self._width / counts) ** 2 / 2)
+        return gaps, np.sqrt(variances / counts + self.level.log_odds * (self._width / counts) ** 2 / 2)
 
     def lower(self, a: Ints, b: Ints) -> Floats:
         counts, gaps, variances = pair_moments(self.score, a, b)
@@ -43,16 +43,15 @@ class Betting(Method):
 
     def means(self) -> tuple[Floats, Floats]:
         own = self.score.own
-        low, high = self._bounds(self._range, own.counts, own.means, own.scatters)
-        return np.minimum(low, self.score.means), np.maximum(high, self.score.means)
+        return self._bounds(self._range, own.counts, own.means, own.scatters)
 
     def _bounds(
         self, family: Range, counts: Floats, means: Floats, scatters: Floats
     ) -> tuple[Floats, Floats]:
         widths = np.full((len(counts), 1), family.high - family.low)
         moments = Moments(counts[:, None], means[:, None], scatters[:, None], widths)
-        low, high = family.intervals(moments, self._log_odds)
+        low, high = family.intervals(moments, self.level.log_odds)
         return low[:, 0], high[:, 0]
 
-    def _thresholds(self) -> tuple[float, float]:
-        return 2 * super()._thresholds()[0], np.inf
+    def _hopeless(self) -> float:
+        return 2 * super()._hopeless()

@@ -75,10 +75,11 @@ class Rates(Method):
 
     def means(self) -> tuple[Floats, Floats]:
         ends = self._factor * np.array(self._single(self._successes, self._counts, self.level.tail))
-        return np.minimum(ends.min(axis=0), self.centres), np.maximum(ends.max(axis=0), self.centres)
+        return ends.min(axis=0), ends.max(axis=0)
 
-    def caveat(self, at_zero: bool) -> str | None:
-        return None if at_zero else "a test of two rates is exact against a difference of 0 only"
+    def is_proved(self, at_zero: bool) -> bool:
+        """A test of two rates is exact against a difference of 0 only."""
+        return at_zero
 
     def _agreeing(self, bounds: Floats, p_values: Floats) -> Floats:
         """Bounds that are above 0 just where the exact test rejects."""

@@ -1,17 +1,20 @@
-"""A table looked at once, through classical simultaneous intervals."""
+"""From a table to a result: its intervals refute the alternatives, at one look or at many."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from paretoopt.analysis.doubts import advice_on, notes_on
+from paretoopt.analysis.explanation import advice_on, rests_on
 from paretoopt.analysis.methods.base import Level, Method
-from paretoopt.analysis.methods.choice import is_exact, method_for
+from paretoopt.analysis.methods.choice import Chooser
+from paretoopt.analysis.next_samples import demand
 from paretoopt.analysis.region import Region
 from paretoopt.analysis.samples import Samples
 from paretoopt.analysis.statuses import any_of_front, arm_statuses
+from paretoopt.analysis.units import by_units
 from paretoopt.analysis.verdict import Verdict
 from paretoopt.inputs import answer_names
 from paretoopt.learning.differences import Differences, Scale, scales_of
@@ -24,21 +27,25 @@ from paretoopt.tables.sheet import ParsedTable
 from paretoopt_solvers.arrays import Floats, Ints
 
 
-def look_once(table: ParsedTable, settings: Settings, pooled: bool) -> Result:
-    noise = settings.noise
-    samples = Samples(table, noise)
-    region = Region(samples, settings, pooled)
-    noisy = sum(not is_exact(score.weights, noise) for score in samples.objectives)
-    level = Level(settings.delta / max(noisy, 1), settings.shape[0])
-    singles = [method_for(score, level, noise, pooled) for score in samples.objectives]
-    means = np.clip(np.transpose([method.centres for method in singles]), noise.low, noise.high)
-    low, high = np.clip(
-        np.transpose([method.means() for method in singles], (1, 2, 0)), noise.low, noise.high
-    )
-    verdict = _verdict(region, means, settings)
-    rates = tuple(c for c, family in enumerate(noise.families) if family.binary)
+def settle(
+    table: ParsedTable, settings: Settings, *, declared: bool, pooled: bool, many_looks: bool
+) -> tuple[Result, Floats]:
+    """The result, and for each arm a guess at the further samples that it needs.
+
+    `declared` says whether the noise model of the settings is the user's own.
+    """
+    values = settings.noise.clipped(table.values)
+    zero_or_one = (np.isin(values, (0, 1)) | np.isnan(values)).all(axis=0)
+    samples = Samples(by_units(replace(table, values=values)), zero_or_one)
+    chooser = Chooser(samples, settings, declared, pooled)
+    region = Region(chooser, settings, many_looks)
+    centres, means, low, high = _single_means(chooser, settings, many_looks)
+    verdict = _verdict(region, centres, settings)
+    needed = demand(region, verdict, samples.counts) if many_looks and verdict.open else np.zeros(region.arms)
+    rates = tuple(c for c, one in enumerate(chooser.assumed) if one.family is not None and one.family.binary)
     scales = scales_of(settings.problem, settings.shape[1], settings.objectives, rates)
-    return Result(
+    notes = [note for method in (*region.compared, *region.limited) for note in method.notes]
+    result = Result(
         answer=verdict.answer,
         answer_names=answer_names(verdict.answer, settings.arms),
         samples=int(samples.counts.sum()),
@@ -47,24 +54,47 @@ def look_once(table: ParsedTable, settings: Settings, pooled: bool) -> Result:
         low=low,
         high=high,
         done=not verdict.open,
-        proven=not verdict.open and not region.caveats,
-        rule="once",
+        proven=not verdict.open and region.proved,
+        rule="many-looks" if many_looks else "once",
         delta=settings.delta,
         open=verdict.open,
         status=verdict.status,
         log_evidence=None,
-        remaining=0,
-        advice=advice_on(region, settings) if verdict.open else None,
+        remaining=int(needed.sum()),
+        advice=advice_on(region, table, settings, many_looks) if verdict.open else None,
         arms=settings.arms,
         objectives=settings.objectives,
         history=History(np.empty(0, np.int64), np.empty((0, 1))),
         problem=settings.problem,
         facts=verdict.facts,
-        notes=(*table.notes, *notes_on(table, samples, region, settings, pooled)),
-        method=_described(region, in_blocks=table.block is not None),
+        notes=(*table.notes, *dict.fromkeys(notes)),
+        method=rests_on(region, table, many_looks),
         _rates=rates,
         _own_differences=_OfRegion(region, scales, verdict.rivals, settings) if region.compared else None,
     )
+    return result, needed
+
+
+def _single_means(chooser: Chooser, settings: Settings, many_looks: bool) -> Floats:
+    """Four K×d arrays: the estimates that rank the arms, those that are shown, and the bounds on those.
+
+    Where blocks are incomplete, the first are adjusted for them. The second are too, unless the objective
+    has limits, near which a sum of effects makes no sense. The bounds are a family of their own.
+    """
+    axes = np.eye(settings.shape[1])
+    noisy = sum(not chooser.is_exact(weights) for weights in axes)
+    level = Level(settings.delta / max(noisy, 1), settings.shape[0], many_looks)
+    columns = []
+    for weights, assumed, declared in zip(axes, chooser.assumed, settings.noise.families, strict=True):
+        method, family = chooser.method(weights, level), assumed.family or declared
+        plain = (
+            not family.gaussian
+            and method.score.blocked is not None
+            and not method.score.blocked.layout.complete
+        )
+        shown = method.score.own.means if plain else method.centres
+        columns.append(np.clip([method.centres, shown, *method.means()], family.low, family.high))
+    return np.transpose(columns, (1, 2, 0))
 
 
 def _verdict(region: Region, means: Floats, settings: Settings) -> Verdict:
@@ -77,29 +107,6 @@ def _verdict(region: Region, means: Floats, settings: Settings) -> Verdict:
     from paretoopt.analysis.tree import refute_tree  # It loads the oracle and CVXPY.
 
     return refute_tree(region, means, settings)
-
-
-def _described(region: Region, in_blocks: bool) -> str:
-    """The methods, what they assume, and how far their level can be trusted."""
-    compared, limited = (
-        [m for m in methods if not m.exact.all()] for methods in (region.compared, region.limited)
-    )
-    names = dict.fromkeys([*(m.name for m in compared), *(m.name_for_means for m in limited)])
-    if not names:
-        return "One look, at values that are declared to be exact."
-    laws = dict.fromkeys(method.assumes for method in (*compared, *limited))
-    units = "the blocks are independent draws" if in_blocks else "all samples are independent"
-    caveats = region.caveats
-    return (
-        f"One look, with {' and '.join(names)}, and Bonferroni's correction. "
-        f"This assumes that the sample sizes were fixed beforehand, that {units}, and that the values are "
-        f"{' or, by objective, '.join(laws)}. "
-        + (
-            f"The level is approximate: {'; '.join(caveats)}."
-            if caveats
-            else "The verdict's level is exact or conservative."
-        )
-    )
 
 
 class _OfRegion(Differences):
