@@ -34,14 +34,28 @@ def check_table(table: ParsedTable, noise: ResolvedNoise) -> None:
         if len(cells) == table.block.max() + 1:
             raise ValueError(
                 "no two arms share a value of --block, so its effects cannot be told from theirs. If each "
-                "block is a cluster drawn at random for one arm, give one row, the mean, for each cluster"
+                "block is a cluster drawn at random for one arm, pass --unit in place of --block"
             )
+    _check_failures(table, noise)
     if table.summaries is not None:
         _check_summaries(table, noise)
     elif table.cell_rows is None:
         check_rows(Validator(noise, new_statistics(*noise.sigma.shape)), table.arm, table.values, table.rows)
     else:
         _check_cells(table, noise, noise.impossible(noise.clipped(table.values)))
+
+
+def _check_failures(table: ParsedTable, noise: ResolvedNoise) -> None:
+    """A failed run is a rare outcome, which only a range allows for before it has come."""
+    for c, value in table.failures.items():
+        given = np.append(table.values[:, c], value)
+        is_rate = (np.isin(given, (0, 1)) | np.isnan(given)).all()
+        if not (noise.families[c].ranged or is_rate or not noise.sigma[:, c].any()):
+            raise ValueError(
+                f"--failed needs a range for {table.objectives[c]!r}, or an arm that fails now and then wins "
+                "until its first failure shows. Pass noise=Bounded(LOW, HIGH) (--noise bounded:LOW:HIGH), "
+                "with limits that hold every outcome and the failed value"
+            )
 
 
 def _check_cells(table: ParsedTable, noise: ResolvedNoise, impossible: Bools) -> None:

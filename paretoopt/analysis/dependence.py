@@ -28,6 +28,9 @@ _LEAST_TESTED, _LEAST_BATCHES = 6, 3
 """How many batches it takes to test for autocorrelation, and to give an interval."""
 _STILL_ALIKE = 1.5
 """Once dependence is seen, it counts as gone only below so many standard errors."""
+_WEAK, _HALVINGS_IF_WEAK = 1 / 3, 3
+"""Blocks are often items listed by topic, which never stop being alike, and yet are a fair sample. So blocks
+whose neighbours have less than this correlation are averaged no more than so often."""
 _FEW_STRATA = 4
 """So few values, if the arms share them, are fixed strata such as two platforms, and no sample of units."""
 _EVERY_ARM = np.empty(0, np.int64)
@@ -59,6 +62,8 @@ def by_order(rows: Rows, sigma: Floats, objectives: int) -> Iterator[Regrouping]
     # Paired outcomes of 0 and 1 that were written out from their counts have a run for each of the four.
     elif np.count_nonzero(np.diff(column.values)) > 3 and (finding := _serial(column, objectives)):
         halvings = max(_halvings(column, arms) for arms in (finding.arms, _EVERY_ARM))
+        if _alikeness(column, column.counts)[0].max() < _WEAK:
+            halvings = min(halvings, _HALVINGS_IF_WEAK)
         blocks = rows.block.max() + 1
         batches = _batches(np.array(blocks), halvings)
         yield Regrouping(finding, _batched("blocks", batches), rows.block * batches // blocks)
@@ -95,13 +100,14 @@ def _halvings(column: Column, arms: Ints) -> int:
     while True:
         batches = np.maximum(column.counts >> halvings, 1)
         tested = chosen & column.varies & (batches >= _LEAST_TESTED)
-        if not tested.any() or _alikeness(column, batches)[tested].sum() < _STILL_ALIKE * tested.sum() ** 0.5:
+        correlations, errors = _alikeness(column, batches)
+        if not tested.any() or (correlations / errors)[tested].sum() < _STILL_ALIKE * tested.sum() ** 0.5:
             return halvings + 1
         halvings += 1
 
 
-def _alikeness(column: Column, batches: Ints) -> Floats:
-    """For each arm, von Neumann's test of its batches' means, in standard errors."""
+def _alikeness(column: Column, batches: Ints) -> tuple[Floats, Floats]:
+    """For each arm, von Neumann's correlation of neighbouring batches' means, and its standard error."""
     owner = np.repeat(np.arange(len(batches)), batches)
     first = np.cumsum(batches) - batches
     batch = column.by_row(first) + column.positions * column.by_row(batches) // column.by_row(column.counts)
@@ -109,7 +115,7 @@ def _alikeness(column: Column, batches: Ints) -> Floats:
     steps = np.where(np.diff(owner, prepend=-1) == 0, np.diff(means, prepend=0.0), 0.0)
     scatters = moments_by(owner, len(batches), means, np.ones(len(means)), 0.0).scatters
     correlation = 1 - (np.bincount(owner, steps**2) + 2e-30) / (2 * scatters + 2e-30)
-    return correlation * np.sqrt((batches**2 - 1) / np.maximum(batches - 2, 1))
+    return correlation, np.sqrt(np.maximum(batches - 2, 1) / np.maximum(batches**2 - 1, 1))
 
 
 def _batches(counts: Ints, halvings: int) -> Ints:

@@ -88,5 +88,5 @@ def advice_on(region: Region, table: ParsedTable, settings: Settings, many_looks
                 "them can miss a rare kind on which the arms differ greatly. It takes more of them"
             )
     if many_looks and not any(method.notes for method in (*region.compared, *region.limited)):
-        return "If the table's size was fixed beforehand and this is the only look, once=True (--once) settles more"
+        return "If its size was fixed beforehand and this is the only look, once=True (--once) settles more"
     return None

@@ -36,7 +36,12 @@ def settle(
     """
     values = settings.noise.clipped(table.values)
     zero_or_one = (np.isin(values, (0, 1)) | np.isnan(values)).all(axis=0)
-    samples = Samples(by_units(replace(table, values=values)), zero_or_one)
+    table = replace(table, values=values)
+    if (sums := table.summaries) is not None:  # The spread of 0 and 1 follows from their mean.
+        variances = np.abs(values * (1 - values)) * sums.counts / np.maximum(sums.counts - 1, 1)
+        binary = [family.binary for family in settings.noise.families]
+        table = replace(table, summaries=replace(sums, sds=np.where(binary, np.sqrt(variances), sums.sds)))
+    samples = Samples(by_units(table), zero_or_one)
     chooser = Chooser(samples, settings, declared, pooled)
     region = Region(chooser, settings, many_looks)
     centres, means, low, high = _single_means(chooser, settings, many_looks)

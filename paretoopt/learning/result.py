@@ -74,15 +74,15 @@ class Result:
     """True only when done, by a proved rule or by intervals whose level is exact or conservative, and under
     a noise model that was declared, or is that of 0 and 1, and that the data do not refute."""
     rule: str
-    """The stopping rule: "accounts", "shared-items", "arm-by-arm", "general" or "heuristic"; or from `analyze`, "once"
-    or "many-looks"."""
+    """The stopping rule: "accounts", "shared-items", "arm-by-arm", "general" or "heuristic".
+    From `analyze` it is "once" or "many-looks"."""
     delta: float
     open: tuple[Claim, ...]
     """The claims not yet settled, the weakest first."""
     status: tuple[str, ...] | None
     """For each arm "in", "out", "open" or "retired". The chance that any "in" or "out" is ever wrong is at
     most δ. "Out" means dominated. With a tolerance, "in" means only that no arm beats it by ε throughout.
-    `analyze` also gives statuses under constraints, a threshold or a control: "out" is out of the answer."""
+    `analyze` gives statuses under constraints, a threshold or a control too: "out" is out of the answer."""
     log_evidence: Floats | None
     """For each arm, the evidence that settles it at ln(1/δ). None where `status` is, and from `analyze`."""
     remaining: int
@@ -137,7 +137,7 @@ class Result:
 
         The difference is the mean of a less that of b, in the objective's own units and sign. Every pair is
         listed once. With a control, or beyond 10,000 rows, each arm is set beside the rival that decides it.
-        Except from `analyze` the intervals come from `low` and `high`, and may hold 0 where a lead is certified.
+        In a study the intervals come from `low` and `high`, and may hold 0 where a lead is certified.
         """
         import pandas as pd
 

@@ -1,4 +1,4 @@
-"""Which method serves a score. The design, the noise model and the checks decide; a lead's size never does."""
+"""Which method serves a score. The design, the model and the checks decide, and no lead's size does."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from paretoopt.noise.bounded import Range
 from paretoopt.noise.laws import Laws
 from paretoopt.notes import ties, wording
 from paretoopt.notes.column import Column, Finding
-from paretoopt_solvers.arrays import Bools, Floats
+from paretoopt_solvers.arrays import Bools, Floats, Ints
 
 _LEAST_IN_A_STRATUM = 5
 """A counted rate is taken to be Gaussian in a cell with so many successes, and so many failures."""
@@ -33,6 +33,7 @@ class Chooser:
 
     def __init__(self, samples: Samples, settings: Settings, declared: bool, pooled: bool) -> None:
         self._samples, self._table, self._settings = samples, samples.table, settings
+        self._declared = declared
         self.assumed = assumptions(samples, settings, declared, pooled)
         self._sorted = dependence.is_sorted(samples.table.arm, samples.table.values)
         self._seen: dict[bytes, tuple[list[Regrouping], Finding | None]] = {}
@@ -69,7 +70,7 @@ class Chooser:
         if zeros:
             outcome = (
                 "a rare outcome may be yet to come, and it has no interval. Give the objective a range with "
-                "noise=Bounded(LOW, HIGH, clip=True) (--noise clipped:LOW:HIGH), or a sigma of 0 if it is exact"
+                "noise=Bounded(LOW, HIGH, clip=True) (--noise clipped:LOW:HIGH), or if it is exact, sigma 0"
             )
             notes.append(note(zeros, outcome))
         unknown = np.isin(np.arange(len(score.means)), zeros.arms if zeros else ())
@@ -82,7 +83,8 @@ class Chooser:
             return Clustered(score, level, rows, table.unit[rows.index])
         if rows.block is not None:
             return Stratified(score, level, rows, rows.block) if self._is_counted_rate(score, rows) else None
-        if any(self._samples.is_bare(c) and self._bare_variances(c, rows) is None for c in involved):
+        bare = any(map(self._samples.is_bare, involved))
+        if bare and (len(involved) > 1 or self._bare_variances(involved[0], rows) is None):
             return Clustered(score, level, rows, np.arange(len(rows.arm)))
         return None
 
@@ -118,7 +120,7 @@ class Chooser:
                 return Fisher(score, level)
             if score.cell_sizes == (1, 1):
                 return McNemar(score, level)
-            if self._table.summaries is not None and not self._settings.noise.limited:
+            if self._table.summaries is not None and not self._declared:
                 return None  # Counted rates that were not declared are taken as they come.
         ends = np.array([[family.low, family.high] for family in families]) * weights[:, None]
         low, high = ends.min(axis=1).sum(), ends.max(axis=1).sum()
@@ -163,7 +165,11 @@ class Chooser:
                     yield one if rows.block is None else replace(one, labels=one.labels[_cells(rows)])
         if table.summaries is not None and not in_units:
             yield from self._overdispersion(score, rows)
-        yield from dependence.by_columns(score, rows, table.groupings, objectives)
+        groupings = table.groupings
+        if table.block is not None and not (in_units or self._is_counted_rate(score, rows)):
+            # The blocks are the samples already, so only a column that joins blocks matters.
+            groupings = [one for one in groupings if _joins(one.labels, table.block)]
+        yield from dependence.by_columns(score, rows, groupings, objectives)
 
     def _overdispersion(self, score: Score, rows: Rows) -> Iterator[Regrouping]:
         """Where the method takes a row's count for so many samples, the rows must bear that out."""
@@ -202,7 +208,14 @@ class Chooser:
         return Finding("constant", np.flatnonzero(silent), "has been 0 throughout") if silent.any() else None
 
 
-def _cells(rows: Rows) -> np.ndarray:
+def _joins(labels: Ints, blocks: Ints) -> bool:
+    """Whether some label is in several blocks."""
+    first = np.zeros(labels.max() + 1, np.int64)
+    first[labels] = blocks
+    return bool((first[labels] != blocks).any())
+
+
+def _cells(rows: Rows) -> Ints:
     """For each row, its arm or, with blocks, a number for its arm in its block."""
     return rows.arm if rows.block is None else numbered(rows.block * (rows.arm.max() + 1) + rows.arm)
 
