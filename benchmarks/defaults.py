@@ -71,12 +71,17 @@ def equal(runs, data):
         trace = pd.read_csv(data / "gzip_trace.csv").ms.to_numpy()
         for rows, limit in ((200, 0.15), (50, "")):
             cases[f"Two runs of {rows} timings in a row, of one command"] = (
-                lambda rng, n=rows: arms_of(*trace[rng.integers(len(trace) - 2 * n) :][: 2 * n].reshape(2, n)),
+                lambda rng, n=rows: arms_of(
+                    *trace[rng.integers(len(trace) - 2 * n) :][: 2 * n].reshape(2, n)
+                ),
                 limit,
             )
     print("| Equal means | One look | Many looks | Limit |")
     for title, (draw, limit) in cases.items():
-        print(f"| {title} | {share(draw, runs, ONCE):.3f} | {share(draw, runs, MANY):.3f} | {limit} |", flush=True)
+        print(
+            f"| {title} | {share(draw, runs, ONCE):.3f} | {share(draw, runs, MANY):.3f} | {limit} |",
+            flush=True,
+        )
 
 
 def apart(rows, gap):
@@ -135,7 +140,9 @@ def tasks(rng):
 
 def crashes(rng):
     """Both means are 0.855."""
-    return arms_of(np.where(rng.random(10) < 0.05, np.nan, rng.normal(0.9, 0.01, 10)), rng.normal(0.855, 0.01, 10))
+    return arms_of(
+        np.where(rng.random(10) < 0.05, np.nan, rng.normal(0.9, 0.01, 10)), rng.normal(0.855, 0.01, 10)
+    )
 
 
 def designs(runs, data):
@@ -147,8 +154,14 @@ def designs(runs, data):
         "… `unit` alone": (stores, ONCE | {"unit": "store"}),
         "… neither": (stores, ONCE),
         "10 tasks of 100 items, a tenth of them hard for one model, `block`": (tasks, {"block": "task"}),
-        "Three Gaussian arms of 2, 2 and 30 rows": (lambda rng: arms_of(*np.split(rng.normal(size=34), [2, 4])), ONCE),
-        "A crash in 5% of 10 runs, `failed` and a range": (crashes, ONCE | {"failed": 0, "noise": po.Bounded(0, 1)}),
+        "Three Gaussian arms of 2, 2 and 30 rows": (
+            lambda rng: arms_of(*np.split(rng.normal(size=34), [2, 4])),
+            ONCE,
+        ),
+        "A crash in 5% of 10 runs, `failed` and a range": (
+            crashes,
+            ONCE | {"failed": 0, "noise": po.Bounded(0, 1)},
+        ),
     }
     print("| Equal means | A lead |")
     for title, (draw, options) in cases.items():
@@ -156,7 +169,7 @@ def designs(runs, data):
 
 
 def looks(runs, data):
-    """A tenth as many tables, each looked at after every new pair of rows up to 20, and then after every five."""
+    """A tenth as many tables, each looked at after every new row of an arm up to 20, and then every fifth."""
     cases = {
         "`Poisson()`, rates 5 and 5.001": (lambda rng: rng.poisson([[5], [5.001]], (2, 100)), po.Poisson()),
         "Undeclared, Gaussian": (lambda rng: rng.normal(size=(2, 100)), None),
@@ -178,9 +191,9 @@ def clean_table(rng, arms, rows, gap):
 
 
 def clean(runs, data):
-    """A verdict is lost if fewer arms are settled than with every check, or the widening for skew, taken out."""
+    """A verdict is lost if more arms are settled once the checks, or the widening for skew, are taken out."""
     no_checks = mock.patch("paretoopt.analysis.methods.choice.Chooser._regroupings", return_value=())
-    no_skew = mock.patch("paretoopt.analysis.methods.gaussian.skew_factor", return_value=1.0)
+    no_skew = mock.patch("paretoopt.analysis.methods.gaussian.skew_allowance", return_value=0.0)
     cases = {
         "2 arms, 10 rows": ((2, 10, 1.5), ONCE),
         "2 arms, 100 rows, many looks": ((2, 100, 0.45), MANY),

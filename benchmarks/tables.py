@@ -23,7 +23,11 @@ from paretoopt.tables.request import Request
 
 def row(title, result):
     counts = (result.status.count(status) for status in ("in", "out", "open"))
-    print(f"| {title} | {' | '.join(map(str, counts))} | {result.proven} | {len(result.notes)} |", *result.notes, sep="\n    ")
+    print(
+        f"| {title} | {' | '.join(map(str, counts))} | {result.proven} | {len(result.notes)} |",
+        *result.notes,
+        sep="\n    ",
+    )
 
 
 def settled(folder):
@@ -52,7 +56,10 @@ def settled(folder):
         "noise": [po.Bounded(0, 1), po.Gaussian("unknown")],
     }
     row("AutoML, by task", po.analyze(folder / "amlb_results.csv", **automl, block="task"))
-    row("AutoML, by task and fold", po.analyze(folder / "amlb_results.csv", **automl, block=["task", "fold"], folds=10))
+    row(
+        "AutoML, by task and fold",
+        po.analyze(folder / "amlb_results.csv", **automl, block=["task", "fold"], folds=10),
+    )
 
     gates = pd.DataFrame(
         {"arm": ["gate_30", "gate_40"], "users": [44700, 45489], "retention_7": [8502, 8279]}

@@ -164,10 +164,8 @@ class Blocked:
 
         def total(power: int) -> Floats:
             """By the binomial theorem."""
-            return sum(
-                (-1) ** k * math.comb(power, k) * products(powers[power - k], powers[k], a, b)
-                for k in range(power + 1)
-            )
+            terms = [products(powers[power - k], powers[k], a, b) for k in range(power + 1)]
+            return np.array([(-1) ** k * math.comb(power, k) for k in range(power + 1)]) @ terms
 
         counts, first, second, third = map(total, range(4))
         mean = first / np.maximum(counts, 1)

@@ -15,7 +15,7 @@ from paretoopt.analysis.samples import Rows, Score, moments_by, numbered
 from paretoopt.notes import order, ties
 from paretoopt.notes.column import Column, Finding
 from paretoopt.tables.request import flag
-from paretoopt.tables.sheet import Grouping
+from paretoopt.tables.sheet import Grouping, ParsedTable
 from paretoopt_solvers.arrays import Floats, Ints
 
 FALSE_ALARMS = 0.005
@@ -164,6 +164,29 @@ def by_summary_rows(rows: Rows, variances: Floats, freedom: float, objectives: i
         seen = f"varies between rows {ratio:.3g} times as much as their counts allow"
         labels, units = (np.arange(len(weights)), "row") if rows.block is None else (rows.block, "block")
         yield Regrouping(Finding("rows", _EVERY_ARM, seen), f"each {units} counts as one sample", labels)
+
+
+def is_outcome(table: ParsedTable, labels: Ints) -> bool:
+    """Whether a column of numbers is a measurement, such as the calls that a run made, and names no units.
+
+    The arms share its values, some of those are rare, and an objective rises or falls with them, as it
+    would not with an id.
+    """
+    arms = len(table.arms)
+    keys, cells, sizes = np.unique(labels * arms + table.arm, return_inverse=True, return_counts=True)
+    if len(keys) == len(np.unique(keys // arms)) or (sizes == 1).mean() < 0.1:
+        return False
+
+    def centred(entries: Floats) -> Floats:
+        return entries - moments_by(keys % arms, arms, entries, np.ones(len(keys)), 0.0).means[keys % arms]
+
+    places = centred(1.0 * (keys // arms))
+    for column in table.values.T:
+        means = centred(np.bincount(cells, np.where(np.isnan(column), np.nanmean(column), column)) / sizes)
+        terms = np.bincount(keys // arms, places * means / (np.abs(means).max() or 1.0))
+        if abs(terms.sum()) > 3 * np.linalg.norm(terms):
+            return True
+    return False
 
 
 def by_columns(score: Score, rows: Rows, groupings: list[Grouping], objectives: int) -> Iterator[Regrouping]:

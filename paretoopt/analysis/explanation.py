@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from paretoopt.analysis.assumptions import MANY_UNITS
@@ -12,7 +14,7 @@ from paretoopt.analysis.methods.ranges import Betting
 from paretoopt.analysis.region import Region
 from paretoopt.learning.facts import arm_name
 from paretoopt.learning.settings import Settings
-from paretoopt.tables.request import listing
+from paretoopt.tables.request import flag, listing
 from paretoopt.tables.sheet import ParsedTable
 from paretoopt_solvers.arrays import Ints
 
@@ -24,26 +26,24 @@ def rests_on(region: Region, table: ParsedTable, many_looks: bool) -> str:
     if not names:
         return "The verdict rests on values that are declared to be exact."
     methods = (*compared, *limited)
-    units = " and ".join(dict.fromkeys(_samples(method, table) for method in methods))
-    laws = " or, by objective, ".join(dict.fromkeys(method.assumes for method in methods))
+    conditions = [_samples(methods, table), *dict.fromkeys(filter(None, (m.assumes for m in methods)))]
     return (
         f"The verdict rests on {' and '.join(names)}, which hold{'' if region.proved else ' approximately'} "
-        f"{'at every look as the table grows' if many_looks else 'at one look planned beforehand'}, "
-        f"if {units} and the values are {laws}."
+        f"{'at every look as the table grows' if many_looks else 'at this one planned look'} "
+        f"if {' and '.join(conditions)}."
     )
 
 
-def _samples(method: Method, table: ParsedTable) -> str:
-    if isinstance(method, Widest):
-        if isinstance(method.methods[-1], Clustered) and len(method.methods) > 1:
-            return "the groups of rows in the notes are independent"
-        method = method.methods[0]
+def _samples(methods: Sequence[Method], table: ParsedTable) -> str:
+    """What is taken to be independent."""
+    if any(isinstance(method, Widest) and method.notes and len(method.methods) > 1 for method in methods):
+        return "the rows are related only as the notes say"
     if table.folds is not None:
         return "the folds overlap as Nadeau and Bengio's correction supposes"
     if table.unit is not None:
         return f"the values of {listing(table.unit_columns)} are independent samples"
-    if isinstance(method, Stratified):
-        return "the counted samples are independent within these blocks, of which alone it speaks,"
+    if any(isinstance(method, Stratified) for method in methods):
+        return "only these blocks matter, the samples counted in them are independent"
     return "the samples are independent" if table.block is None else "the blocks are independent samples"
 
 
@@ -86,6 +86,13 @@ def advice_on(region: Region, table: ParsedTable, settings: Settings, many_looks
             return (
                 f"Each {'block' if table.unit is None else 'unit'} is one sample, and {counts.min():.0f} of "
                 "them can miss a rare kind on which the arms differ greatly. It takes more of them"
+            )
+    for grouping in table.groupings if table.block is None and table.unit is None else ():
+        cells = np.bincount(grouping.labels * len(table.arms) + table.arm)
+        if (cells == 1).all() and 1 < len(table.arms) < len(cells) and not len(cells) % len(table.arms):
+            return (
+                f"Each arm has one row for each value of {grouping.name!r}. If those rows share an item, a "
+                f"seed or a field, {flag('--block', [grouping.name])} compares the arms within them"
             )
     if many_looks and not any(method.notes for method in (*region.compared, *region.limited)):
         return "If its size was fixed beforehand and this is the only look, once=True (--once) settles more"

@@ -25,7 +25,7 @@ class Moments:
     """An estimate of the skewness of each mean."""
 
 
-def numbered(labels: Ints) -> Ints:
+def numbered(labels: Ints | Floats) -> Ints:
     """The labels as 0, 1, 2, …"""
     return np.unique(labels, return_inverse=True)[1]
 
@@ -54,7 +54,7 @@ def moments_by(group: Ints, groups: int, values: Floats, counts: Floats, scatter
     squares = np.bincount(group, scatters + counts * centred**2, groups).astype(float)
     scaled = centred / np.sqrt(np.where(squares > 0, squares, 1.0))[group]
     cubes = np.bincount(group, counts * scaled**2 * scaled, groups).astype(float)
-    return Moments(totals, origin + offsets, squares, skewness_of_mean(totals, 1.0 * (squares > 0), cubes))
+    return Moments(totals, origin + offsets, squares, skewness_of_mean(totals, np.sign(squares), cubes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +153,7 @@ class Samples:
         values = self._values[:, involved] @ score.weights[involved]
         index = np.flatnonzero(~np.isnan(values))
         values, arm, cell = values[index], self.table.arm[index], self._group[index]
-        sizes, scatters = zip(*(self._sizes(index, c) for c in involved), strict=True)
+        sizes, scatters = zip(*(self._sizes(index, c) for c in involved.tolist()), strict=True)
         counts, spreads = np.min(sizes, axis=0), np.abs(score.weights[involved]) @ np.sqrt(scatters)
         shares = counts / np.bincount(cell, counts)[cell]
         block, residuals = None, values - score.means[arm]

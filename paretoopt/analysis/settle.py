@@ -35,7 +35,7 @@ def settle(
     `declared` says whether the noise model of the settings is the user's own.
     """
     values = settings.noise.clipped(table.values)
-    zero_or_one = (np.isin(values, (0, 1)) | np.isnan(values)).all(axis=0)
+    zero_or_one = np.logical_and.reduce(np.isin(values, (0, 1)) | np.isnan(values))
     table = replace(table, values=values)
     if (sums := table.summaries) is not None:  # The spread of 0 and 1 follows from their mean.
         variances = np.abs(values * (1 - values)) * sums.counts / np.maximum(sums.counts - 1, 1)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import paretoopt as po
-from support.finished import analyzed, ends, table_of
+from support.finished import UNKNOWN, analyzed, ends, table_of
 
 PLAIN = table_of((np.random.default_rng(0).normal(50, 3, (3, 6, 2))).round(2))
 LONG = PLAIN.melt(["arm", "field"], var_name="what")
@@ -59,8 +59,10 @@ def test_every_form_gives_the_plain_result(form, saved, tmp_path):
         mixed = "not asked" in form and saved in ("parquet", "from R, with commas")
         SAVED[saved](table.astype({"value": str}) if mixed else table, tmp_path / "t")
     source = tmp_path / "t" if SAVED[saved] else table
-    result = po.analyze(source, arm="arm", objectives=["x", "y"], once=True, **options)
-    np.testing.assert_allclose(ends(result), ends(analyzed(PLAIN)), atol=1e-9)
+    # Summaries do not show the skew that an undeclared law is widened for, and a failure needs a range.
+    noise = UNKNOWN if "count" in options else [po.Bounded(0, 99), UNKNOWN] if "failed" in options else None
+    result = po.analyze(source, arm="arm", objectives=["x", "y"], once=True, noise=noise, **options)
+    np.testing.assert_allclose(ends(result), ends(analyzed(PLAIN, noise=noise)), atol=1e-9)
     assert (result.arms, result.counts.tolist()) == (("A", "B", "C"), [6, 6, 6])
 
 
@@ -113,7 +115,8 @@ REFUSED = [
     (LONG, {"metric": "what"}, "both --metric and --value"),
     (LONG, BY_ROW | {"objectives": ["z"]}, "the measures are 'x', 'y'"),
     (LONG[:-6], BY_ROW, "no row gives 'y' for 'C'"),
-    (LONG[:-1], BY_ROW | {"once": False}, "more rows of one measure"),
+    (PLAIN, {"failed": 0}, "--failed needs a range for 'x'"),
+    (PLAIN, {"failed": {"y": 0}, "noise": [po.Bounded(0, 99), po.Gaussian(3)]}, "needs a range for 'y'"),
     (LONG[:-1], BY_ROW | {"problem": po.ParetoFront(cone=[[1, 1]])}, "equally many"),
     (SUMS, {"count": "n", "sd": "sx"}, "--sd needs pairs"),
     (SUMS, {"count": "n", "sd": {"x": "sx"}}, "'y' has no --sd"),

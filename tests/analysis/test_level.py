@@ -7,20 +7,25 @@ from scipy import stats
 import paretoopt as po
 from paretoopt.analysis.blocks import EVERY_PAIR, Blocked, Layout
 from paretoopt.analysis.methods.base import Level
-from paretoopt.analysis.methods.choice import method_for
+from paretoopt.analysis.methods.gaussian import Paired, Pooled, Welch
+from paretoopt.analysis.methods.ranges import Betting
+from paretoopt.analysis.methods.rates import Fisher, McNemar
 from paretoopt.analysis.samples import Score, moments_by
-from paretoopt.noise.resolved import resolve_noise
 from paretoopt.problems import ConstrainedParetoFront
-from support.finished import analyzed, table_of
-
-UNKNOWN = po.Gaussian("unknown")
+from support.finished import UNKNOWN, analyzed, table_of
 
 
 def method(values, keep, model, level, blocked=False, pooled=False):
     arm, block = np.nonzero(keep)
     own = moments_by(arm, len(keep), values[keep], np.ones(len(arm)), 0.0)
     score = Score(np.ones(1), own, Blocked(Layout(arm, block, len(keep)), values[keep]) if blocked else None)
-    return method_for(score, level, resolve_noise(model, len(keep), 1), pooled)
+    if isinstance(model, po.Bernoulli):
+        return (McNemar if blocked else Fisher)(score, level)
+    if isinstance(model, po.Bounded):
+        return Betting(score, level, model.low, model.high)
+    if pooled:
+        return Pooled(score, level, None, np.zeros(len(keep), bool))
+    return (Paired if blocked else Welch)(score, level, gaussian=model is not None)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +76,11 @@ def test_a_range_allows_for_an_outcome_that_has_not_come(blocked):
 
 @pytest.mark.parametrize(
     ("model", "blocked"),
-    [(model, blocked) for model in (UNKNOWN, po.Bernoulli(), po.Bounded(0, 1)) for blocked in (False, True)],
+    [
+        (model, blocked)
+        for model in (None, UNKNOWN, po.Bernoulli(), po.Bounded(0, 1))
+        for blocked in (False, True)
+    ],
 )
 def test_the_screen_by_standard_errors_misses_no_lead_and_adds_none(model, blocked):
     rng, (a, b) = np.random.default_rng(0), np.nonzero(~np.eye(30, dtype=bool))

@@ -15,9 +15,9 @@ from statsmodels.stats.rates import test_poisson_2indep as poisson_test
 from statsmodels.stats.weightstats import CompareMeans, DescrStatsW
 
 import paretoopt as po
-from paretoopt.analysis.methods.gaussian import tukey_quantile
+from paretoopt.analysis.methods.quantiles import dunnett_quantile, tukey_quantile
 from paretoopt.problems import BeatsControl
-from support.finished import analyzed, ends, table_of
+from support.finished import UNKNOWN, analyzed, ends, table_of
 
 
 @pytest.fixture
@@ -37,11 +37,16 @@ def in_blocks(rng, keep=None, shape=(4, 8)):
     return table_of(rng.normal(size=shape) + 5 * rng.normal(size=shape[1]), keep)
 
 
-def test_welch_with_a_minimised_objective_in_its_own_sign(rng):
+def test_welch_with_the_smaller_arms_freedom_and_a_minimised_objective_in_its_own_sign(rng):
     table = uneven(rng)
-    result = analyzed(table, minimize=["y"])
+    result = analyzed(table, minimize=["y"], noise=UNKNOWN)
     expected = [
-        CompareMeans.from_data(a[name], b[name]).tconfint_diff(0.05 / 12, usevar="unequal")
+        stats.t.interval(
+            1 - 0.05 / 12,
+            min(len(a), len(b)) - 1,
+            a[name].mean() - b[name].mean(),
+            CompareMeans.from_data(a[name], b[name]).std_meandiff_separatevar,
+        )
         for a, b in combinations(columns(table, ["x", "y"]), 2)
         for name in "xy"
     ]
@@ -96,37 +101,61 @@ def test_paired_t_on_the_shared_blocks_whatever_the_offset(rng, keep, dense, mon
     gaps = [(wide[a] - wide[b]).dropna() for a, b in combinations("ABCD", 2)]
     expected = [DescrStatsW(gap).tconfint_mean(0.05 / 6) for gap in gaps]
     shifted = table.assign(x=table.x + 1e7 * (1 + table.field))
-    np.testing.assert_allclose(ends(analyzed(shifted, block="field")), expected, atol=1e-5)
+    np.testing.assert_allclose(ends(analyzed(shifted, block="field", noise=UNKNOWN)), expected, atol=1e-5)
 
 
 def test_repeated_rows_of_a_block_count_as_their_mean(rng):
     table = in_blocks(rng)
     twice = pd.concat([table.assign(x=table.x + 1), table.assign(x=table.x - 1)])
     for pooled in (False, True):
-        result = analyzed(twice, block="field", pooled=pooled)
-        np.testing.assert_allclose(ends(result), ends(analyzed(table, block="field", pooled=pooled)))
+        options = {"block": "field", "pooled": pooled, "noise": UNKNOWN}
+        result = analyzed(twice, **options)
+        np.testing.assert_allclose(ends(result), ends(analyzed(table, **options)))
         assert (result.samples, "approximate" in result.method) == (64, False)
-    assert "approximate" in analyzed(twice[1:], block="field", pooled=True).method
+    assert "approximate" in analyzed(twice[1:], **options).method
 
 
-def test_a_control_pays_for_its_own_pairs_only(rng):
+def test_a_control_is_compared_by_dunnetts_method(rng):
     table = uneven(rng).drop(columns="y")
     result = analyzed(table, problem=BeatsControl("C"), pooled=True)
-    fit = ols("x ~ C(arm, Treatment('C'))", table).fit()
-    np.testing.assert_allclose(ends(result), fit.conf_int(0.05 / 3)[1:])
-    assert result.differences.b.tolist() == ["C"] * 3
+    a, b, c, d = columns(table)
+    expected = stats.dunnett(a, b, d, control=c, random_state=0).confidence_interval()
+    np.testing.assert_allclose(ends(result), np.transpose(expected), atol=3e-3)
+    assert (result.differences.b.tolist(), "Dunnett" in result.method) == (["C"] * 3, True)
+    own_variances = analyzed(table, problem=BeatsControl("C"), noise=UNKNOWN)
+    np.testing.assert_allclose(
+        ends(own_variances)[2],
+        stats.t.interval(1 - 0.05 / 3, 8, d.mean() - c.mean(), np.hypot(d.sem(), c.sem())),
+    )
+
+
+@pytest.mark.parametrize(("arms", "freedom", "tabled"), [(2, 5, 3.03), (5, 20, 2.73), (9, 120, 2.73)])
+def test_dunnetts_quantile_is_that_of_his_table(arms, freedom, tabled):
+    assert dunnett_quantile(0.05, np.full(arms, 0.5), freedom) == pytest.approx(tabled, abs=0.006)
+
+
+def test_dunnett_in_complete_blocks(rng):
+    table = in_blocks(rng)
+    error = ols("x ~ arm + C(field)", table).fit().bse["arm[T.B]"]
+    result = analyzed(table, problem=BeatsControl("A"), block="field", pooled=True)
+    np.testing.assert_allclose(
+        np.ptp(ends(result), axis=1) / 2, error * dunnett_quantile(0.05, np.full(3, 0.5), 21)
+    )
 
 
 def test_a_cone_is_judged_on_its_own_rows_and_summaries_assume_the_worst_correlation(rng):
     table, cone = table_of(rng.normal(size=(2, 9, 2))), po.ParetoFront(["y"], cone=[[1, 0.5], [0, 1]])
     scores = table.assign(x=table.x - 0.5 * table.y)
-    result = analyzed(table, problem=cone)
-    np.testing.assert_allclose(ends(result), ends(analyzed(scores)))
+    result = analyzed(table, problem=cone, noise=UNKNOWN)
+    np.testing.assert_allclose(ends(result), ends(analyzed(scores, noise=UNKNOWN)))
+    np.testing.assert_allclose(ends(analyzed(table, problem=cone)), ends(analyzed(scores)))
     assert result.differences.objective.tolist() == ["1·x -0.5·y", "y"]
     sums = table.groupby("arm")[["x", "y"]].agg(["mean", "std"])
     sums["n", ""] = 9
     sds = {"x_mean": "x_std", "y_mean": "y_std"}
-    wider = po.analyze(sums, count="n", sd=sds, problem=po.ParetoFront(["y_mean"], cone=cone.cone))
+    wider = po.analyze(
+        sums, count="n", sd=sds, noise=UNKNOWN, problem=po.ParetoFront(["y_mean"], cone=cone.cone)
+    )
     assert ends(wider)[0, 0] < ends(result)[0, 0] < ends(result)[0, 1] < ends(wider)[0, 1]
     np.testing.assert_allclose(ends(wider)[1], ends(result)[1])
 
@@ -176,7 +205,7 @@ def test_a_lead_in_a_rate_is_certified_just_where_the_exact_test_rejects(minimiz
     )
 
 
-def test_a_margin_on_a_rate_and_welch_are_not_called_proven(rng):
+def test_a_margin_on_a_rate_and_an_undeclared_law_are_not_called_proven(rng):
     by_margin = counts(28, 4, problem=BeatsControl("B", margin=0.1))
     by_welch = analyzed(table_of(rng.normal([[0], [9]], size=(2, 9))))
     for result in (by_margin, by_welch):
@@ -188,7 +217,12 @@ def test_no_spread_is_no_proof_and_a_tie_is_no_lead():
     for options in ({}, {"pooled": True}, {"block": "field"}, {"block": "field", "pooled": True}):
         result = analyzed(table, **options)
         assert (result.status, result.proven) == (("out", "out", "in"), False)
-        assert "no spread" in result.notes[-1]
+        refuted = analyzed(table, noise=UNKNOWN, **options)
+        assert (refuted.status, refuted.proven, "no spread" in refuted.notes[0]) == (
+            result.status,
+            False,
+            True,
+        )
         assert analyzed(table, minimize=True, **options).status == ("open", "open", "out")
         exact = analyzed(table, minimize=True, noise=po.Gaussian(0), **options)
         assert (exact.status, exact.proven, exact.notes) == (("in", "in", "out"), True, ())
@@ -199,7 +233,7 @@ def test_one_row_of_an_arm_needs_a_pooled_variance(rng):
     result = analyzed(table)
     assert (result.status, result.high[2, 0]) == (("out", "open", "open"), np.inf)
     assert "'C'" in result.advice
-    assert analyzed(table, pooled=True).proven
+    assert analyzed(table, pooled=True, noise=UNKNOWN).proven
     assert "No sample is left" in analyzed(table.query("field == 0"), pooled=True).advice
     assert analyzed(table.query("arm == 'C'"), pooled=True).status == ("in",)
 
@@ -223,10 +257,11 @@ def test_arms_that_no_blocks_link_are_not_compared(rng, pooled):
 def test_misfit_is_noted_in_the_residuals_and_not_in_the_blocks_effects(rng):
     values = rng.normal(size=(4, 60)) + np.exp(np.linspace(0, 6, 60))
     assert analyzed(table_of(values), block="field", pooled=True).notes == ()
-    (note,) = analyzed(
-        table_of(values + 4 * rng.normal(size=60) * [[0], [1], [0], [0]]), block="field", pooled=True
-    ).notes
+    uneven = table_of(values + 4 * rng.normal(size=60) * [[0], [1], [0], [0]])
+    result = analyzed(uneven, block="field", pooled=True)
+    (note,) = result.notes
     assert "arm 'B'" in note
-    assert "leave out pooled" in note
+    assert "not pooled" in note
+    np.testing.assert_allclose(ends(result), ends(analyzed(uneven, block="field")))
     values[2, 7] += 30
-    assert "residuals" in analyzed(table_of(values), block="field").notes[0]
+    assert "residuals" in analyzed(table_of(values), block="field", noise=UNKNOWN).notes[0]

@@ -12,7 +12,7 @@ import pytest
 from scipy import stats
 
 import paretoopt as po
-from paretoopt.analysis import once, tree
+from paretoopt.analysis import settle, tree
 from paretoopt.problems import (
     BeatsControl,
     BestArm,
@@ -22,7 +22,7 @@ from paretoopt.problems import (
     Thresholding,
     TopM,
 )
-from support.finished import analyzed, ends, table_of
+from support.finished import UNKNOWN, analyzed, ends, table_of
 
 TRUTH = np.array([[3.0, 1.0], [2.0, 3.0], [1.0, 2.0], [4.0, 5.0]])
 PROBLEMS = [
@@ -51,10 +51,11 @@ def test_the_catalogue_settles_just_what_refutes_its_declaration(problem, monkey
     rng, outcomes = np.random.default_rng(0), set()
     for sigma in (0.02, 0.25, 0.35, 0.5, 3):
         table = table_of(rng.normal(TRUTH[:, None], sigma, (4, 8, 2)))
-        result = analyzed(table, problem=problem, block="field", delta=0.01)
+        options = {"problem": problem, "block": "field", "delta": 0.01, "noise": UNKNOWN}
+        result = analyzed(table, **options)
         with monkeypatch.context() as patch:
-            patch.setattr(once, "_verdict", tree.refute_tree)
-            assert analyzed(table, problem=problem, block="field", delta=0.01).done == result.done
+            patch.setattr(settle, "_verdict", tree.refute_tree)
+            assert analyzed(table, **options).done == result.done
         assert result.proven == result.done == (not result.open)
         assert not result.done or (result.facts and result.answer in result.problem.answers(TRUTH))
         assert all(holds(fact, TRUTH) for fact in result.facts)
@@ -141,8 +142,8 @@ def test_a_large_front_gets_one_fact_an_arm(monkeypatch):
 
 
 def test_any_result_has_the_differences_that_its_intervals_allow():
-    result = po.analyze(table_of(np.random.default_rng(0).normal(size=(2, 30))), arm="arm", objectives="x")
-    assert (result.rule, "--once" in result.method) == ("arm-by-arm", True)
+    rng = np.random.default_rng(0)
+    result = po.identify(lambda k: rng.normal(), 2, 1, noise=po.Gaussian(), max_samples=20)
     (low, high), (least, most) = result.low[:, 0], result.high[:, 0]
     np.testing.assert_allclose(ends(result), [[low - most, least - high]])
     assert replace(result, retired=(1,))._differences.rivals.tolist() == [-1, 0]
@@ -152,7 +153,7 @@ def test_one_look_from_a_file_loads_no_slow_library():
     path = Path(__file__).parents[2] / "examples" / "field_trial.csv"
     script = (
         f"import sys, paretoopt as po; result = po.analyze({str(path)!r}, block='field', minimize=['days']);"
-        "print(result.proven, *sys.modules)"
+        "print(result.done, *sys.modules)"
     )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert loaded.startswith("True")

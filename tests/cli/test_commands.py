@@ -112,32 +112,35 @@ def test_analyze_settles_a_large_table_and_not_a_small_one():
     assert "Not certified after 24 samples" in run("analyze", "few.csv").out
 
 
-def test_analyze_assumes_least_by_default():
-    def evidence(*flags):
-        return run("analyze", "many.csv", "--json", *flags).json["log_evidence"]
+def test_analyze_proves_only_what_is_declared_and_assumes_no_independence():
+    def analyzed(*flags):
+        return run("analyze", "many.csv", "--minimize", "cost", "--json", *flags).json
 
-    assert evidence() == evidence("--noise", "unknown") == evidence("--sigma", "unknown")
-    assert (
-        evidence("--sigma", 1)
-        == evidence("--sigma", 1, "--dependent")
-        != evidence("--sigma", 1, "--independent")
-    )
+    assert [analyzed(*flags)["proven"] for flags in ([], ["--noise", "unknown"])] == [False, True]
+    assert analyzed("--noise", "unknown") == analyzed("--sigma", "unknown")
+    cone = ("--cone", 120, "--sigma", 1)
+    assert analyzed(*cone) == analyzed(*cone, "--dependent") != analyzed(*cone, "--independent")
 
 
 def test_analyze_does_not_depend_on_the_order_of_the_rows():
     frame = pd.read_csv("many.csv")
     frame.sort_values("gain").to_csv("sorted.csv", index=False)
     one, other = (run("analyze", file, "--json").json for file in ("many.csv", "sorted.csv"))
-    evidence = [dict(zip(data["arms"], data["log_evidence"], strict=True)) for data in (one, other)]
-    assert evidence[1] == pytest.approx(evidence[0])
+    for key in ("low", "high"):
+        ends = [
+            [row for _, row in sorted(zip(data["arms"], data[key], strict=True))] for data in (one, other)
+        ]
+        np.testing.assert_allclose(*ends)
+    assert dict(zip(one["arms"], one["status"], strict=True)) == dict(
+        zip(other["arms"], other["status"], strict=True)
+    )
 
 
-def test_yes_and_no_under_a_gaussian_model_is_noted(folder):
+def test_yes_and_no_are_a_rate_and_refute_a_gaussian_model(folder):
     (folder / "cured.csv").write_text("arm,cured\n" + "a,no\nb,yes\na,yes\n" * 5)
-    assert "--noise bernoulli" in run("analyze", "cured.csv").out
-    assert run("analyze", "cured.csv", "--noise", "bernoulli", "--json").json["notes"] == []
+    assert run("analyze", "cured.csv").out == run("analyze", "cured.csv", "--noise", "bernoulli").out
+    assert "its noise model was set aside" in run("analyze", "cured.csv", "--noise", "unknown").out
     (folder / "stars.csv").write_text("arm,stars\n" + "a,3\nb,5\na,4\n" * 5)
-    assert "--noise bounded" in run("analyze", "stars.csv").out
     assert run("analyze", "few.csv", "--json").json["notes"] == []
     run("study", "new", "s.db", "--arms", "a,b", "--objectives", "stars", "--noise", "unknown")
     assert "--noise bounded" in run("study", "tell", "s.db", "stars.csv").err

@@ -1,4 +1,4 @@
-"""A verdict says what was certified, and whether it is in doubt."""
+"""A verdict says what was certified, and a model that the data refute certifies nothing."""
 
 import dataclasses
 import json
@@ -36,10 +36,11 @@ def test_identify_notes_an_arm_whose_rare_outcome_has_not_occurred(noise, capsys
     (note,) = result.notes
     assert "'revenue' of arm 'rare' is constant so far" in note
     assert "noise=Bounded(LOW, HIGH, clip=True) (--noise clipped:LOW:HIGH)" in note
-    assert result.proven
-    assert "in doubt" in repr(result)
+    assert (result.done, result.proven) == (True, False)
+    assert "notes=" in repr(result)
     text, data = printed(result, capsys)
-    assert "but in doubt" in text
+    assert "but not certified, as the data refute" in text
+    assert "Certified" not in text
     assert note in text
     assert data["notes"] == [note]
 
@@ -52,6 +53,7 @@ def test_a_study_notes_it_too_however_early_it_ends(batch):
         arms = study.ask(batch)
         study.tell(arms, [[rng.normal(3, 0.3) if k else 0.0] for k in arms])
     (note,) = study.result().notes
+    assert not study.result().proven
     assert "'revenue' of arm 'rare' is constant so far" in note
 
 
@@ -61,12 +63,12 @@ def test_identify_keeps_a_copy_of_each_sample(capsys):
     text, data = printed(result, capsys)
     assert (result.notes, result.epsilon, result.within_tolerance) == ((), None, ())
     assert (data["notes"], data["epsilon"], data["within_tolerance"]) == ([], None, [])
-    assert not any(word in text + repr(result) for word in ("doubt", "tolerance"))
+    assert not any(word in text + repr(result) for word in ("refute", "tolerance"))
 
 
-def test_an_unfinished_verdict_is_in_doubt_too(capsys):
+def test_an_unfinished_verdict_has_its_notes_too(capsys):
     text, _ = printed(dataclasses.replace(tolerant(max_samples=4), notes=("A note.",)), capsys)
-    assert text.endswith("in doubt, because the data does not seem to fit the model:\n  A note.\n")
+    assert text.endswith("The data do not fit the noise model:\n  A note.\n")
 
 
 def test_an_arm_that_is_only_within_the_tolerance_is_told_apart(capsys):

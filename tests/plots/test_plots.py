@@ -115,7 +115,7 @@ def test_the_picture_shows_the_tolerance_and_the_doubt():
     assert points(ax, "only within") == [pytest.approx(means[1])]
     tolerance, doubt = ax.get_legend().get_title().get_text().splitlines()
     assert "ε = 0.5" in tolerance
-    assert doubt.startswith("In doubt")
+    assert doubt.startswith("Not certified")
 
 
 COMPARED = pd.DataFrame(

@@ -5,6 +5,8 @@ import pandas as pd
 
 import paretoopt as po
 
+UNKNOWN = po.Gaussian("unknown")
+
 
 def table_of(values, keep=None):
     """From arms × blocks × objectives. The arms are A, B, …, and the objectives x, y and z."""

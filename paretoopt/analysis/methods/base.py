@@ -42,7 +42,7 @@ class Method(ABC):
     """Of the intervals for pairs, as words that follow "rests on"."""
     name_for_means: str
     assumes: str
-    """As words that follow "the values are"."""
+    """Of the law, as words that follow "if"; empty if the values themselves show it."""
     proved = True
     """Whether the manual proves the level of its bounds, given what it assumes."""
     notes: Sequence[str] = ()

@@ -12,13 +12,12 @@ from paretoopt.analysis.assumptions import Assumed, assumptions
 from paretoopt.analysis.dependence import Regrouping
 from paretoopt.analysis.methods.base import Level, Method, Widest
 from paretoopt.analysis.methods.clusters import Clustered, Stratified
-from paretoopt.analysis.methods.gaussian import KnownVariance, Paired, Pooled, Welch
-from paretoopt.analysis.methods.mixtures import BetMixtures, GaussianMixtures
+from paretoopt.analysis.methods.gaussian import KnownVariance, Paired, Pooled, Student, Welch
+from paretoopt.analysis.methods.mixtures import CountMixtures, GaussianMixtures, RangeMixtures
 from paretoopt.analysis.methods.ranges import Betting
 from paretoopt.analysis.methods.rates import Events, Fisher, McNemar
 from paretoopt.analysis.samples import Rows, Samples, Score, moments_by, numbered
 from paretoopt.learning.settings import Settings
-from paretoopt.noise.bounded import Range
 from paretoopt.noise.laws import Laws
 from paretoopt.notes import ties, wording
 from paretoopt.notes.column import Column, Finding
@@ -36,6 +35,9 @@ class Chooser:
         self._declared = declared
         self.assumed = assumptions(samples, settings, declared, pooled)
         self._sorted = dependence.is_sorted(samples.table.arm, samples.table.values)
+        self._groupings = [
+            one for one in self._table.groupings if not dependence.is_outcome(self._table, one.labels)
+        ]
         self._seen: dict[bytes, tuple[list[Regrouping], Finding | None]] = {}
 
     def is_exact(self, weights: Floats) -> bool:
@@ -63,6 +65,11 @@ class Chooser:
             return f"{seen}{', in a weighted sum' * (len(involved) > 1)}, so {outcome}."
 
         methods = [self._of_design(score, level, rows) or self._of_model(score, level, assumed, control)]
+        if isinstance(methods[0], Student) and self._table.failures.keys() & involved:
+            # Folds and units get t intervals, which do not allow for a failure that has not come yet.
+            families = [self._settings.noise.families[c] for c in involved]
+            if all(family.ranged for family in families):
+                methods.append(Betting(score, level, *_range_of(score, families)))
         notes = [sentence for one in assumed for sentence in one.notes]
         for one in regroupings:
             methods.append((Stratified if one.strata else Clustered)(score, level, rows, one.labels))
@@ -74,7 +81,7 @@ class Chooser:
             )
             notes.append(note(zeros, outcome))
         unknown = np.isin(np.arange(len(score.means)), zeros.arms if zeros else ())
-        return Widest(methods, unknown, notes) if notes else methods[0]
+        return Widest(methods, unknown, notes) if notes or len(methods) > 1 else methods[0]
 
     def _of_design(self, score: Score, level: Level, rows: Rows) -> Method | None:
         """The method that the table's form calls for, where that is not the noise model's own."""
@@ -106,13 +113,13 @@ class Chooser:
 
     def _exact_method(self, score: Score, level: Level, families: list[Laws]) -> Method | None:
         """The method of a model that leaves no variance to estimate, if there is one."""
-        weights, alone = score.weights[score.weights != 0], score.blocked is None
+        alone = score.blocked is None
         single = families[0] if len(families) == 1 else None
         if alone and all(family.gaussian and family.known_scale for family in families):
             kind = GaussianMixtures if level.many_looks else KnownVariance
             return kind(score, level, self._declared_variances(score.weights))
         if alone and single and single.poisson:
-            return BetMixtures(score, level, single, weights[0]) if level.many_looks else Events(score, level)
+            return (CountMixtures if level.many_looks else Events)(score, level)
         if not all(family.ranged for family in families):
             return None
         if single and single.binary and not level.many_looks and self._table.unit is None:
@@ -122,11 +129,9 @@ class Chooser:
                 return McNemar(score, level)
             if self._table.summaries is not None and not self._declared:
                 return None  # Counted rates that were not declared are taken as they come.
-        ends = np.array([[family.low, family.high] for family in families]) * weights[:, None]
-        low, high = ends.min(axis=1).sum(), ends.max(axis=1).sum()
-        if alone and level.many_looks:
-            return BetMixtures(score, level, Range(low, high))
-        return Betting(score, level, low, high)
+        return (RangeMixtures if alone and level.many_looks else Betting)(
+            score, level, *_range_of(score, families)
+        )
 
     def _declared_variances(self, weights: Floats) -> Floats:
         """For each arm, the variance of a weighted sum, or the most that any dependence allows."""
@@ -165,7 +170,7 @@ class Chooser:
                     yield one if rows.block is None else replace(one, labels=one.labels[_cells(rows)])
         if table.summaries is not None and not in_units:
             yield from self._overdispersion(score, rows)
-        groupings = table.groupings
+        groupings = self._groupings
         if table.block is not None and not (in_units or self._is_counted_rate(score, rows)):
             # The blocks are the samples already, so only a column that joins blocks matters.
             groupings = [one for one in groupings if _joins(one.labels, table.block)]
@@ -206,6 +211,13 @@ class Chooser:
             found = ties.constant(column)
             silent &= np.isin(np.arange(len(silent)), found.arms if found else ())
         return Finding("constant", np.flatnonzero(silent), "has been 0 throughout") if silent.any() else None
+
+
+def _range_of(score: Score, families: list[Laws]) -> tuple[float, float]:
+    ends = (
+        np.array([[family.low, family.high] for family in families]) * score.weights[score.weights != 0, None]
+    )
+    return ends.min(axis=1).sum(), ends.max(axis=1).sum()
 
 
 def _joins(labels: Ints, blocks: Ints) -> bool:

@@ -90,7 +90,7 @@ class Stratified(Student):
         keys, cell = np.unique(strata * arms + rows.arm, return_inverse=True)
         cells = moments_by(cell, len(keys), rows.values, rows.counts, rows.scatters)
         layout = Layout(keys % arms, keys // arms, arms)
-        sizes = np.bincount(layout.block, cells.counts)[layout.block]
+        sizes = np.bincount(layout.block, cells.counts).astype(float)[layout.block]
         self._own_freedom = np.bincount(layout.arm, cells.counts - 1).astype(float)
         typical = np.bincount(layout.arm, cells.scatters) / np.maximum(self._own_freedom, 1)
         # Each cell borrows one degree of freedom from its arm, so that a single sample has a variance too.

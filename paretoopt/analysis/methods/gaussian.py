@@ -13,7 +13,7 @@ from paretoopt.analysis.blocks import EVERY_PAIR, Index
 from paretoopt.analysis.methods.base import Level, Method
 from paretoopt.analysis.methods.quantiles import (
     dunnett_quantile,
-    skew_factor,
+    skew_allowance,
     t_boundary,
     t_quantile,
     tukey_quantile,
@@ -40,7 +40,7 @@ class Student(Method):
         own = score.own
         self._gaussian = gaussian
         self.proved = gaussian and score.overlap == 1 and score.cell_sizes[0] == score.cell_sizes[1]
-        self.assumes = "Gaussian" if gaussian else "a fair picture of their law, with no rare outcome unseen"
+        self.assumes = "the noise is Gaussian" if gaussian else "no rare outcome is still unseen"
         self._floor = _ROUNDING * np.max(np.abs(own.means) + np.sqrt(own.scatters)) + np.finfo(float).tiny
         self._own_means, self._own_skews, self._own_freedom = own.means, own.skews, own.counts - 1
         self._own_variances = _per_freedom(own.scatters / own.counts, self._own_freedom)
@@ -77,7 +77,7 @@ class Student(Method):
     def lower(self, a: Ints, b: Ints) -> Floats:
         (gaps, errors), multiples = self.estimates(a, b), self._pair_multiples(a, b)
         if not self._gaussian:
-            multiples = multiples * skew_factor(multiples, self._skews(a, b))
+            multiples = multiples + skew_allowance(multiples, self._skews(a, b))
         with np.errstate(over="ignore"):
             return np.where(np.isinf(errors), -np.inf, gaps - multiples * errors)
 
@@ -88,7 +88,7 @@ class Student(Method):
             np.minimum(self.score.own.counts, self._own_freedom + 1), self._own_freedom
         )
         skews = self._own_skews * (not self._gaussian)
-        below, above = (errors * multiples * skew_factor(multiples, side * skews) for side in (1, -1))
+        below, above = (errors * (multiples + skew_allowance(multiples, side * skews)) for side in (1, -1))
         return np.minimum(self._own_means, self.centres) - below, np.maximum(
             self._own_means, self.centres
         ) + above
@@ -173,9 +173,9 @@ class Pooled(Student):
                 np.full(arms, self.freedom),
                 self._variance / own.counts + self._excess,
             )
-            self.assumes = "Gaussian with one variance for all arms"
+            self.assumes = "the noise is Gaussian with one variance for all arms"
         else:
-            self.assumes = "an arm's effect plus a block's plus Gaussian noise of one variance"
+            self.assumes = "each value is an arm's effect plus a block's plus Gaussian noise of one variance"
         # Both quantiles are proved for independent means of any precision, and for balanced blocks.
         joint = not level.many_looks and (blocked is None or blocked.layout.balanced)
         self._joint, self._control = joint, control
@@ -213,7 +213,7 @@ class KnownVariance(Method):
 
     name = "z intervals"
     name_for_means = "z intervals for the means"
-    assumes = "Gaussian with the declared sigma"
+    assumes = "the noise is Gaussian with the declared sigma"
 
     def __init__(self, score: Score, level: Level, variances: Floats) -> None:
         super().__init__(score, level)

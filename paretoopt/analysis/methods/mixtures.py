@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,13 +16,16 @@ from paretoopt.analysis.blocks import Index
 from paretoopt.analysis.methods.base import Level, Method
 from paretoopt.analysis.methods.quantiles import least_log_mixture, normal_boundary, t_boundary
 from paretoopt.analysis.samples import Score
-from paretoopt.noise.laws import Laws, Moments
+from paretoopt.noise.bounded import Range
+from paretoopt.noise.laws import Moments
 from paretoopt_solvers.arrays import Floats, Ints
 
 _SPLITS = 64
 """The ways in which two arms may share a level are rounded up to this many."""
 _KEPT = 0.1
 """The share of its wealth that a one-sided martingale never bets."""
+_LOG_RATIOS = 2 * 0.5 ** np.arange(16)[:, None, None]
+"""The bets on counts are that their mean is larger, or smaller, by the exponentials of these."""
 
 
 class Product(Method):
@@ -64,7 +68,7 @@ class GaussianMixtures(Product):
         super().__init__(score, level)
         own, self._known = score.own, variances is not None
         self.name = self.name_for_means = f"{'normal' if self._known else 't'} mixtures"
-        self.assumes = "Gaussian" + " with the declared sigma" * self._known
+        self.assumes = "the noise is Gaussian" + " with the declared sigma" * self._known
         if variances is None:
             variances = np.where(own.scatters > 0, own.scatters / np.maximum(own.counts - 1, 1), np.inf)
         self.exact = variances == 0
@@ -79,27 +83,48 @@ class GaussianMixtures(Product):
         return radius, radius
 
 
-class BetMixtures(Product):
-    """The mixtures of constant bets that bound a mean in a range or of Poisson counts, one for each side."""
+class RangeMixtures(Product):
+    """The mixtures of constant bets that bound a mean within a range, one for each side."""
 
     name = name_for_means = "mixtures of bets"
+    assumes = "every outcome is within its range"
 
-    def __init__(self, score: Score, level: Level, family: Laws, factor: float = 1.0) -> None:
-        """The score is `factor` times an outcome of the family."""
+    def __init__(self, score: Score, level: Level, low: float, high: float) -> None:
         super().__init__(score, level)
-        self.assumes = "Poisson" if family.poisson else "within their range"
-        self._family, self._factor = family, factor
-        own = score.scaled(1 / factor).own
-        widths = np.full((len(own.counts), 1), family.high - family.low)
+        own, self._range = score.own, Range(low, high)
+        widths = np.full((len(own.counts), 1), high - low)
         self._moments = Moments(own.counts[:, None], own.means[:, None], own.scatters[:, None], widths)
-        self._variances = factor**2 * family.guess_variances(self._moments)[:, 0] / own.counts
-        self._floor = math.log(_KEPT)
-        self._level = level.log_odds + math.log(2)
+        self._variances = self._range.guess_variances(self._moments)[:, 0] / own.counts
+        self._floor, self._level = math.log(_KEPT), level.log_odds + math.log(2)
 
     def _reach(self, levels: Floats) -> tuple[Floats, Floats]:
-        """`Laws.intervals` gives each side half of its risk."""
-        needed = levels + np.log1p(-_KEPT * np.exp(-levels)) - math.log1p(-_KEPT)
+        # What the bets must reach beside the wealth that is kept. `intervals` doubles that for its two sides.
+        needed: Any = levels + np.log1p(-_KEPT * np.exp(-levels)) - math.log1p(-_KEPT) - math.log(2)
         means = np.broadcast_to(self._moments.means, (len(self.centres), len(levels)))
-        low, high = self._family.intervals(self._moments._replace(means=means), needed - math.log(2))
-        below, above = abs(self._factor) * np.maximum([means - low, high - means], 0.0)
+        low, high = self._range.intervals(self._moments._replace(means=means), needed)
+        return np.maximum(means - low, 0.0), np.maximum(high - means, 0.0)
+
+
+class CountMixtures(Product):
+    """Mixtures of Poisson likelihood ratios, one for each side, for a multiple of one objective."""
+
+    name = name_for_means = "mixtures of likelihood ratios"
+    assumes = "the counts are Poisson"
+
+    def __init__(self, score: Score, level: Level) -> None:
+        super().__init__(score, level)
+        self._factor, counts = score.weights.sum(), score.own.counts
+        self._rates = score.own.means / self._factor
+        self._variances = self._factor**2 * (self._rates + 0.5 / counts) / counts
+        self._floor, self._level = math.log(_KEPT), level.log_odds + math.log(2)
+
+    def _reach(self, levels: Floats) -> tuple[Floats, Floats]:
+        """Where no term has reached the level on its own."""
+        rates, weight = self._rates[:, None], (1 - _KEPT) / len(_LOG_RATIOS)
+        needed = (levels + np.log1p(-_KEPT * np.exp(-levels)) - math.log(weight)) / self.score.own.counts[
+            :, None
+        ]
+        low = ((rates * _LOG_RATIOS - needed) / np.expm1(_LOG_RATIOS)).max(axis=0)
+        high = ((rates * _LOG_RATIOS + needed) / -np.expm1(-_LOG_RATIOS)).min(axis=0)
+        below, above = abs(self._factor) * np.maximum([rates - np.maximum(low, 0.0), high - rates], 0.0)
         return (below, above) if self._factor > 0 else (above, below)

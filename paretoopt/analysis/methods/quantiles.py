@@ -16,7 +16,7 @@ _LEAST_EXACT_RISK = 1e-6
 """The integrals have an absolute error near 1e-10. Below this risk, Bonferroni's bound is used."""
 _MOST_FREEDOM = 99_999
 """Beyond this, SciPy would take the variance for known."""
-_FARTHEST_EXPANSION = 2.5
+_FARTHEST_EXPANSION = 3.0
 """Hall's expansion is evaluated no farther out. Beyond, it magnifies the noise in a sample's skewness."""
 
 
@@ -52,14 +52,15 @@ def t_boundary(level: Floats | float, counts: Floats, freedom: Floats) -> Floats
     return np.sqrt(np.maximum(np.min(squares, axis=0), 0.0))
 
 
-def skew_factor(multiple: Floats, skewness: Floats) -> Floats:
-    """By what factor Hall's transformation moves a lower bound out, for an estimate of this skewness.
+def skew_allowance(multiple: Floats, skewness: Floats) -> Floats:
+    """By how many standard errors Hall's transformation lowers a lower bound on an estimate this skewed.
 
-    It is 1 unless the long tail is the lower one, so that no side of an interval is ever narrowed.
+    It is 0 unless the long tail is the lower one, so that no side of an interval is ever narrowed. An
+    expansion is a small correction, so it is never taken to exceed the quantile that it corrects.
     """
-    x, gamma = np.minimum(multiple, _FARTHEST_EXPANSION), np.minimum(skewness, -1e-9)
+    x, gamma = np.minimum(multiple, _FARTHEST_EXPANSION), np.minimum(skewness, -1e-6)
     corrected = 3 / gamma * (np.cbrt(1 + gamma * (x - gamma / 6)) - 1)
-    return np.where(skewness < -1e-9, np.maximum(corrected / x, 1.0), 1.0)
+    return np.where(skewness < -1e-6, np.clip(corrected - x, 0.0, x), 0.0)
 
 
 @functools.lru_cache(maxsize=64)

@@ -20,7 +20,7 @@ class Betting(Method):
 
     name = "betting intervals"
     name_for_means = "betting intervals for the means"
-    assumes = "within their range"
+    assumes = "every outcome is within its range"
 
     def __init__(self, score: Score, level: Level, low: float, high: float) -> None:
         super().__init__(score, level)

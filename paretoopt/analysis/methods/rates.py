@@ -54,7 +54,7 @@ class Rates(Method):
     """
 
     name_for_means = "Clopper and Pearson's exact intervals"
-    assumes = "0 or 1"
+    assumes = ""
     _single = staticmethod(clopper_pearson)
 
     def __init__(self, score: Score, level: Level) -> None:
@@ -126,7 +126,7 @@ class Events(Independent):
 
     name = "exact conditional tests of Poisson rates"
     name_for_means = "Garwood's exact intervals"
-    assumes = "Poisson"
+    assumes = "the counts are Poisson"
     _single = staticmethod(garwood)
 
     def _p_values(self, x: Floats, n: Floats, y: Floats, m: Floats) -> Floats:
