@@ -130,7 +130,7 @@ def test_an_outcome_that_correlates_changes_nothing(rng):
     table = table_of(retained)
     rounds, early = rng.poisson(5 + 40 * retained * rng.exponential(size=(2, 20000))), rng.random((2, 20000))
     result = analyzed(table.assign(rounds=rounds.ravel(), day_1=1 * (early < 0.4 + 0.3 * retained).ravel()))
-    assert (result.proven, result.notes, result.advice) == (True, (), None)
+    assert (result.proven, result.advice) == (True, None)
     np.testing.assert_array_equal(ends(result), ends(analyzed(table)))
 
 

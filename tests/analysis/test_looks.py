@@ -59,14 +59,15 @@ def test_a_bound_on_a_difference_holds_all_that_the_product_leaves_and_little_mo
     (bound,) = GaussianMixtures(score, Level(0.05, 1, True), np.ones(2) if known else None).lower(*[[0], [1]])
     grid = np.linspace(-3, 3, 601)
     a, b = (np.array([log_mixture(values[arm == k] - mean, known).max() for mean in grid]) for k in (0, 1))
-    least = (grid[:, None] - grid)[a[:, None] + b < np.log(20)].min()
+    level = stats.gamma.isf(0.05, 1 if known else 2)
+    least = (grid[:, None] - grid)[a[:, None] + b < level].min()
     assert least - 0.06 < bound <= least
 
 
 @pytest.mark.parametrize("factor", [1.0, -3.0])
 @pytest.mark.parametrize("counts", [False, True], ids=["rates", "counts"])
 def test_a_bound_from_bets_holds_all_that_their_product_leaves(counts, factor):
-    """The wealth is worked out sample by sample. It is one-sided: against a low mean of a, a high one of b."""
+    """The wealth is worked out sample by sample. It bets against a low mean of a, and a high one of b."""
     rng, arm = np.random.default_rng(0), np.repeat([0, 1], [80, 200])
     values = 1.0 * (rng.poisson(0.4, 280) if counts else rng.random(280) < 0.4)
     score, level = (

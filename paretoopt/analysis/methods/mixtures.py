@@ -34,7 +34,7 @@ class Product(Method):
     _floor: float
     """No martingale's logarithm is below this, which is negative."""
     _level: float
-    """The logarithm that a product must reach."""
+    """The logarithm that one martingale must reach."""
     _variances: Floats
     """Of each arm's mean, or a guess at that."""
 
@@ -42,12 +42,16 @@ class Product(Method):
     def _reach(self, levels: Floats) -> tuple[Floats, Floats]:
         """For each arm and level, how far below and above its estimate the mean is while under that level."""
 
+    def _joint_level(self) -> float:
+        """The logarithm that the product of two must reach."""
+        return self._level
+
     def estimates(self, a: Index, b: Index) -> tuple[Floats, Floats]:
         return self.centres[a] - self.centres[b], np.sqrt(self._variances[a] + self._variances[b])
 
     @cached_property
     def _reaches(self) -> tuple[Floats, Floats]:
-        return self._reach(np.linspace(self._floor, self._level - self._floor, _SPLITS + 1)[1:])
+        return self._reach(np.linspace(self._floor, self._joint_level() - self._floor, _SPLITS + 1)[1:])
 
     def lower(self, a: Ints, b: Ints) -> Floats:
         below, above = self._reaches
@@ -75,6 +79,13 @@ class GaussianMixtures(Product):
         self._variances = variances / own.counts
         self._floor = float(least_log_mixture(own.counts).min())
         self._level = level.log_odds
+
+    def _joint_level(self) -> float:
+        """Two t mixtures may each peak at a time of its own, so their level L has (1 + L)·exp(−L) as its risk."""
+        joint = 2 * self._level + 2
+        for _ in range(8):  # It falls towards the root, and stays above it.
+            joint = self._level + math.log1p(joint)
+        return self._level if self._known else joint
 
     def _reach(self, levels: Floats) -> tuple[Floats, Floats]:
         counts, errors = self.score.own.counts[:, None], np.sqrt(self._variances)[:, None]
