@@ -28,9 +28,12 @@ _LEAST_TESTED, _LEAST_BATCHES = 6, 3
 """How many batches it takes to test for autocorrelation, and to give an interval."""
 _STILL_ALIKE = 1.5
 """Once dependence is seen, it counts as gone only below so many standard errors."""
-_WEAK, _HALVINGS_IF_WEAK = 1 / 3, 3
-"""Blocks are often items listed by topic, which never stop being alike, and yet are a fair sample. So blocks
-whose neighbours have less than this correlation are averaged no more than so often."""
+_WEAK = 1 / 3
+"""Dependence is weak if neighbouring rows correlate by less than this in every arm."""
+_FEW_BATCHES = 12
+"""Below this, a halving widens an interval so much that weak dependence gets none as a mere precaution."""
+_HALVINGS_IF_WEAK = 3
+"""Blocks are often items listed by topic, which stay weakly alike at every scale, yet are a fair sample."""
 _FEW_STRATA = 4
 """So few values, if the arms share them, are fixed strata such as two platforms, and no sample of units."""
 _EVERY_ARM = np.empty(0, np.int64)
@@ -62,7 +65,7 @@ def by_order(rows: Rows, sigma: Floats, objectives: int) -> Iterator[Regrouping]
     # Paired outcomes of 0 and 1 that were written out from their counts have a run for each of the four.
     elif np.count_nonzero(np.diff(column.values)) > 3 and (finding := _serial(column, objectives)):
         halvings = max(_halvings(column, arms) for arms in (finding.arms, _EVERY_ARM))
-        if _alikeness(column, column.counts)[0].max() < _WEAK:
+        if _is_weak(column):
             halvings = min(halvings, _HALVINGS_IF_WEAK)
         blocks = rows.block.max() + 1
         batches = _batches(np.array(blocks), halvings)
@@ -102,8 +105,13 @@ def _halvings(column: Column, arms: Ints) -> int:
         tested = chosen & column.varies & (batches >= _LEAST_TESTED)
         correlations, errors = _alikeness(column, batches)
         if not tested.any() or (correlations / errors)[tested].sum() < _STILL_ALIKE * tested.sum() ** 0.5:
-            return halvings + 1
+            few = _FEW_BATCHES <= batches[chosen].min() < 2 * _FEW_BATCHES
+            return halvings if few and _is_weak(column) else halvings + 1
         halvings += 1
+
+
+def _is_weak(column: Column) -> bool:
+    return bool(_alikeness(column, column.counts)[0].max() < _WEAK)
 
 
 def _alikeness(column: Column, batches: Ints) -> tuple[Floats, Floats]:

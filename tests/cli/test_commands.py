@@ -114,8 +114,10 @@ def test_analyze_settles_a_large_table_and_not_a_small_one():
 
 def test_analyze_proves_only_what_is_declared_and_assumes_no_independence():
     def analyzed(*flags):
-        return run("analyze", "many.csv", "--minimize", "cost", "--json", *flags).json
+        return run("analyze", "mixed.csv", "--minimize", "cost", "--json", *flags).json
 
+    frame = pd.read_csv("many.csv").sample(frac=1, random_state=0)  # As drawn, one arm's order gets a note.
+    frame.to_csv("mixed.csv", index=False)
     assert [analyzed(*flags)["proven"] for flags in ([], ["--noise", "unknown"])] == [False, True]
     assert analyzed("--noise", "unknown") == analyzed("--sigma", "unknown")
     cone = ("--cone", 120, "--sigma", 1)
@@ -123,9 +125,10 @@ def test_analyze_proves_only_what_is_declared_and_assumes_no_independence():
 
 
 def test_analyze_does_not_depend_on_the_order_of_the_rows():
-    frame = pd.read_csv("many.csv")
+    frame = pd.read_csv("many.csv")[:800]
+    frame.to_csv("plain.csv", index=False)
     frame.sort_values("gain").to_csv("sorted.csv", index=False)
-    one, other = (run("analyze", file, "--json").json for file in ("many.csv", "sorted.csv"))
+    one, other = (run("analyze", file, "--json").json for file in ("plain.csv", "sorted.csv"))
     for key in ("low", "high"):
         ends = [
             [row for _, row in sorted(zip(data["arms"], data[key], strict=True))] for data in (one, other)

@@ -81,7 +81,7 @@ class GaussianMixtures(Product):
         self._level = level.log_odds
 
     def _joint_level(self) -> float:
-        """Two t mixtures may each peak at a time of its own, so their level L has (1 + L)·exp(−L) as its risk."""
+        """Two t mixtures may peak at different times, so a level L has the risk (1 + L)·exp(−L)."""
         joint = 2 * self._level + 2
         for _ in range(8):  # It falls towards the root, and stays above it.
             joint = self._level + math.log1p(joint)
