@@ -202,19 +202,21 @@ def by_columns(score: Score, rows: Rows, groupings: list[Grouping], objectives: 
     for grouping in groupings:
         labels, level = numbered(grouping.labels[rows.index]), FALSE_ALARMS / len(groupings)
         cells = numbered(labels * len(score.means) + rows.arm)
-        groups, name = labels.max() + 1, grouping.name
-        shared, ignore = cells.max() + 1 > groups, flag("--ignore", [name])
-        if groups == 1:
+        if cells.max() < len(score.means):  # A property of the arms, such as a setting.
             continue
-        if shared and groups <= _FEW_STRATA:
-            if rows.block is None and _mixes_differ(rows, labels, level):
-                outcome = (
-                    f"a lead must also hold within its values. If {name!r} was fixed before the arms acted, "
-                    f"pass {flag('--block', [name])}; if it is an outcome, {ignore}"
-                )
-                seen = f"was measured on unequal mixes of column {name!r}"
-                yield Regrouping(Finding("mix", _EVERY_ARM, seen), outcome, labels, strata=True)
-        elif _alike_in_cells(rows, cells, level / objectives) and (
+        name, ignore = grouping.name, flag("--ignore", [grouping.name])
+        arms_with = np.bincount(labels[np.unique(cells, return_index=True)[1]])
+        shared = np.average(arms_with[labels] > 1, weights=rows.counts) > 0.5
+        if shared and rows.block is None and _mixes_differ(rows, labels, level):
+            outcome = (
+                f"a lead must also hold within its values. If {name!r} was fixed before the arms acted, "
+                f"pass {flag('--block', [name])}; if it is an outcome, {ignore}"
+            )
+            seen = f"was measured on unequal mixes of column {name!r}"
+            yield Regrouping(Finding("mix", _EVERY_ARM, seen), outcome, labels, strata=True)
+        if shared and len(arms_with) <= _FEW_STRATA:
+            continue
+        if _alike_in_cells(rows, cells, level / objectives) and (
             not shared or _moves_differences(score, rows, labels)
         ):
             outcome = (
@@ -226,11 +228,10 @@ def by_columns(score: Score, rows: Rows, groupings: list[Grouping], objectives: 
 
 def _mixes_differ(rows: Rows, labels: Ints, level: float) -> bool:
     """Pearson's test that each arm has the same shares of the labels."""
-    observed = np.zeros((rows.arm.max() + 1, labels.max() + 1))
-    np.add.at(observed, (rows.arm, labels), rows.counts)
-    expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / observed.sum()
-    freedom = (len(observed) - 1) * labels.max()
-    return bool(chdtrc(freedom, ((observed - expected) ** 2 / expected).sum()) < level)
+    cells = numbered(labels * (rows.arm.max() + 1) + rows.arm)
+    of_cell, of_arm, of_label = (np.bincount(by, rows.counts)[by] for by in (cells, rows.arm, labels))
+    statistic = rows.counts.sum() * (rows.counts @ (of_cell / of_arm / of_label) - 1)
+    return bool(chdtrc(rows.arm.max() * labels.max(), statistic) < level)
 
 
 def _alike_in_cells(rows: Rows, cells: Ints, level: float) -> bool:

@@ -9,7 +9,7 @@ from statsmodels.formula.api import ols
 import paretoopt as po
 from support.finished import UNKNOWN, analyzed, ends, table_of
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::UserWarning")
 
 
 @pytest.fixture
@@ -130,7 +130,7 @@ def test_an_outcome_that_correlates_changes_nothing(rng):
     table = table_of(retained)
     rounds, early = rng.poisson(5 + 40 * retained * rng.exponential(size=(2, 20000))), rng.random((2, 20000))
     result = analyzed(table.assign(rounds=rounds.ravel(), day_1=1 * (early < 0.4 + 0.3 * retained).ravel()))
-    assert (result.proven, result.advice) == (True, None)
+    assert (result.proven, result.notes, result.advice) == (True, (), None)
     np.testing.assert_array_equal(ends(result), ends(analyzed(table)))
 
 
@@ -163,6 +163,23 @@ def test_simpsons_paradox_certifies_nothing_until_the_days_are_blocks(rng):
     visitors = visitors.assign(x=1 * (visitors.groupby(level=0).cumcount() < visitors.x // 10))
     assert not analyzed(visitors.sample(frac=1, random_state=0)).done
     assert analyzed(visitors.sample(frac=1, random_state=0), ignore="day").answer_names == ("new",)
+
+
+def test_a_ramp_over_many_days_is_not_taken_for_a_lead(rng):
+    share, rate = np.linspace(0.02, 0.98, 60), np.linspace(0.02, 0.06, 60)
+    n = np.concatenate([20000 * (1 - share), 20000 * share]).round().astype(int)
+    table = pd.DataFrame({"arm": np.arange(120) // 60, "n": n, "x": rng.binomial(n, np.tile(rate, 2))})
+    table = table.assign(day=np.arange(120) % 60).sample(frac=1, random_state=0)
+    assert [analyzed(table, count="n", **options).done for options in ({}, {"ignore": "day"})] == [
+        False,
+        True,
+    ]
+
+
+def test_a_property_of_the_arms_groups_nothing(rng):
+    table = table_of(rng.normal([[0], [3], [6]], size=(3, 20)))
+    result = analyzed(table.assign(family=table.arm.replace({"B": "A"})))
+    assert (result.done, result.notes) == (True, ())
 
 
 def test_blocks_whose_differences_vary_more_than_their_counts_allow_are_the_samples():

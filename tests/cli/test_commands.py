@@ -21,7 +21,7 @@ def folder(tmp_path, monkeypatch):
     pd.DataFrame(MEANS, ARMS, ["Gain", "Cost"]).to_csv("means.csv", index_label="model")
     for name, rows in (("few.csv", 24), ("many.csv", 1600)):
         arms = np.arange(rows) % 4
-        frame = pd.DataFrame(map(draws(), arms), np.array(ARMS)[arms], ["gain", "cost"])
+        frame = pd.DataFrame(map(draws(1), arms), np.array(ARMS)[arms], ["gain", "cost"])
         frame.to_csv(name, index_label="model")
     return tmp_path
 
@@ -114,10 +114,8 @@ def test_analyze_settles_a_large_table_and_not_a_small_one():
 
 def test_analyze_proves_only_what_is_declared_and_assumes_no_independence():
     def analyzed(*flags):
-        return run("analyze", "mixed.csv", "--minimize", "cost", "--json", *flags).json
+        return run("analyze", "many.csv", "--minimize", "cost", "--json", *flags).json
 
-    frame = pd.read_csv("many.csv").sample(frac=1, random_state=0)  # As drawn, one arm's order gets a note.
-    frame.to_csv("mixed.csv", index=False)
     assert [analyzed(*flags)["proven"] for flags in ([], ["--noise", "unknown"])] == [False, True]
     assert analyzed("--noise", "unknown") == analyzed("--sigma", "unknown")
     cone = ("--cone", 120, "--sigma", 1)
@@ -125,10 +123,9 @@ def test_analyze_proves_only_what_is_declared_and_assumes_no_independence():
 
 
 def test_analyze_does_not_depend_on_the_order_of_the_rows():
-    frame = pd.read_csv("many.csv")[:800]
-    frame.to_csv("plain.csv", index=False)
+    frame = pd.read_csv("many.csv")
     frame.sort_values("gain").to_csv("sorted.csv", index=False)
-    one, other = (run("analyze", file, "--json").json for file in ("plain.csv", "sorted.csv"))
+    one, other = (run("analyze", file, "--json").json for file in ("many.csv", "sorted.csv"))
     for key in ("low", "high"):
         ends = [
             [row for _, row in sorted(zip(data["arms"], data[key], strict=True))] for data in (one, other)
