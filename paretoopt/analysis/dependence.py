@@ -177,12 +177,12 @@ def by_summary_rows(rows: Rows, variances: Floats, freedom: float, objectives: i
 def is_outcome(table: ParsedTable, labels: Ints) -> bool:
     """Whether a column of numbers is a measurement, such as the calls that a run made, and names no units.
 
-    The arms share its values, some of those are rare, and an objective rises or falls with them, as it
-    would not with an id.
+    The arms share its values, some of those are rare and some common, and an objective rises or falls
+    with them, as it would not with an id.
     """
     arms = len(table.arms)
     keys, cells, sizes = np.unique(labels * arms + table.arm, return_inverse=True, return_counts=True)
-    if len(keys) == len(np.unique(keys // arms)) or (sizes == 1).mean() < 0.1:
+    if len(keys) == len(np.unique(keys // arms)) or not 0.1 <= (sizes == 1).mean() <= 0.9:
         return False
 
     def centred(entries: Floats) -> Floats:
