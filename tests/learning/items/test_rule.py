@@ -27,7 +27,8 @@ def test_any_delays_give_the_same_facts_and_no_pair_twice(problem, settings):
         asked = drive(study, TABLE, in_flight)
         assert len(set(asked)) == len(asked) < TABLE[..., 0].size / 2
         results.append(study.result())
-    assert results[0].proven
+    assert results[0].done
+    assert results[0].proven == (not results[0].notes)  # The outcomes are not Gaussian, which may show.
     assert results[0].answer == results[1].answer == problem.answer(TABLE.mean(axis=1))
     assert list(map(str, results[0].facts)) == list(map(str, results[1].facts)) != []
     assert (results[1].low <= TABLE.mean(axis=1)).all()
