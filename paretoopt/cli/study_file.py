@@ -10,7 +10,7 @@ from paretoopt.cli.analyze import tally
 from paretoopt.cli.fixed_flags import FixedFlags
 from paretoopt.cli.output import printable
 from paretoopt.cli.report import result_json
-from paretoopt.tables.request import gist, listing, tidy
+from paretoopt.tables.request import gist, listing, tidy, whole
 
 if TYPE_CHECKING:
     from paretoopt.study.study import Study
@@ -38,6 +38,8 @@ def arm_named(name: str, arms: list[str]) -> int:
         spelled = [spell(arm) for arm in arms]
         if spelled.count(name) == 1:
             return spelled.index(name)
+    if (numbers := list(map(whole, arms))).count(whole(name)) == 1:
+        return numbers.index(whole(name))
     alike = [arm for arm in arms if gist(arm) == gist(name)]
     advice = f"Did you mean {alike[0]!r}?" if alike else f"Its arms are {listing(arms)}"
     raise ValueError(f"the study has no arm {name!r}. {advice}")

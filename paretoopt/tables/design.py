@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -67,7 +68,9 @@ def check_design(table: ParsedTable, request: Request, header: Header, columns: 
         _check_no_folds(table)
     names = [*table.objectives, *(header.names[c] for c in columns.others)]
     notes = summary_notes(table, request, names, [header.names[c] for c in header.lists])
-    if not (request.measured or request.count or is_export(header.names)):
+    if not (request.measured or request.count):
+        if is_export(header.names):  # A study has named its objectives.
+            request = replace(request, mentioned=[*request.mentioned, *set(table.objectives) - {"item"}])
         durations = [name for name, c in columns.objectives.items() if any(map(is_duration, header.cells(c)))]
         _check_objectives(table, request, durations)
     return notes
@@ -170,8 +173,10 @@ def check_variants(table: ParsedTable, request: Request) -> None:
     It has a few values, which the arms share and which tell apart the rows of an arm on one item. Replicates
     do that too, but they are named so or numbered in a row.
     """
-    for column in filter(_may_be_variants, table.groupings):
-        if not any(_tells_apart(table, column.labels, cell) for cell in _cells(table)):
+    candidates = list(filter(_may_be_variants, table.groupings))
+    cells = [cell for cell in _cells(table) if 1 < np.bincount(cell).max() <= _FEW] if candidates else []
+    for column in candidates:
+        if not any(_tells_apart(table, column.labels, cell) for cell in cells):
             continue
         as_objectives = f"{flag('--metric', [column.name])} {flag('--value', table.objectives)}"
         alone = f"To compare on each, pass {as_objectives} in place of any --objectives. "

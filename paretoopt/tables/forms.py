@@ -98,7 +98,7 @@ def with_limits(table: ParsedTable, noise: "ResolvedNoise") -> ParsedTable:
         table.refuse(
             c,
             np.isinf(values[:, c]),
-            f"{name!r} is not a finite number. Give it a clipped range, as in --noise clipped:0:60, or "
-            "give the value of a failed run with --failed",
+            f"{name!r} is not a finite number. Give it a range, as in --noise clipped:LOW:HIGH, "
+            "and it counts as the limit. Or give the value of a failed run with --failed",
         )
     return replace(table, values=values)

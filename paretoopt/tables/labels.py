@@ -19,7 +19,6 @@ EXACT_DIGITS = 15
 
 _NOT_A_PLAIN_NAME = re.compile(r"\n(?:[ \t\n]|[-+.,\d'][-+.,\d eE']*\n|(?<=\s\n))")
 """Among names on a line each, one that is empty, has spaces around it or may be a number."""
-_WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,](?!000$)0+|(-?(?:0|[1-9]\d*))\.000")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,16 +58,6 @@ def crossed(first: Ints, *others: Ints) -> Ints:
     return first
 
 
-def name_labels(column: Column, mark: str) -> Labels:
-    """Labels that are names, as those of arms are. 3 and 3.0 are one, but 3.1 and 3.10 may be versions."""
-
-    def key(name: str) -> str:
-        whole = _WHOLE.fullmatch(name)
-        return name if not whole or (whole[2] and mark == ",") else whole[1] or whole[2]
-
-    return _labels(column, key)
-
-
 def group_labels(column: Column, mark: str) -> Labels:
     """Labels that only tell groups of rows apart. All spellings of a number are one label."""
     if column.is_typed:
@@ -81,10 +70,11 @@ def group_labels(column: Column, mark: str) -> Labels:
         readings = (number(name, mark), number(name, "."), number(name, ","))
         return next(filter(math.isfinite, readings), name)
 
-    return _labels(column, key)
+    return text_labels(column, key)
 
 
-def _labels(column: Column, key: Callable[[str], Hashable]) -> Labels:
+def text_labels(column: Column, key: Callable[[str], Hashable] = str) -> Labels:
+    """Labels that are names, as those of arms are. Two spellings of a number are one if their `key` is."""
     codes, cells = column.distinct
     letters = "".join(cells)
     if (

@@ -14,9 +14,9 @@ from paretoopt.tables.files import check_calculated, open_grid
 from paretoopt.tables.forms import among, widened, with_failures
 from paretoopt.tables.grid import Grid
 from paretoopt.tables.header import Header, find_header
-from paretoopt.tables.labels import Labels, combined, group_labels, name_labels, numbered, read_arms
+from paretoopt.tables.labels import Labels, combined, group_labels, numbered, read_arms, text_labels
 from paretoopt.tables.numbers import NumberColumn, read_numbers, reading_for, settled_mark
-from paretoopt.tables.request import Layout, Request, listing, position, tidy
+from paretoopt.tables.request import Layout, Request, listing, position, tidy, whole
 from paretoopt.tables.sheet import Grouping, ParsedTable
 from paretoopt.tables.slips import hidden_notes, lookalike_notes, total_notes
 from paretoopt.tables.summaries import with_summaries
@@ -60,7 +60,7 @@ class _Reader:
 
     def table(self, remarks: list[str]) -> ParsedTable:
         columns, request, rows = self._columns, self._request, self._body.rows
-        arm_labels = self._labels(columns.arm, name_labels)
+        arm_labels = {self._header.names[c]: self._arm_labels(c, remarks) for c in columns.arm}
         arm, arms = read_arms(arm_labels, rows, request)
         blocks, units = self._labels(columns.block), self._labels(columns.unit)
         others = self._labels(list(filter(self._may_label, columns.others)))
@@ -109,7 +109,7 @@ class _Reader:
 
     def _keep_wanted_measures(self, metric: int) -> None:
         """Leave out the rows of a long table that measure something else. They need hold no numbers."""
-        measures = name_labels(self._body.columns[metric], self._sign)
+        measures = text_labels(self._body.columns[metric])
         combined({self._header.names[metric]: measures}, self._body.rows, "measure")
         self._all_measures = measures.names
         for name in self._request.objectives or ():
@@ -117,11 +117,21 @@ class _Reader:
         wanted = among(measures.names, self._request.objectives or measures.names)
         if not all(wanted):
             self._body = self._body.only(measures.rows_with(wanted))
-            measures = name_labels(self._body.columns[metric], self._sign)
+            measures = text_labels(self._body.columns[metric])
         self._measures = measures
 
-    def _labels(self, positions: list[int], read: Any = group_labels) -> dict[str, Labels]:
-        return {self._header.names[c]: read(self._body.columns[c], self._sign) for c in positions}
+    def _arm_labels(self, c: int, remarks: list[str]) -> Labels:
+        """In a finished table 3 and 3.0 are one arm. Elsewhere they are left to the names that a study has."""
+        column = self._body.columns[c]
+        if not self._request.independent_rows:
+            return text_labels(column)
+        labels = text_labels(column, whole)
+        if merged := sorted(set(map(tidy, column.distinct[1])).difference(labels.names)):
+            remarks.append(f"arms were joined with another spelling of the same number: {listing(merged)}")
+        return labels
+
+    def _labels(self, positions: list[int]) -> dict[str, Labels]:
+        return {self._header.names[c]: group_labels(self._body.columns[c], self._sign) for c in positions}
 
     def _may_label(self, c: int) -> bool:
         """Whether a column could label groups: it holds no measurements, nor a name for each of many rows."""

@@ -19,20 +19,20 @@ _SPACE = re.compile(r"\s*")
 
 def is_json(data: bytes) -> bool:
     """Whether a text starts as a JSON object does, or a list of objects or of lists."""
-    return bool(re.match(rb'\s*(\{\s*["}]|\[\s*[\[{\]])', data))
+    return bool(re.match(rb'\s*(```\w*\s+|//.*\s+)?(\{\s*["}]|\[\s*[\[{\]])', data))
 
 
 def json_frames(text: str) -> dict[str, pd.DataFrame]:
     """Each list of records, by the key that it is under. A frame has a column for each key of its records."""
-    documents = list(_documents(text))
+    documents = list(_documents(re.sub(r"\A\s*```\w*", "", text.rstrip().removesuffix("```"))))
     lists = {"": documents}
     if len(documents) == 1 and isinstance(documents[0], list):
         lists = {"": documents[0]}
     elif len(documents) == 1 and any(isinstance(item, list | tuple) for _, item in documents[0]):
-        lists = {key: item for key, item in _flat(documents[0], "the file").items() if item}
+        inside = _flat(documents[0], "the file")
+        lists = {key: item for key, item in inside.items() if item and _are_records(item)}
         lists = {key: item for key, item in lists.items() if "." not in key} or lists
-    lists = {key: item for key, item in lists.items() if _are_records(item)}
-    if not lists:
+    if not (lists and all(map(_are_records, lists.values()))):
         raise ValueError(
             'this is JSON, but not a list of records such as [{"arm": "A", "cost": 1.5}, …]. '
             'Save it as CSV, or from pandas with to_json(orient="records")'

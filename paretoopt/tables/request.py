@@ -13,6 +13,8 @@ MAX_OBJECTIVES = 32
 _UNSEEN = re.compile(r"[\0\u200b\ufeff]|\x1b\[[0-9;]*m")
 _QUOTED = r' *"(?:[^"]|"")*" *'
 _SIDE = re.compile(rf"({_QUOTED}|[^,=\n]*)([,=\n])")
+_WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,](?!000$)0+")
+"""1.000 is left alone, as it may be a thousand."""
 _TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---", " *")
 
 
@@ -110,6 +112,12 @@ def tidy(text: str) -> str:
     if text.isascii() and text.isprintable():
         return text.strip()
     return unicodedata.normalize("NFC", _UNSEEN.sub("", text).strip()).replace("\xa0", " ")
+
+
+def whole(name: str) -> str:
+    """A name without the `.0` that a whole number may have. 3.10 and 007 stay as they are."""
+    parts = _WHOLE.fullmatch(name)
+    return parts[1] if parts else name
 
 
 def fold(name: str) -> str:

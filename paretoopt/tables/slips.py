@@ -11,7 +11,7 @@ from paretoopt.tables.columns import Columns
 from paretoopt.tables.grid import Grid
 from paretoopt.tables.header import Header
 from paretoopt.tables.labels import Labels
-from paretoopt.tables.request import Request, flag, fold, gist, listing, spans
+from paretoopt.tables.request import Request, flag, fold, gist, listing, spans, whole
 from paretoopt.tables.sheet import ParsedTable
 from paretoopt_solvers.arrays import Bools, Floats
 
@@ -131,8 +131,8 @@ def lookalike_notes(names: Sequence[str], noun: str) -> Iterator[str]:
 
 
 def _essence(name: str) -> str:
-    """The gist of a name. 0.1 and 0.10 have the same."""
-    return re.sub(r"^(-?\d+[.,]\d+?)0+$", r"\1", gist(name).removeprefix("#"))
+    """The gist of a name. 0.1 and 0.10 have the same, and so have 3 and 3.0."""
+    return re.sub(r"^(-?\d+[.,]\d+?)0+$", r"\1", whole(gist(name).removeprefix("#")))
 
 
 def hidden_notes(table: ParsedTable, grid: Grid, header: Header, columns: Columns) -> Iterator[str]:

@@ -112,7 +112,10 @@ def _rows(sheet: Any) -> list[Row]:
             for c, cell in enumerate(cells):
                 if cell.number_format == "0" and type(cell.value) in (int, float):
                     rounded.setdefault(c, {})[len(rows)] = cell.value
-            rows.append([_text(cell) for cell in cells])
+            row = [_text(cell) for cell in cells]
+            while row and not row[-1]:  # Cells that only have a style may reach to the edge of the sheet.
+                row.pop()
+            rows.append(row)
     for c, numbers in rounded.items():
         if _are_days(np.array(list(numbers.values()), float)):
             for n, days in numbers.items():

@@ -214,8 +214,9 @@ def test_blocks_that_may_be_folds_are_asked_about(name):
 @pytest.mark.parametrize("cell", ["Inf", "inf", "+Infinity", "∞"])
 def test_infinity_is_the_failed_value_or_the_limit(cell):
     file = saved(f"arm,s\na,1.5\na,{cell}\nb,2\nb,3\n")
+    clipped = advice(file)[0].replace("LOW:HIGH", "0:60")
     assert "row 3: 's' is not a finite number" in refusal(file)
-    assert result(file, f"--once {advice(file)[0]}")["means"] == [[30.75], [2.5]]
+    assert result(file, f"--once {clipped}")["means"] == [[30.75], [2.5]]
     assert result(file, "--once --failed s=8.5 --noise bounded:0:10")["means"] == [[5], [2.5]]
     assert "not a finite number" in refusal(file, "--noise bounded:0:10")
     assert result(saved("arm,s\na,-Inf\nb,2\n"), "--once --noise clipped:1:3")["means"] == [[1], [2]]

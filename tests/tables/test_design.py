@@ -81,3 +81,10 @@ def test_a_flag_given_twice_is_combined_or_refused():
         outcome = run(*line.split())
         assert outcome.code == 2
         assert f"{flag} is given more than once" in outcome.err
+
+
+@pytest.mark.parametrize(("arms", "counts"), [(["3", "4"], [2, 0]), (["3", "3.0"], [1, 1])])
+def test_a_study_says_whether_two_spellings_of_a_number_are_one_arm(arms, counts, tmp_path):
+    po.Study(arms, ["x"], noise=po.Gaussian(), storage="s.db")
+    (tmp_path / "t.csv").write_text("arm,x\n3.0,1.5\n3,2.5\n")
+    assert run("study", "tell", "s.db", "t.csv", "--json").json["counts"] == counts

@@ -89,6 +89,7 @@ def test_a_time_of_day_is_no_objective_unless_it_is_named():
         assert po.analyze(table, once=True).objectives == ("x",)
 
 
+@pytest.mark.filterwarnings("ignore:arms were joined")
 @pytest.mark.parametrize("form", ["frame", "csv", "json lines", "workbook"])
 @pytest.mark.parametrize("cells", [[3, 3.0, 10, 10.0], ["3", "3.00", 10, "10,0"], ["3", "3.0", "b", "b"]])
 def test_a_whole_number_is_one_label_however_it_is_written(form, cells, tmp_path):
