@@ -1,22 +1,18 @@
 """The rows of data below a header, column by column."""
 
-import re
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from paretoopt.tables.cells import MISSING, is_number
+from paretoopt.tables.cells import is_number
 from paretoopt.tables.columns import Columns
-from paretoopt.tables.grid import Column, Grid, Plan, is_rule, text_of
+from paretoopt.tables.delimited import parse_body
+from paretoopt.tables.grid import Column, Grid, is_rule, text_of
 from paretoopt.tables.header import Header
-from paretoopt.tables.labels import EXACT_DIGITS
 from paretoopt.tables.numbers import Cell, Mark, evident_mark
-from paretoopt.tables.request import Layout, Request, spans
+from paretoopt.tables.request import Layout, spans
+from paretoopt.tables.text import TextGrid
 from paretoopt_solvers.arrays import Bools, Ints
-
-_LIKE_A_VALUE = re.compile(r"[\s\d.,e+-]*(inf|infinity|nan|true|false)?\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,31 +31,15 @@ class Body:
         return Body(self.rows[kept], [Column(column.series[kept]) for column in self.columns], self.mark)
 
 
-def read_body(
-    grid: Grid, header: Header, columns: Columns, request: Request, layout: Layout, remarks: list[str]
-) -> Body:
+def read_body(grid: Grid, header: Header, columns: Columns, layout: Layout, remarks: list[str]) -> Body:
     """Parse the rows, and leave out those that are skipped, blank or comments."""
     width, numeric = len(header.names), columns.numeric
     first_cells = (Cell(n, header.names[c], row[c]) for n, row in header.body.items() for c in numeric)
     mark = Mark(layout.decimal) if layout.decimal else evident_mark(first_cells)
-    plan = Plan(
-        types=_text_types(header, columns),
-        mark=mark.sign if mark else ".",
-        numbers=numeric,
-        missing=MISSING if request.failed or request.count else [""],
-        skipped=layout.skip_rows,
-        last_number=max((c for c in range(width) if is_number(header.first[c])), default=0),
-        last_used=max(columns.used),
-    )
-    first_row = header.row + 1
-    while first_row in layout.skip_rows:
-        first_row += 1
-    frame = grid.parse(first_row, width, plan)
-    unsure = numeric if mark is None and grid.separator else []
-    if not all(_is_plain(frame[c], header.cells(c), grid.separator) for c in unsure):
-        frame = grid.parse(
-            first_row, width, replace(plan, types={**plan.types, **dict.fromkeys(numeric, object)})
-        )
+    if isinstance(grid, TextGrid):
+        frame = parse_body(grid, header, columns, layout.skip_rows, mark.sign if mark else None)
+    else:
+        frame = grid.frame.loc[header.row + 1 :]
     body = Body(np.asarray(frame.index), [Column(frame[c]) for c in range(width)], mark)
     kept = ~_blank(body, numeric[0])
     if layout.skip_rows:
@@ -69,31 +49,6 @@ def read_body(
     if not kept.any():
         raise ValueError("there are no rows of data")
     return body.only(kept)
-
-
-def _text_types(header: Header, columns: Columns) -> dict[int, Any]:
-    """The columns whose spelling matters, or whose labels are too long to be numbers."""
-    types: dict[int, Any] = {}
-    for c in (c for c in (*columns.arm, columns.metric) if c is not None):
-        # Categories are the quickest, but pandas converts them if they all look like values.
-        has_text = not all(map(_LIKE_A_VALUE.fullmatch, header.cells(c)))
-        types[c] = "category" if has_text else object
-    for c in (*columns.block, *columns.unit, *columns.others):
-        if any(len(cell) > EXACT_DIGITS and cell.isdigit() for cell in header.cells(c)):
-            types[c] = object
-    return types if columns.ids is None else types | {columns.ids: object}
-
-
-def _is_plain(numbers: pd.Series, first_cells: list[str], separator: str | None) -> bool:
-    """Whether a column that was parsed with a decimal point needs no second look at its text.
-
-    Points may group thousands between semicolons, or in a column where some cells have none.
-    """
-    if numbers.dtype.kind != "f" or separator == ",":
-        return numbers.dtype.kind in "fiub"
-    values = numbers.to_numpy()
-    all_have_points = all("." in cell for cell in first_cells) and np.mean(values == values.round()) < 0.01
-    return separator != ";" and bool(all_have_points)
 
 
 def _blank(body: Body, first: int) -> Bools:

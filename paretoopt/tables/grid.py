@@ -1,6 +1,6 @@
 """A grid of cells, which is what every file format is turned into."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import timedelta
 from decimal import Decimal
@@ -90,7 +90,7 @@ class Grid:
     head: dict[int, Row]
     """The first rows that hold anything, as text."""
     frame: Any = None
-    """All the rows, unless they are parsed only when the header is known."""
+    """All the rows, with the columns 0, 1, … Delimited text is parsed only when its header is known."""
     name: str = ""
     column_names: list[str] | None = None
     """Those of a data frame or of JSON records. Other formats have their names in one of the rows."""
@@ -101,27 +101,6 @@ class Grid:
     hidden_columns: set[int] = field(default_factory=set)
     uncalculated: list[tuple[int, int]] = field(default_factory=list)
     """The row number and the column of each formula that was saved without its result."""
-
-    def parse(self, first_row: int, width: int, plan: "Plan") -> pd.DataFrame:
-        """The rows from this one on, with the columns 0, 1, …"""
-        return self.frame.loc[first_row:]
-
-
-@dataclass(frozen=True)
-class Plan:
-    """How to parse the columns of delimited text. Other formats have their types already."""
-
-    types: Mapping[int, Any]
-    """The type of each column that must stay text. The others are parsed as numbers if they can be."""
-    mark: str
-    numbers: list[int]
-    """The columns that must hold numbers."""
-    missing: list[str]
-    """The spellings of an empty cell in those."""
-    skipped: frozenset[int]
-    last_number: int
-    """The last column that holds numbers. A row that ends before it may have lost a cell."""
-    last_used: int
 
 
 def head_of(rows: Iterable[tuple[int, Row]]) -> dict[int, Row]:

@@ -43,7 +43,9 @@ class NumberColumn:
     cells: Column
     read: Reading
     may_be_empty: Bools | bool = False
-    may_be_infinite: Bools | bool = False
+    may_be_infinite: bool = False
+    is_guessed: bool = False
+    """Whether it is an objective that nobody asked for."""
 
 
 def reading_for(cells: Iterable[str]) -> Reading:
@@ -98,6 +100,8 @@ def read_numbers(columns: Sequence[NumberColumn], rows: Ints, mark: Mark) -> lis
         column = next(column for column, fault in zip(columns, faults, strict=True) if fault[n])
         cell = Cell(int(rows[n]), column.name, tidy(text_of(column.cells.series.iloc[n])))
         complaint = _complaint(cell, column.read, mark, is_first=n == 0)
+        if column.is_guessed:
+            complaint += ". If that column is no objective, name those that are with --objectives"
         raise ValueError(complaint + all_such(np.unique(rows[bad]).tolist()))
     return list(numbers)
 
@@ -122,8 +126,9 @@ def _complaint(cell: Cell, read: Reading, mark: Mark, is_first: bool) -> str:
     text = repr(cell.text[:60])
     if is_missing(cell.text):
         return (
-            f"{cell.place}{f': {text} has no value' if cell.text else ' is empty'}. Fill it in, leave the "
-            f"row out with --skip-rows {cell.row}, or give `analyze` the value of a failed run with --failed"
+            f"{cell.place}{f': {text} has no value' if cell.text else ' is empty or NA'}. Fill it in, "
+            f"leave the row out with --skip-rows {cell.row}, or give `analyze` the value of a failed run "
+            "with --failed"
         )
     if math.isfinite(read(cell.text, "," if mark.sign == "." else ".")):
         if mark.witness is None:

@@ -1,7 +1,6 @@
 """From a file or a data frame to arms and numbers."""
 
 import os
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,7 +39,7 @@ def read_table(source: Any, request: Request, layout: Layout | None = None) -> P
         header = find_header(grid, request, layout)
         columns = choose_columns(header, request, remarks)
         check_calculated(grid, header, columns, request, layout)
-        body = read_body(grid, header, columns, request, layout, remarks)
+        body = read_body(grid, header, columns, layout, remarks)
         return _Reader(grid, header, columns, request, body).table(remarks)
     except ValueError as error:
         raise ValueError(f"{name_of(source)}: {error}") from None
@@ -121,7 +120,7 @@ class _Reader:
         self._measures = measures
 
     def _arm_labels(self, c: int, remarks: list[str]) -> Labels:
-        """In a finished table 3 and 3.0 are one arm. Elsewhere they are left to the names that a study has."""
+        """In a finished table 3 and 3.0 are one arm. A study goes by its own names."""
         column = self._body.columns[c]
         if not self._request.independent_rows:
             return text_labels(column)
@@ -161,12 +160,14 @@ class _Reader:
         columns, request = self._columns, self._request
         is_objective = c in columns.objectives.values()
         read = value if is_objective and self._measures else reading_for(self._header.cells(c))
-        column = NumberColumn(self._header.names[c], self._body.columns[c], read)
+        name, cells = self._header.names[c], self._body.columns[c]
         if not is_objective:
-            return replace(column, may_be_empty=c in (*columns.sds.values(), *columns.ses.values()))
+            return NumberColumn(name, cells, read, c in (*columns.sds.values(), *columns.ses.values()))
         # `analyze` judges an infinity once it knows which objectives are clipped.
         may_be_infinite = request.independent_rows and request.count is None
-        return replace(column, may_be_empty=self._may_fail(c), may_be_infinite=may_be_infinite)
+        return NumberColumn(
+            name, cells, read, self._may_fail(c), may_be_infinite, is_guessed=not request.measured
+        )
 
     def _may_fail(self, c: int) -> Bools | bool:
         """Whether --failed gives a value to an objective's column, or to which rows of a long table."""

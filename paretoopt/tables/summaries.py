@@ -68,30 +68,33 @@ def summary_notes(
 
     `names` are the objectives and the columns that have no part. `lists` hold lists of numbers.
     """
+    if request.count is None:
+        _check_totals(table)
     one_row_an_arm = len(table.arm) == len(table.arms)
-    spreads = [name for name in table.objectives if _spread_option(name)]
-    if request.count is not None:
-        means, flags = _spread_flags(table.objectives, spreads)
-        if flags and not request.objectives:
-            raise ValueError(f"{listing(spreads)} would be compared like a result. Pass {flags}")
-        return []
-    _check_totals(table)
-    if request.metric or not (one_row_an_arm or (spreads and not request.objectives)):
+    compares_spreads = not request.measured and any(map(_spread_option, table.objectives))
+    if not (compares_spreads or (one_row_an_arm and request.count is None and not request.metric)):
         return []  # The means of batches are samples too.
     counts = [name for name in names if _COUNT.fullmatch(fold(name))]
     means, flags = _spread_flags([name for name in table.objectives if name not in counts], names)
-    if not (one_row_an_arm and (counts or lists)) and not flags:
+    if not (flags or (one_row_an_arm and request.count is None and (counts or lists))):
         return []
-    count = flag("--count", counts[:1]) if counts else "--count N"
-    chosen = "" if request.objectives or not means else " " + flag("--objectives", means)
-    advice = f"Pass {count}{chosen} {flags}" if flags else f"If the results are rates, pass {count}"
-    advice += "" if counts else ", where N is the number of samples behind a row"
+    if flags and not request.objectives:
+        flags = f"{flag('--objectives', means)} {flags}"
+    if request.count is None:
+        flags = f"{flag('--count', counts[:1] or ['N'])} {flags}".strip()
+    advice = f"Pass {flags}" if means else f"If the results are rates, pass {flags}"
+    if request.count is None and not counts:
+        advice += ", where N is the number of samples behind a row"
+    left = [name for name in table.objectives if name not in (*means, *counts) and not _spread_option(name)]
+    if means and left and not request.objectives:
+        advice += f". That leaves out {listing(left, 4)}: list any that is a rate among the objectives too"
+    if not one_row_an_arm and request.count is None:
+        advice += ". If each row is one sample, only name the objectives"
     if lists:
         advice = f"Name a list of samples, as in {flag('--objectives', lists[:1])}"
-    seen = f"the rows look like summaries of many samples, but each counts as one sample. {advice}"
     if request.objectives:
-        return [f"Here {seen}."]
-    raise ValueError(seen)
+        return [f"The rows look like summaries of many samples, but each counts as one. {advice}."]
+    raise ValueError(f"the rows look like summaries of many samples. {advice}")
 
 
 def _check_totals(table: ParsedTable) -> None:

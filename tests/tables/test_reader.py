@@ -435,3 +435,12 @@ def test_pandas_reads_a_cell_as_the_slow_reader_does(tmp_path_factory, cell, mar
     else:
         with pytest.raises(ValueError, match="row 3, column 'x'"):
             read_table(path, Request("arm", ["x"]))
+
+
+@pytest.mark.parametrize(
+    "title", ['"Harvest\nreport",\n', '5" pots\n\n', 'Note:, "wet,\ncold"\n', 'By, "us,"\n', "\r\n\r\n"]
+)
+@pytest.mark.parametrize("rows", [3, 70_000], ids=["small", "large enough to be read in parallel"])
+def test_a_title_is_as_long_for_pandas_as_for_the_header(read, title, rows):
+    table = read(f"{title}arm,x,remark\nb,2.5,\n" + f"a,1.5,{'word' * 20}\n" * rows, Request("arm", ["x"]))
+    assert (table.arms, len(table.rows)) == (("b", "a"), rows + 1)
