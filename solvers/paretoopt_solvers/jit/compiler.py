@@ -7,6 +7,7 @@ from typing import Any
 
 import numba
 from numba.core import cgutils, event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, overload, register_jitable
 
 from paretoopt_solvers.interrupts import uninterrupted
@@ -63,7 +64,12 @@ def _compile(numbas_compile: Callable[[Any], Any], signature: Any) -> Any:
     Within a pass it could leave Numba's tables half filled, or be swallowed by a callback from LLVM.
     """
     with uninterrupted() as deliver, event.install_listener("numba:run_pass", _BeforeEachPass(deliver)):
-        return numbas_compile(signature)
+        while not global_compiler_lock._lock.acquire(timeout=0.05):  # Another thread is compiling.
+            deliver()
+        try:
+            return numbas_compile(signature)
+        finally:
+            global_compiler_lock._lock.release()
 
 
 class _BeforeEachPass(event.Listener):

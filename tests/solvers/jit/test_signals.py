@@ -2,11 +2,13 @@
 
 import contextlib
 import signal
+import threading
 
 import numba
 import numpy as np
 import pytest
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 
 import paretoopt as po
 from support.declared import Escape
@@ -90,4 +92,28 @@ def test_ctrl_c_ends_a_compilation_soon_and_the_next_call_works(at, tmp_path, mo
     with event.install_listener("numba:run_pass", Press(at)) as press, pytest.raises(KeyboardInterrupt):
         toy.outer(1.0)
     assert press.passes < at + 10
+    assert toy.outer(1.0) == 1.5
+
+
+@pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
+def test_ctrl_c_ends_the_wait_for_another_threads_compilation(tmp_path, monkeypatch):
+    (toy,) = Package(tmp_path, monkeypatch, "always", kernels=KERNELS).load("kernels")
+    assert toy.inner(1.0) == 3
+    started, interrupted, in_time = threading.Event(), threading.Event(), []
+
+    def compile_for_long():
+        with global_compiler_lock:
+            started.set()
+            interrupted.wait(0.2)
+            signal.raise_signal(signal.SIGINT)
+            in_time.append(interrupted.wait(10))
+
+    other = threading.Thread(target=compile_for_long)
+    other.start()
+    started.wait()
+    with pytest.raises(KeyboardInterrupt):
+        toy.outer(1.0)
+    interrupted.set()
+    other.join()
+    assert in_time == [True]
     assert toy.outer(1.0) == 1.5
