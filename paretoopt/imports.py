@@ -12,7 +12,7 @@ from importlib.machinery import ModuleSpec
 from types import FrameType, ModuleType
 from typing import Any
 
-from paretoopt_solvers.interrupts import uninterrupted
+from paretoopt_solvers.interrupts import LONG_PATIENCE, held
 
 _PACKAGES = {"paretoopt", "paretoopt_solvers"}
 _GO_BETWEENS = sys.stdlib_module_names | {
@@ -50,7 +50,7 @@ class WholeImports:
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         """Do the whole import. An exception from `exec_module` would make Python forget the module."""
-        with uninterrupted():
+        with held(LONG_PATIENCE):
             self._is_importing = True
             try:
                 module = importlib.import_module(spec.name)

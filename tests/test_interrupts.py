@@ -4,12 +4,12 @@ import importlib.util
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from paretoopt_solvers import interrupts
-from paretoopt_solvers.interrupts import uninterrupted
+from paretoopt_solvers.interrupts import held
 
 
 def press():
@@ -27,8 +27,8 @@ def steps_done(run):
 
 def test_ctrl_c_waits_for_the_outermost_block():
     def run(note):
-        with uninterrupted():
-            with uninterrupted():
+        with held():
+            with held():
                 press()
                 press()
                 note("inner")
@@ -40,28 +40,32 @@ def test_ctrl_c_waits_for_the_outermost_block():
 
 def test_an_error_in_the_block_does_not_swallow_ctrl_c():
     def run(note):
-        with uninterrupted():
+        with held():
             press()
             raise ValueError
 
     assert steps_done(run) == []
 
 
-def test_a_block_that_hangs_is_ended_by_a_later_ctrl_c(monkeypatch):
+def test_a_block_that_hangs_is_ended_all_the_same():
     def run(note):
-        with uninterrupted():
+        with held(0.2):
             press()
             note("first")
-            monkeypatch.setattr(interrupts, "PATIENCE", -1)
-            press()
+            for _ in range(1000):
+                time.sleep(0.01)
             note("second")
 
     assert steps_done(run) == ["first"]
 
 
 def test_another_thread_needs_no_hold():
+    def handler_within():
+        with held():
+            return signal.getsignal(signal.SIGINT)
+
     with ThreadPoolExecutor(1) as pool:
-        assert pool.submit(uninterrupted()(lambda: 3)).result() == 3
+        assert pool.submit(handler_within).result() is signal.getsignal(signal.SIGINT)
 
 
 FIRST_USES = """

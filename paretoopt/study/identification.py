@@ -16,11 +16,11 @@ from paretoopt.learning.statistics import new_statistics
 from paretoopt.learning.validation import Validator
 from paretoopt.model.problem import Problem
 from paretoopt.noise.models import Noise
-from paretoopt.study import interrupts
 from paretoopt.study.ledger import open_ledger
 from paretoopt.study.runner import Runner
 from paretoopt.study.session import Session
 from paretoopt.study.study import Study
+from paretoopt_solvers import interrupts
 from paretoopt_solvers.arrays import Floats
 
 IN_FLIGHT = 16

@@ -21,13 +21,13 @@ from paretoopt.model.compile import read_parameters
 from paretoopt.model.snapshot import Readings
 from paretoopt.noise.gaussian import with_unknown_sigma
 from paretoopt.notes.checks import find_notes
-from paretoopt.study import interrupts
 from paretoopt.study.changes import arms_of, change_event
 from paretoopt.study.log import Event, Log, Receipt
 from paretoopt.study.observations import Observations
 from paretoopt.study.replay import rebuild, replay, restore_snapshot, snapshot
 from paretoopt.study.settings import StoredSettings, check_same, describe, is_own, reopen
 from paretoopt.study.storage import FileLog
+from paretoopt_solvers import interrupts
 from paretoopt_solvers.arrays import Floats, Ints
 
 _SNAPSHOT_EVERY = 1000

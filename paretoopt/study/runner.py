@@ -14,8 +14,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from paretoopt.study import interrupts
 from paretoopt.study.session import Call, Session
+from paretoopt_solvers import interrupts
 from paretoopt_solvers.arrays import Floats
 
 LEAD = 64

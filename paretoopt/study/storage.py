@@ -11,13 +11,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from paretoopt.study import database, interrupts
+from paretoopt.study import database
 from paretoopt.study.changes import current_settings
 from paretoopt.study.checksums import Head, checksum, event_checksum, receipts_checksum
 from paretoopt.study.database import DamageError, check_structure, pragma
 from paretoopt.study.format_1 import check_format_1
 from paretoopt.study.locks import lock_of
 from paretoopt.study.log import Event, Log, Receipt
+from paretoopt_solvers import interrupts
 
 FORMAT = 3
 _APPLICATION = int.from_bytes(b"PRTO")

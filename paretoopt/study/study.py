@@ -15,7 +15,6 @@ from paretoopt.learning.result import Result
 from paretoopt.learning.settings import Settings, check_size
 from paretoopt.model.problem import Problem
 from paretoopt.noise.models import Noise
-from paretoopt.study import interrupts
 from paretoopt.study.batches import as_batch, is_batch
 from paretoopt.study.changes import current_settings
 from paretoopt.study.export import Export, ids_in_frame
@@ -26,6 +25,7 @@ from paretoopt.study.observations import ExportedIds, labels, unseen
 from paretoopt.study.repeats import Offer, repeated_rows
 from paretoopt.study.settings import StoredSettings, is_own, reopen
 from paretoopt.study.storage import FileLog
+from paretoopt_solvers import interrupts
 from paretoopt_solvers.arrays import Floats, Ints
 
 if TYPE_CHECKING:

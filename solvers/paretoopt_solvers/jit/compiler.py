@@ -10,7 +10,7 @@ from numba.core import cgutils, event
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, overload, register_jitable
 
-from paretoopt_solvers.interrupts import uninterrupted
+from paretoopt_solvers.interrupts import LONG_PATIENCE, heed, held
 from paretoopt_solvers.jit.cache import KernelCache
 from paretoopt_solvers.jit.helpers import HelperCompiler
 from paretoopt_solvers.jit.helpers import add_dispatch as add_dispatch
@@ -50,7 +50,7 @@ def add_signal_check(function: Callable[[], None]) -> None:
 def dispatcher_of(function: Callable[..., Any], counts_references: bool) -> Any:
     with LOCK:
         if function not in _dispatchers:
-            with uninterrupted():  # The first one sets up Numba and LLVM.
+            with held(LONG_PATIENCE):  # The first one sets up Numba and LLVM.
                 dispatcher = numba.njit(nogil=True, _nrt=counts_references, **_OPTIONS)(function)
                 dispatcher._cache = KernelCache(function)
                 dispatcher.compile = functools.partial(_compile, dispatcher.compile)
@@ -63,22 +63,18 @@ def _compile(numbas_compile: Callable[[Any], Any], signature: Any) -> Any:
 
     Within a pass it could leave Numba's tables half filled, or be swallowed by a callback from LLVM.
     """
-    with uninterrupted() as deliver, event.install_listener("numba:run_pass", _BeforeEachPass(deliver)):
+    with held(LONG_PATIENCE), event.install_listener("numba:run_pass", _HeedBeforeEachPass()):
         while not global_compiler_lock._lock.acquire(timeout=0.05):  # Another thread is compiling.
-            deliver()
+            heed()
         try:
             return numbas_compile(signature)
         finally:
             global_compiler_lock._lock.release()
 
 
-class _BeforeEachPass(event.Listener):
-    def __init__(self, action: Callable[[], None]) -> None:
-        self._action, self._thread = action, threading.current_thread()
-
+class _HeedBeforeEachPass(event.Listener):
     def on_start(self, event: Any) -> None:
-        if threading.current_thread() is self._thread:  # A listener hears the compilations of all threads.
-            self._action()
+        heed()
 
     def on_end(self, event: Any) -> None:
         pass

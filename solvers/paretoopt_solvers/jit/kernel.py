@@ -16,7 +16,7 @@ from contextvars import ContextVar
 from types import ModuleType
 from typing import Any
 
-from paretoopt_solvers.interrupts import uninterrupted
+from paretoopt_solvers.interrupts import LONG_PATIENCE, held
 from paretoopt_solvers.jit.interpreter import Interpreter, OverLimit, arrays_in, has_source
 
 MODES = ("auto", "always", "never")
@@ -74,7 +74,7 @@ def _compiler() -> ModuleType:
     with compiler.LOCK:
         _compilers[:] = [compiler]
         while _news:
-            with uninterrupted():  # Numba would never hear again of a helper that was dropped here.
+            with held(LONG_PATIENCE):  # Numba would never hear again of a helper that was dropped here.
                 _news.popleft()(compiler)
     return compiler
 
