@@ -111,8 +111,21 @@ def scales_of(problem: Problem, objectives: int, names: Names, rates: Sequence[i
     ]
 
 
+class Intervals(ABC):
+    """Bounds on the means and on their differences that, with probability 1 − δ, all hold at all times."""
+
+    @property
+    @abstractmethod
+    def of_means(self) -> tuple[Floats, Floats]:
+        """K×d each."""
+
+    @abstractmethod
+    def of_differences(self, a: Ints, b: Ints) -> tuple[Floats, Floats, Floats]:
+        """As `Differences.between`."""
+
+
 class OfMeans(Differences):
-    """The differences that intervals for the K×d means allow. They hold whenever all of those do."""
+    """The differences that intervals for the K×d means allow, unless there are `paired` ones."""
 
     def __init__(
         self,
@@ -121,14 +134,17 @@ class OfMeans(Differences):
         problem: Problem,
         answer: Hashable,
         retired: Sequence[int],
+        paired: Intervals | None = None,
     ) -> None:
         """`intervals` holds the means, their lower bounds and their upper bounds."""
         self._means, self._low, self._high = intervals
-        self._answer = answer
+        self._answer, self._paired = answer, paired
         self._retired = list(retired)
         super().__init__(len(self._means), scales, problem)
 
     def between(self, a: Ints, b: Ints) -> tuple[Floats, Floats, Floats]:
+        if self._paired is not None:
+            return self._paired.of_differences(a, b)
         return self._means[a] - self._means[b], self._low[a] - self._high[b], self._high[a] - self._low[b]
 
     @cached_property

@@ -4,22 +4,30 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
+from paretoopt.learning.advice import advice
+from paretoopt.learning.asks import Asks
 from paretoopt.learning.decision import Decision, new_decision
+from paretoopt.learning.differences import Intervals
 from paretoopt.learning.facts import Fact
+from paretoopt.learning.observations import Observations
 from paretoopt.learning.result import Claim
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.statistics import ArmStatistics, best_guess, scatters
 from paretoopt.learning.variance import bounded_divergence
-from paretoopt_solvers.arrays import Floats, Ints
+from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.jit import jit_dispatch
 
+if TYPE_CHECKING:
+    from paretoopt.learning.planner import Planner
+
+T = TypeVar("T")
 Arrays: TypeAlias = Mapping[str, np.ndarray]
 """A saved state."""
 
@@ -69,13 +77,43 @@ def under(prefix: str, saved: Arrays) -> Arrays:
     return {name.removeprefix(f"{prefix}."): saved[name] for name in saved if name.startswith(f"{prefix}.")}
 
 
+def packed(kind: Any, records: Sequence[Any]) -> Arrays:
+    """A list of dataclasses of arrays: each field joined along its first axis, and the lengths of the
+    parts."""
+    arrays = {}
+    for name in (field.name for field in fields(kind)) if records else ():
+        parts = [getattr(record, name) for record in records]
+        if np.ndim(parts[0]) == 0:
+            arrays[name] = np.array(parts)
+        else:
+            arrays[name], arrays[f"{name}.lengths"] = np.concatenate(parts), np.array(list(map(len, parts)))
+    return arrays
+
+
+def unpacked(kind: type[T], saved: Arrays) -> list[T]:
+    """The inverse of `packed`."""
+
+    def parts(name: str) -> list[Any]:
+        if f"{name}.lengths" not in saved:
+            return saved[name].tolist()
+        return np.split(saved[name], saved[f"{name}.lengths"].cumsum()[:-1])
+
+    columns = [parts(field.name) for field in fields(kind)] if saved else []  # type: ignore[arg-type]
+    return [kind(*record) for record in zip(*columns, strict=True)]
+
+
 class Sampler(Part, ABC):
     """Says which arms to sample. No guarantee depends on it."""
 
     explores = True
     """Whether an arm with very few samples goes first, whatever the plan."""
     uses_oracle = False
-    """Whether `plan` calls the oracle. If not, it is given None."""
+    """Whether `plan` calls the oracle. If not, it may be given None."""
+    literal = False
+    """Whether a block has just the counts that it plans. If not, each arm of an open row gets a sample."""
+
+    def start_block(self) -> None:
+        """The oracle's rows may be others from now on."""
 
     @abstractmethod
     def plan(self, statistics: ArmStatistics, decision: Decision, oracle: Any, shares: Floats) -> int:
@@ -98,6 +136,7 @@ class CompiledSampler(Sampler):
     compiled: Any
     uses_oracle: bool = False
     explores: bool = True
+    literal: bool = False
 
     def plan(self, statistics: ArmStatistics, decision: Decision, oracle: Any, shares: Floats) -> int:
         return plan(self.compiled, statistics, decision, oracle, shares)
@@ -115,17 +154,19 @@ class Findings(NamedTuple):
 
 
 class Rule(Part, ABC):
-    """Says when to stop, and with what answer. It must depend on the observations and the settings alone.
+    """Says when to stop, and with what answer. Its guarantee must hold for any sampler.
 
-    A rule whose behaviour changes needs a new number in its name, as a stored study keeps its rule for life.
+    A study stores a rule's state. A rule whose state changes its meaning needs a new number in its name.
     """
 
     name: ClassVar[str]
-    """Such as "arm-by-arm/1". The part before the slash is what `stopping=` takes."""
+    """Such as "general/1". The part before the slash is what `stopping=` takes."""
     proven: ClassVar[bool]
     """Whether the manual proves that it errs with probability at most δ."""
-    options: ClassVar[Mapping[str, Any]] = {}
-    """The defaults of what a study stores beside the name. `settings.rule` may override them."""
+    plans_blocks = False
+    """Whether it gives the sampler an oracle of its own, in place of that of the whole alternative."""
+    budget = math.inf
+    """The most that the run may cost, as of the last plan."""
     marks_front = False
     """Whether `decision.member` holds the answer."""
 
@@ -133,28 +174,52 @@ class Rule(Part, ABC):
         """Raise `ValueError` if the rule does not serve these settings."""
         self.settings = settings
         self.decision = new_decision(settings.shape, claims, settings.delta)
+        self.asks = Asks(settings)
 
     def own_sampler(self) -> Sampler | None:
         """What `sampler="auto"` means under this rule; None for top-two."""
         return None
 
-    def observe(self, arms: Ints, values: Floats, together: bool = False) -> None:
-        """See n new observations, if counts and moments are not enough. The arrays may be kept.
+    def plan(self, planner: Planner, statistics: ArmStatistics) -> bool:
+        """Add to the planned asks, and say whether that has changed the evidence or what it rests on."""
+        self.asks.planned.append(planner.next_arm(statistics, self.decision))
+        return False
 
-        They come in the order in which they were made, unless they were told `together` as one batch.
-        """
+    def has_block_waiting(self) -> bool:
+        """Whether results have come that it can weigh only once it has planned again."""
+        return False
+
+    def cancelled(self, statistics: ArmStatistics) -> None:
+        """Some pending asks have been withdrawn."""
+
+    def admit(
+        self, told: Observations, together: bool, statistics: ArmStatistics, look: Callable[[], None]
+    ) -> Iterable[Observations]:
+        """New observations in parts. Each is recorded and observed before the next is made."""
+        return (told,)
+
+    def observe(self, told: Observations) -> None:
+        """See new observations, if counts and moments are not enough. The arrays may be kept."""
 
     def take_over(self, earlier: Self, statistics: ArmStatistics) -> None:
         """Go on from the rule that ran before an arm was added or retired, and which is then of no use."""
         raise ValueError(
             f"no arm can be added or retired under the rule {self.name.partition('/')[0]!r}, whose evidence "
-            'is about a fixed set of arms. That takes a study with stopping="proven"'
+            'is about a fixed set of arms. That takes a study with stopping="accounts"'
         )
 
     def intervals(self, statistics: ArmStatistics) -> tuple[Floats, Floats]:
         """K×d bounds on the means that, with probability 1 − δ, all hold at all times."""
         noise, delta = self.settings.noise, self.settings.delta
         return noise.intervals(statistics.counts, statistics.means, scatters(statistics), delta)
+
+    def paired_intervals(self, statistics: ArmStatistics) -> Intervals | None:
+        """Bounds that take the place of `intervals`, and that bound differences too."""
+        return None
+
+    def advice(self, claim: Claim, statistics: ArmStatistics) -> str | None:
+        """Why the weakest claim may never be settled, if there is a sign of that."""
+        return advice(claim, statistics, self.settings)
 
     @abstractmethod
     def assess(self, statistics: ArmStatistics) -> Decision:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from paretoopt.inputs import Names, arranged, mention
-from paretoopt.learning.differences import Differences, OfMeans, scales_of
+from paretoopt.learning.differences import Differences, Intervals, OfMeans, scales_of
 from paretoopt.learning.facts import Fact
 from paretoopt.model.problem import Problem
 from paretoopt.problems.best_arm import BestArm
@@ -74,8 +74,8 @@ class Result:
     """True only when done, by a proved rule or by intervals whose level is exact or conservative, and under
     a noise model that was declared, or is that of 0 and 1, and that the data do not refute."""
     rule: str
-    """The stopping rule: "accounts", "shared-items", "arm-by-arm", "general" or "heuristic".
-    From `analyze` it is "once" or "many-looks"."""
+    """The stopping rule: "accounts", "general" or "heuristic". From `analyze` it is "once" or
+    "many-looks"."""
     delta: float
     open: tuple[Claim, ...]
     """The claims not yet settled, the weakest first."""
@@ -106,6 +106,7 @@ class Result:
     """The objectives whose differences are told in percentage points."""
     _own_differences: Differences | None = None
     """Intervals that are narrower than those which `low` and `high` allow."""
+    _paired: Intervals | None = None
     spent: float = math.nan
     """What the samples cost: their number, unless there are `costs`."""
     remaining_cost: float = math.nan
@@ -129,7 +130,9 @@ class Result:
     def _differences(self) -> Differences:
         scales = scales_of(self.problem, self.means.shape[1], self.objectives, self._rates)
         intervals = (self.means, self.low, self.high)
-        return self._own_differences or OfMeans(intervals, scales, self.problem, self.answer, self.retired)
+        return self._own_differences or OfMeans(
+            intervals, scales, self.problem, self.answer, self.retired, self._paired
+        )
 
     @property
     def differences(self) -> Any:
@@ -137,7 +140,7 @@ class Result:
 
         The difference is the mean of a less that of b, in the objective's own units and sign. Every pair is
         listed once. With a control, or beyond 10,000 rows, each arm is set beside the rival that decides it.
-        In a study the intervals come from `low` and `high`, and may hold 0 where a lead is certified.
+        On shared items they are paired. In a study, an interval may hold 0 where a lead is certified.
         """
         import pandas as pd
 

@@ -61,7 +61,7 @@ def _epoch(n: int, level: float) -> tuple[float, float]:
 
 
 @jit_inline
-def _gaussian_bound(n: int, squares: float, level: float) -> float:
+def gaussian_bound(n: int, squares: float, level: float) -> float:
     """The bound a·Q/(ν·ln(1+a) − 2β) of Lemma 1 on an unknown σ², where ν = n − 1."""
     if n < 2 or squares < SMALLEST**2:
         return math.inf
@@ -106,7 +106,7 @@ def bound_variances(model: VarianceModel, statistics: ArmStatistics, bounds: Flo
             bounds[k, c] = model.variance[k, c]
             if math.isnan(bounds[k, c]):
                 squares = scatter(statistics, k, c)
-                bounds[k, c] = _gaussian_bound(
+                bounds[k, c] = gaussian_bound(
                     n, squares if squares else max(distance, n * widest), model.level
                 )
             elif width > 0 and n > 0:

@@ -9,12 +9,10 @@ from typing import Any
 import numpy as np
 
 from paretoopt.inputs import arranged, as_setting, depth_of, mention, plain
-from paretoopt.noise.laws import Laws, Moments, first_excluded
+from paretoopt.noise.laws import WORST_LOSS, Laws, Moments, first_excluded
 from paretoopt.noise.resolved import Axis, Model, ResolvedNoise
 from paretoopt_solvers.arrays import Floats
 
-_WORST_LOSS = 0.9
-"""The share of its wealth that a bet may lose to the worst outcome."""
 _FRACTIONS = np.array([0.9, 0.7, *(0.5 ** np.arange(1, 15))])[:, None, None]
 """An interval mixes bets that risk these shares."""
 _WEIGHTS = np.sqrt(_FRACTIONS) * np.where(_FRACTIONS > 0.5, 0.6, 1.0)
@@ -78,7 +76,7 @@ class Range(Laws):
 
     def stake_limits(self, centres: Floats) -> tuple[Floats, Floats]:
         with np.errstate(divide="ignore"):
-            return -_WORST_LOSS / (centres - self.low), _WORST_LOSS / (self.high - centres)
+            return -WORST_LOSS / (centres - self.low), WORST_LOSS / (self.high - centres)
 
     def guess_variances(self, moments: Moments) -> Floats:
         """The empirical variance, with half an imagined sample at the greatest possible distance."""

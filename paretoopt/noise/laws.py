@@ -12,6 +12,9 @@ import numpy as np
 from paretoopt_solvers.arrays import Bools, Floats
 from paretoopt_solvers.own_divergence import OwnDivergence
 
+WORST_LOSS = 0.9
+"""The share of its wealth that a bet may lose to the worst outcome."""
+
 
 class Moments(NamedTuple):
     """What is known of K arms in the m objectives that share a family."""

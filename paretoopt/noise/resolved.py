@@ -69,6 +69,19 @@ class ResolvedNoise:
         return np.array([family.high for family in self.families])
 
     @cached_property
+    def gaussian(self) -> Bools:
+        return np.array([family.gaussian for family in self.families])
+
+    @cached_property
+    def ranged(self) -> Bools:
+        return np.array([family.ranged for family in self.families])
+
+    @cached_property
+    def unknown_sigma(self) -> Bools:
+        """Marks the objectives that are Gaussian with an unknown σ."""
+        return np.array([family.gaussian and not family.known_scale for family in self.families])
+
+    @cached_property
     def groups(self) -> list[tuple[Laws, Any]]:
         """Each distinct family, with an index of its objectives."""
         distinct = list(dict.fromkeys(self.families))
@@ -173,6 +186,23 @@ class ResolvedNoise:
         for c, own in self.own_divergences.items():
             for mean in np.unique(means[:, c]):
                 own.check(mean)
+
+    def log_factors(self, objectives: Ints, *arguments: Floats) -> Floats:
+        """`Laws.log_factors`, for outcomes in these objectives."""
+        if len(self.groups) == 1:
+            return self.families[0].log_factors(*arguments)
+        paid = np.empty(len(objectives))
+        for family, columns in self.groups:
+            own = np.isin(objectives, columns)
+            paid[own] = family.log_factors(*(argument[own] for argument in arguments))
+        return paid
+
+    def stake_limits(self, centres: Floats) -> tuple[Floats, Floats]:
+        """`Laws.stake_limits`, for K×d centres."""
+        least, most = np.empty(centres.shape), np.empty(centres.shape)
+        for family, columns in self.groups:
+            least[:, columns], most[:, columns] = family.stake_limits(centres[:, columns])
+        return least, most
 
     def guess_variances(self, counts: Ints, means: Floats, scatters: Floats) -> Floats:
         """K×d guesses at the variance of one sample."""

@@ -9,7 +9,7 @@ import numpy as np
 from paretoopt.noise.family import Family, OwnLaws
 from paretoopt.noise.resolved import ResolvedNoise
 from paretoopt_solvers.arrays import Floats, Ints
-from paretoopt_solvers.jit import jit_inline
+from paretoopt_solvers.jit import jit, jit_inline
 
 GAUSSIAN, BERNOULLI, POISSON = range(3)
 LARGE_MEAN = 1e4
@@ -118,3 +118,12 @@ def draw(environment: Environment, arm: int, noise: Floats, values: Floats) -> N
             values[c] = noise[c] < environment.cuts[arm, c]
         else:
             values[c] = _poisson_quantile(environment.means[arm, c], environment.cuts[arm, c], noise[c])
+
+
+@jit
+def draw_rows(environment: Environment, arms: Ints, noise: Floats) -> Floats:
+    """A sample of each of these arms, from a row of noise each."""
+    values = np.empty(noise.shape)
+    for row in range(len(arms)):
+        draw(environment, arms[row], noise[row], values[row])
+    return values

@@ -1,4 +1,4 @@
-"""The learner's round on a simulated law, with as much of it compiled as the learner's parts allow."""
+"""A threshold rule's round on a simulated law, with as much of it compiled as the learner's parts allow."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,6 +8,7 @@ import numpy as np
 
 from paretoopt.learning.decision import Decision, conclude, until_look
 from paretoopt.learning.learner import Learner
+from paretoopt.learning.observations import Observations
 from paretoopt.learning.oracle import FrontOracle, Oracle
 from paretoopt.learning.protocols import assess, plan
 from paretoopt.learning.statistics import ArmStatistics, record
@@ -35,7 +36,9 @@ class Rounds(NamedTuple):
 
 def samples_in_kernels(learner: Learner) -> bool:
     """Whether the sampler and its oracle need no Python."""
-    return learner.sampler.compiled is not None and isinstance(learner.oracle, FrontOracle | None)
+    return learner.planner.sampler.compiled is not None and isinstance(
+        learner.planner.oracle, FrontOracle | None
+    )
 
 
 def stays_in_kernels(learner: Learner) -> bool:
@@ -48,14 +51,14 @@ class Loop:
 
     def __init__(self, learner: Learner, environment: Environment) -> None:
         self._learner, self._environment = learner, environment
-        self._state = LearnerState(learner.statistics, learner.decision, learner.tracker)
+        self._state = LearnerState(learner.statistics, learner.decision, learner.planner.tracker)
         self._sample: Callable[[Rounds, int], int] = self._plan_and_follow
         """Plays from a round until a look is due or sooner, and returns the next round."""
         if samples_in_kernels(learner) and not stays_in_kernels(learner):
-            parts = self._state, learner.sampler.compiled, learner.oracle, environment
+            parts = self._state, learner.planner.sampler.compiled, learner.planner.oracle, environment
             no_rounds = _new_rounds(np.empty((0, learner.settings.shape[1])))
             self._sample = partial(specialised(_sample_until_look, *parts, no_rounds, 0), *parts)
-        elif learner.sampler.compiled is not None and isinstance(learner.oracle, Oracle):
+        elif learner.planner.sampler.compiled is not None and isinstance(learner.planner.oracle, Oracle):
             self._sample = partial(self._sample_on_tree, same_types(_sample_until_look))
 
     def play(self, noise: Floats) -> None:
@@ -63,26 +66,28 @@ class Loop:
         learner, rounds = self._learner, _new_rounds(noise)
         rule, statistics, decision = learner.rule, learner.statistics, learner.decision
         if stays_in_kernels(learner):
-            sampler = learner.sampler.compiled
-            _play(self._state, rule.compiled, sampler, learner.oracle, self._environment, rounds)
+            sampler = learner.planner.sampler.compiled
+            _play(self._state, rule.compiled, sampler, learner.planner.oracle, self._environment, rounds)
             return
         start = 0
         while start < len(noise) and not decision.done.item():
             end = self._sample(rounds, start)
-            rule.observe(rounds.arms[start:end], rounds.values[start:end])
+            rule.observe(Observations(rounds.arms[start:end], rounds.values[start:end]))
             if statistics.samples.item() >= decision.next_look.item():
                 rule.assess(statistics)
-                learner.tracker.left[0] = 0
+                learner.planner.tracker.left[0] = 0
             start = end
 
     def _sample_on_tree(self, kernel: Callable[..., int], rounds: Rounds, start: int) -> int:
         """The answer is the problem's own Python, but between two looks it stays the same."""
-        if (oracle := self._learner.oracle.until_look()) is None:
+        if (oracle := self._learner.planner.oracle.until_look()) is None:
             return self._plan_and_follow(rounds, start)
-        return kernel(self._state, self._learner.sampler.compiled, oracle, self._environment, rounds, start)
+        return kernel(
+            self._state, self._learner.planner.sampler.compiled, oracle, self._environment, rounds, start
+        )
 
     def _plan_and_follow(self, rounds: Rounds, start: int) -> int:
-        self._learner.plan()
+        self._learner.planner.renew(self._state.statistics, self._state.decision)
         return _follow_plan(self._state, self._environment, rounds, start)
 
 

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from paretoopt.learning.learner import Learner
+from paretoopt.learning.observations import Observations
 from paretoopt.learning.settings import Settings
 from paretoopt.problems.resolve import resolve_problem
-from paretoopt.simulation.environment import Environment
+from paretoopt.simulation.environment import Environment, draw_rows
 from paretoopt.simulation.loop import Loop, stays_in_kernels
 from paretoopt_solvers.arrays import Ints
 from paretoopt_solvers.jit import interruptible
@@ -54,7 +55,8 @@ class Trial:
         limit = math.inf if self.max_samples is None else self.max_samples
         if isinstance(self.truth, Environment):
             with interruptible():
-                _play_in_slices(learner, self.truth, rng, limit, halt)
+                play = _play_in_blocks if learner.rule.plans_blocks else _play_in_slices
+                play(learner, self.truth, rng, limit, halt)
         else:
             while not learner.done and learner.samples < limit:
                 arm = learner.ask()
@@ -64,6 +66,23 @@ class Trial:
 
     def runs(self, numbers: range, halt: threading.Event | None = None) -> list[Outcome]:
         return [self.run(number, halt) for number in numbers if not (halt and halt.is_set())]
+
+
+def _play_in_blocks(
+    learner: Learner,
+    environment: Environment,
+    rng: np.random.Generator,
+    limit: float,
+    halt: threading.Event | None,
+) -> None:
+    """Ask for all of a block and then tell it, which comes to the same as one sample at a time."""
+    while not learner.done and learner.samples < limit and not (halt and halt.is_set()):
+        learner.next_ask()
+        arms = np.array(learner.asks.planned, np.int64)[: int(min(limit - learner.samples, 2**62))]
+        learner.asks.planned.clear()
+        learner.statistics.pending[:] += np.bincount(arms, minlength=learner.settings.shape[0])
+        noise = rng.standard_normal((len(arms), learner.settings.shape[1]))
+        learner.record(Observations(arms, draw_rows(environment, arms, noise)))
 
 
 def _play_in_slices(

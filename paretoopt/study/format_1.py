@@ -10,7 +10,7 @@ import numpy as np
 
 from paretoopt.study.database import DamageError
 from paretoopt.study.log import TELLS, Event, Log
-from paretoopt.study.observations import Observations, labels, pack_rows, rows_digest
+from paretoopt.study.observations import Told, labels, pack_rows, rows_digest
 from paretoopt_solvers.arrays import Floats, Ints
 
 _SETTINGS = {"arms", "objectives", "noise", "problem", "delta", "sampler", "stopping", "rule", "seed"}
@@ -37,7 +37,7 @@ def check_format_1(log: Log, snapshot: Any) -> None:
     for number, event in enumerate(log.events(), 1):
         if not _is_well_formed(event, arm_count, objective_count):
             raise DamageError(f"event {number} is malformed")
-    arms, values = Observations(objective_count).read(log)
+    arms, values, _ = Told(objective_count, False).read(log)
     if not np.isfinite(values).all():
         raise DamageError("an observation is not finite")
     _check_receipts(log, arms, values)

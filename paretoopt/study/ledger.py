@@ -11,9 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from paretoopt.inputs import plain
-from paretoopt.learning.item_learner import new_learner
 from paretoopt.learning.learner import Learner
+from paretoopt.learning.observations import Observations
 from paretoopt.learning.result import Result
 from paretoopt.learning.settings import ENDLESS, Settings
 from paretoopt.learning.validation import Validator
@@ -21,22 +20,23 @@ from paretoopt.model.compile import read_parameters
 from paretoopt.model.snapshot import Readings
 from paretoopt.noise.gaussian import with_unknown_sigma
 from paretoopt.notes.checks import find_notes
+from paretoopt.study.book import book_position, catch_up, load_book, store_book
+from paretoopt.study.certificate import certified, names_its_answer, write_certificate
 from paretoopt.study.changes import arms_of, change_event
 from paretoopt.study.log import Event, Log, Receipt
-from paretoopt.study.observations import Observations
-from paretoopt.study.replay import rebuild, replay, restore_snapshot, snapshot
-from paretoopt.study.settings import StoredSettings, check_same, describe, is_own, reopen
+from paretoopt.study.migrate import say_that_it_starts_anew, start_book
+from paretoopt.study.observations import Told
+from paretoopt.study.settings import FORMAT, StoredSettings, check_same, describe, reopen
 from paretoopt.study.storage import FileLog
 from paretoopt_solvers import interrupts
-from paretoopt_solvers.arrays import Floats, Ints
+from paretoopt_solvers.arrays import Ints
 
-_SNAPSHOT_EVERY = 1000
-"""Asks and observations."""
-_ARRAYS = {"counts": np.int64, "means": float, "low": float, "high": float, "log_evidence": float}
+_LONGEST_TAIL = 1000
+"""The book is written again after this many asks and observations, so that a study opens quickly."""
 
 
 class Ledger:
-    """The log is the truth. The learner is derived from it, and derived again on any doubt."""
+    """What is stored is the truth. The learner is loaded from it, and loaded again on any doubt."""
 
     def __init__(self, log: Log, stored: StoredSettings, settings: Settings, has_sampler: bool) -> None:
         """`has_sampler` is False if the study's sampler is the user's own and was not passed."""
@@ -44,18 +44,18 @@ class Ledger:
         self.stored = stored
         self.settings = settings
         self.has_sampler = has_sampler
-        # A user's own sampler may keep a state that no snapshot holds.
-        self._takes_snapshots = isinstance(log, FileLog) and not is_own(stored["sampler"])
+        self._learner: Learner
         self._position: int | None = None
         """How many events the learner has seen; None if it cannot be trusted."""
         self._recorded: int | None = None
         """The position that holds once this transaction has ended."""
-        self._unsaved = 0
-        """How many asks and observations the snapshot lacks."""
+        self._tail = 0
+        """How many asks and observations have come since the book was stored."""
+        self._warned = False
         self._certificate: str | None = None
         self._parameters: Readings | None = None
         """The problem's CVXPY parameters, as they were when the study was opened."""
-        self.observations = Observations(settings.shape[1] + (settings.items is not None))
+        self.told = Told(settings.shape[1], settings.items is not None)
         """Read only when they are needed, so that asks and tells do not pay for them."""
         self._notes: dict[int, tuple[str, ...]] = {0: ()}
         """The latest notes, by the number of observations that they cover."""
@@ -90,27 +90,35 @@ class Ledger:
         self._position = None
 
     def record(
-        self, event: Event, receipts: Iterable[Receipt] = (), records: dict[str, str] | None = None
+        self, event: Event | None, receipts: Iterable[Receipt] = (), records: dict[str, str] | None = None
     ) -> None:
-        self.log.append([event], receipts)
-        for name, value in (records or {}).items():
-            self.log.put(name, value)
-        if self._learner.done and self._certificate is None:
-            self._certificate = _certificate(self._learner.result())
-            self.log.put("result", self._certificate)
-        self._unsaved += len(event.packed_arms) // 4
-        if self._takes_snapshots and self._unsaved >= self._snapshot_every():
-            self.log.put("snapshot", snapshot(self._learner, len(self.log)))
-            self._unsaved = 0
+        """Log what the learner has just been through, with its book if that has changed. None is no
+        change."""
+        if event is not None:
+            self._write(event, receipts, records or {})
         self._recorded = len(self.log)
 
-    def _snapshot_every(self) -> int:
-        """With items a snapshot holds every observation, so it is taken ever more seldom."""
-        return max(_SNAPSHOT_EVERY, 0 if self.settings.items is None else self._learner.samples // 20)
+    def _write(self, event: Event, receipts: Iterable[Receipt], records: dict[str, str]) -> None:
+        log, learner = self.log, self._learner
+        log.append([event], receipts)
+        for name, value in records.items():
+            log.put(name, value)
+        if learner.done and self._certificate is None:
+            self._certificate = write_certificate(learner.result())
+            log.put("result", self._certificate)
+        self._tail += len(event.packed_arms) // 4
+        if learner.unsaved or self._tail >= max(_LONGEST_TAIL, learner.samples // 50):
+            if "format" not in self.stored:
+                self.stored = self.stored | {"format": FORMAT, "rule": {"name": learner.rule.name}}
+                log.put("settings", json.dumps(self.stored))
+            store_book(log, learner)
+            self._tail = 0
 
     def change(self, settings: Settings) -> None:
         """Add or retire an arm. What was certified of the earlier arms no longer ends the study."""
         event = change_event(self._learner.settings, settings)
+        if self._certificate and not self._learner.done:
+            say_that_it_starts_anew()
         self.changing()
         self._learner.change(settings)
         self._certificate = None
@@ -146,37 +154,43 @@ class Ledger:
         result = self.result_without_notes()
         count = result.samples
         if count not in self._notes:
-            arms, values = self.observations.read(self.log)
-            self._notes = {count: _notes(arms[:count], values[:count], self._learner.settings)}
+            self._notes = {count: _notes(self.told.read(self.log).only(slice(count)), self._learner.settings)}
         return dataclasses.replace(result, notes=self._notes[count])
 
     def result_without_notes(self) -> Result:
         """The learner's, except that what was certified stands even if a later release rounds otherwise."""
         result = dataclasses.replace(self._learner.result(), failures=self.failures)
-        if self._certificate is None:
-            return result
-        stored = {name: _tuples(value) for name, value in json.loads(self._certificate).items()}
-        for name, kind in _ARRAYS.items():
-            stored[name] = stored[name] and np.array(stored[name], kind)
-        return dataclasses.replace(result, done=True, open=(), remaining=0, advice=None, **stored)
+        return certified(result, self._certificate, self._learner.settings) if self._certificate else result
 
     def _catch_up(self) -> None:
-        start = self._position
+        """Take up what others have written or, after a call that was cut short, all that is stored."""
+        log, start, stored_at = self.log, self._position, book_position(self.log)
         self._position = None
-        if start is None or (self._takes_snapshots and len(self.log) - start > _SNAPSHOT_EVERY):
+        self._certificate = log.get("result") or None
+        if start is None or self._learner.unsaved or (stored_at or 0) > start:
             self._check_parameters()
-            restored = restore_snapshot(self.log, self.settings) if self._takes_snapshots else None
-            from_start = 0 if self.has_sampler and not self._takes_snapshots else None
-            self._learner, start = restored or (new_learner(self.settings), from_start)
+            start, self._tail = stored_at, 0
+            self._learner = (
+                self._first_learner()
+                if start is None
+                else load_book(log, self.settings, lambda: self.told.read(log))
+            )
             self._parameters = read_parameters(self.settings.problem)
-            self._unsaved = 0
-        if start is None:
-            rebuild(self._learner, self.log.events())
-            self._unsaved = _SNAPSHOT_EVERY
-        else:
-            self._unsaved += replay(self._learner, self.log.events(start))
-        self._certificate = self.log.get("result") or None
-        self._position = len(self.log)
+        if start is not None:
+            self._tail += catch_up(self._learner, log.events(start))
+        if self._certificate and not (
+            self._learner.done or names_its_answer(self._certificate, self.settings)
+        ):
+            self._certificate = None
+        self._position = len(log)
+
+    def _first_learner(self) -> Learner:
+        """That of a log with no book: a new one, or one that an earlier release wrote."""
+        learner = start_book(self.log, self.settings)
+        if learner.samples and learner.rule.plans_blocks and not (self._certificate or self._warned):
+            self._warned = True
+            say_that_it_starts_anew()
+        return learner
 
 
 def open_ledger(settings: Settings, storage: str | os.PathLike[str] | None, same_seed: bool) -> Ledger:
@@ -184,7 +198,7 @@ def open_ledger(settings: Settings, storage: str | os.PathLike[str] | None, same
 
     A study that has gained arms may be given with those that it has, or with those that it began with.
     """
-    learner = new_learner(settings)
+    learner = Learner(settings)
     given = describe(learner)
     if storage is None:
         log = Log()
@@ -193,7 +207,7 @@ def open_ledger(settings: Settings, storage: str | os.PathLike[str] | None, same
     if settings.noise.own_divergences:
         raise ValueError("a stored study cannot hold a Family of your own; leave out storage=")
     with interrupts.held():
-        file = FileLog(storage, {"settings": json.dumps(given), "snapshot": snapshot(learner, 0)})
+        file = FileLog(storage, {"settings": json.dumps(given)})
     stored = file.settings
     as_begun = given["arms"] == stored["arms"]
     check_same(
@@ -210,28 +224,11 @@ def open_ledger(settings: Settings, storage: str | os.PathLike[str] | None, same
     return Ledger(file, stored, settings, has_sampler=True)
 
 
-def _notes(arms: Ints, values: Floats, settings: Settings) -> tuple[str, ...]:
+def _notes(told: Observations, settings: Settings) -> tuple[str, ...]:
     """Of a pool nothing is assumed but its range. Endless items are checked in their own order."""
     if settings.items is None:
-        return find_notes(arms, values, settings.noise)
+        return find_notes(told.arms, told.values, settings.noise)
     if settings.items != ENDLESS:
         return ()
-    by_item = np.argsort(values[:, 0], kind="stable")
-    return find_notes(arms[by_item], values[by_item, 1:], with_unknown_sigma(settings.noise))
-
-
-def _certificate(result: Result) -> str:
-    """A finished result as JSON. An answer that JSON cannot hold is left to the replay."""
-    answers = ("answer", "answer_names") if _fits_json(result.answer) else ()
-    fields = (*answers, "samples", "proven", "rule", "status", *_ARRAYS)
-    return json.dumps({name: plain(getattr(result, name)) for name in fields})
-
-
-def _fits_json(value: Any) -> bool:
-    if type(value) is tuple:
-        return all(map(_fits_json, value))
-    return type(value) in (int, str, bool, type(None))
-
-
-def _tuples(value: Any) -> Any:
-    return tuple(map(_tuples, value)) if isinstance(value, list) else value
+    arms, values, _ = told.only(np.argsort(told.items, kind="stable"))  # type: ignore[arg-type]
+    return find_notes(arms, values, with_unknown_sigma(settings.noise))

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from paretoopt.learning.observations import Observations
 from paretoopt.study.locks import lock_of
 from paretoopt_solvers.arrays import Floats, Ints
 
@@ -39,10 +41,22 @@ class Event(NamedTuple):
         return cls(kind, time.time(), np.asarray(arms, "<i4").tobytes(), np.asarray(values, "<f8").tobytes())
 
     @classmethod
-    def single(cls, kind: str, arm: int, row: Floats | None = None) -> Event:
+    def single(cls, kind: str, arm: int) -> Event:
         """`now` for one arm, without building an array."""
-        values = b"" if row is None else row.astype("<f8", copy=False).tobytes()
-        return cls(kind, time.time(), arm.to_bytes(4, "little"), values)
+        return cls(kind, time.time(), arm.to_bytes(4, "little"), b"")
+
+    @classmethod
+    def of_tell(cls, kind: str, told: Observations) -> Event:
+        return cls.now(
+            kind, told.arms, told.values if told.items is None else np.column_stack([told.items, told.values])
+        )
+
+    def observations(self, shares_items: bool, width: int = -1) -> Observations:
+        """The inverse of `of_tell`. An event with no rows needs their `width`."""
+        table = self.values.reshape(len(self.packed_arms) // 4, width)
+        if not shares_items:
+            return Observations(self.arms, table)
+        return Observations(self.arms, np.ascontiguousarray(table[:, 1:]), table[:, 0].astype(np.int64))
 
     @classmethod
     def of_asks(cls, kind: str, asks: list[Any]) -> Event:
@@ -84,7 +98,10 @@ class Log:
 
     def __init__(self) -> None:
         self.lock = lock_of(None)
-        self._events: list[Event] = []
+        self._kinds: list[str] = []
+        self._times, self._arm_ends, self._value_ends = array("d"), array("q", [0]), array("q", [0])
+        self._arms, self._values = bytearray(), bytearray()
+        """The events, by column: a long run has millions."""
         self._receipts: dict[str, Receipt] = {}
         self._records: dict[str, Any] = {}
 
@@ -93,14 +110,26 @@ class Log:
         return _NO_TRANSACTION
 
     def __len__(self) -> int:
-        return len(self._events)
+        return len(self._kinds)
 
     def events(self, start: int = 0) -> Iterator[Event]:
         """Those after the first `start`."""
-        return iter(self._events[start:])
+        for n in range(start, len(self)):
+            arms = self._arms[self._arm_ends[n] : self._arm_ends[n + 1]]
+            values = self._values[self._value_ends[n] : self._value_ends[n + 1]]
+            yield Event(self._kinds[n], self._times[n], bytes(arms), bytes(values))
 
     def append(self, events: Iterable[Event], receipts: Iterable[Receipt] = ()) -> None:
-        self._events += events
+        for kind, when, arms, values in events:
+            count = len(
+                self._kinds
+            )  # An event counts once it has its kind. Any part of another is overwritten.
+            self._arms[self._arm_ends[count] :], self._values[self._value_ends[count] :] = arms, values
+            del self._times[count:], self._arm_ends[count + 1 :], self._value_ends[count + 1 :]
+            self._times.append(when)
+            self._arm_ends.append(len(self._arms))
+            self._value_ends.append(len(self._values))
+            self._kinds.append(kind)
         for receipt in receipts:
             self._receipts[receipt.id] = receipt
 
@@ -115,3 +144,10 @@ class Log:
 
     def put(self, name: str, value: str | bytes) -> None:
         self._records[name] = value
+
+    def get_arrays(self, name: str) -> Mapping[str, np.ndarray]:
+        return self._records[name]
+
+    def put_arrays(self, name: str, arrays: Mapping[str, np.ndarray]) -> None:
+        """They are kept, so nothing may change them afterwards."""
+        self._records[name] = arrays

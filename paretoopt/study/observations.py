@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from paretoopt.inputs import is_position
-from paretoopt.study.log import TELLS, Log, Receipt
+from paretoopt.learning.observations import Observations
+from paretoopt.study.log import TELLS, Event, Log, Receipt
 from paretoopt_solvers.arrays import Floats, Ints
 
 
@@ -27,41 +28,28 @@ def free_title(title: str, objectives: Sequence[str]) -> str:
     return title
 
 
-class Observations:
+class Told:
     """Every observation of one log, in the order told. Each event is read once."""
 
-    def __init__(self, width: int) -> None:
-        """`width` is d, or d + 1 where each observation has its item first."""
+    def __init__(self, objectives: int, shares_items: bool) -> None:
+        self._width, self._shares_items = objectives + shares_items, shares_items
         self._events_read = 0
-        self._arms: Ints = np.empty(0, np.int64)
-        self._values: Floats = np.empty((0, width))
-        self._batches: list[range] = []
-
-    def read(self, log: Log) -> tuple[Ints, Floats]:
-        """The n arms and the n×d values, which the caller must not change."""
-        if self._events_read == len(log):
-            return self._arms, self._values
-        packed_arms, packed_values = bytearray(), bytearray()
-        batches = []
-        for event in log.events(self._events_read):
-            if event.kind == "batch":
-                first = len(self._arms) + len(packed_arms) // 4
-                batches.append(range(first, first + len(event.packed_arms) // 4))
-            if event.kind in TELLS:
-                packed_arms += event.packed_arms
-                packed_values += event.packed_values
-        new_values = np.frombuffer(packed_values, "<f8").reshape(-1, self._values.shape[1])
-        arms = np.concatenate([self._arms, np.frombuffer(packed_arms, "<i4")])
-        values = np.concatenate([self._values, new_values])
-        batches = self._batches + batches
-        # In one statement, so that Ctrl-C leaves no event half read.
-        self._arms, self._values, self._batches, self._events_read = arms, values, batches, len(log)
-        return arms, values
-
-    @property
-    def batches(self) -> list[range]:
+        self._packed = b"", b""
+        self.batches: list[range] = []
         """The rows of each batch, as of the last `read`."""
-        return self._batches
+
+    def read(self, log: Log) -> Observations:
+        if self._events_read < len(log):
+            arms, values, batches = bytearray(self._packed[0]), bytearray(self._packed[1]), list(self.batches)
+            for event in log.events(self._events_read):
+                if event.kind == "batch":
+                    batches.append(range(len(arms) // 4, (len(arms) + len(event.packed_arms)) // 4))
+                if event.kind in TELLS:
+                    arms += event.packed_arms
+                    values += event.packed_values
+            # In one statement, so that Ctrl-C leaves no event half read.
+            self._packed, self.batches, self._events_read = (bytes(arms), bytes(values)), batches, len(log)
+        return Event("batch", 0.0, *self._packed).observations(self._shares_items, self._width)
 
 
 def pack_rows(arms: Ints, values: Floats) -> Floats:

@@ -84,12 +84,12 @@ class Session:
                 self._study._tell(arm, values, token, failed=any(failed))
         with self._ledger.current() as learner:
             self._follow(learner)
-            asks = learner.asks
+            asks = learner.pending_asks
             affordable = learner.settings.affords(learner.counts + learner.pending, self._ledger.budget)
-        if affordable:
-            self._left_pending.extend(asks)
-        else:
-            self._study.cancel(list(asks))
+        # Pairs that are cancelled come again, in their order, if a bet waits for them.
+        kept = 0 if not affordable else self.arms if self.shares_items else len(asks)
+        self._left_pending.extend(asks[:kept])
+        self._study.cancel(asks[kept:])
 
     def ask(self, count: int) -> list[Any]:
         """Up to so many asks; none if the study is done, is at its budget or waits for tells."""
@@ -132,7 +132,11 @@ class Session:
     def earlier_success(self, arm: int) -> Floats | None:
         """The means of an arm that has a sample which is no failure; else None."""
         with self._ledger.current() as learner:
-            return learner.means[arm] if learner.counts[arm] > self._ledger.failures[arm] else None
+            return (
+                learner.statistics.means[arm].copy()
+                if learner.counts[arm] > self._ledger.failures[arm]
+                else None
+            )
 
     def failure_row(self, arm: int, failed: Any, success: Floats) -> Floats:
         """What counts for a failure. An exact objective, such as a price, stays what it is for this arm."""
@@ -159,6 +163,6 @@ class Session:
             result = self._ledger.result()
             if not late:
                 return result
-            low, high = learner.intervals()
+            means, low, high, _ = learner.estimates()
             totals = {"samples": learner.samples, "counts": learner.counts, "spent": learner.spent}
-            return replace(result, means=learner.means, low=low, high=high, **totals)  # type: ignore[arg-type]
+            return replace(result, means=means, low=low, high=high, **totals)  # type: ignore[arg-type]

@@ -11,7 +11,6 @@ import numpy as np
 from paretoopt import problems
 from paretoopt.inputs import Names, as_names, as_vector, plain
 from paretoopt.learning.learner import Learner
-from paretoopt.learning.rules import stored_form
 from paretoopt.learning.samplers.fixed import are_shares
 from paretoopt.learning.settings import Settings
 from paretoopt.model.problem import Problem
@@ -23,6 +22,7 @@ from paretoopt.problems.pareto_front import ParetoFront
 from paretoopt.problems.resolve import is_built_in, resolve_problem
 
 StoredSettings = dict[str, Any]
+FORMAT = 4
 
 
 def describe(learner: Learner) -> StoredSettings:
@@ -36,7 +36,8 @@ def describe(learner: Learner) -> StoredSettings:
         "delta": settings.delta,
         "sampler": _sampler_to_json(settings.sampler, settings.shape[0], settings.arms),
         "stopping": _stopping_to_json(settings.stopping),
-        "rule": stored_form(learner.rule),
+        "rule": {"name": learner.rule.name},
+        "format": FORMAT,
         "seed": settings.seed,
         "items": settings.items,
         "costs": plain(settings.costs),
@@ -128,7 +129,7 @@ def stored_problem(settings: StoredSettings) -> Problem:
 def check_same(stored: StoredSettings, given: StoredSettings, path: Any) -> None:
     """Refuse settings that differ from the stored ones. The stored rule stands in any case."""
     for name, value in given.items():
-        if name != "rule" and not _same(name, stored, value):
+        if name not in ("rule", "format") and not _same(name, stored, value):
             raise ValueError(
                 f"{path} holds a study with {name}={_shown(stored.get(name))}, not {_shown(value)}. "
                 "Settings are fixed for life: use the same ones, open it with Study.load, or choose "

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import errno
+import io
 import json
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from paretoopt.study import database
 from paretoopt.study.changes import current_settings
@@ -18,9 +21,10 @@ from paretoopt.study.database import DamageError, check_structure, pragma
 from paretoopt.study.format_1 import check_format_1
 from paretoopt.study.locks import lock_of
 from paretoopt.study.log import Event, Log, Receipt
+from paretoopt.study.migrate import with_current_rule
+from paretoopt.study.settings import FORMAT
 from paretoopt_solvers import interrupts
 
-FORMAT = 3
 _APPLICATION = int.from_bytes(b"PRTO")
 _CHECKED_WHOLE = 2**23
 """A file of up to this many bytes is checked whole when it is opened, and a longer one as it is read."""
@@ -62,8 +66,12 @@ class FileLog(Log):
             if self._head is None or self.path.stat().st_size <= _CHECKED_WHOLE:
                 self._check_whole()
             self._identity = self.get("identity")
-            self.settings = json.loads(self.get("settings"))
-            self.current_settings = current_settings(self)
+            self.settings = with_current_rule(
+                json.loads(self.get("settings")), changed=bool(self.get("arms"))
+            )
+            self.current_settings = current_settings(self) | {
+                name: self.settings[name] for name in ("stopping", "rule")
+            }
             """As of this moment, with the arms that have been added."""
 
     def _is_started(self) -> bool:
@@ -167,8 +175,10 @@ class FileLog(Log):
 
     def _head_to_change(self) -> Head:
         self._changed = True
-        if self._version == 2:  # Format 3 only adds to what the same tables may hold.
+        if self._head and self._version < FORMAT:  # Later formats only add to what the same tables may hold.
             self._set_format()
+            self._sql.execute("DELETE FROM records WHERE name = 'snapshot'")
+            self._head.records.pop("snapshot", None)
         return self._head or self._upgrade()
 
     def _upgrade(self) -> Head:
@@ -249,7 +259,7 @@ class FileLog(Log):
         self._receipts_checked = True
 
     def get(self, name: str) -> Any:
-        """A record, or None. The snapshot only saves time, so one that is in doubt counts as missing."""
+        """A record, or None. The snapshot of an older format is of no use, so damage to it does no harm."""
         value = self._stored(name)
         if self._head is None:
             return None if name == "snapshot" else value
@@ -267,3 +277,12 @@ class FileLog(Log):
         head = self._head_to_change()
         self._sql.execute("INSERT OR REPLACE INTO records VALUES (?, ?)", (name, value))
         head.records[name] = checksum(value).hex()
+
+    def get_arrays(self, name: str) -> Mapping[str, np.ndarray]:
+        with np.load(io.BytesIO(self.get(name)), allow_pickle=False) as arrays:
+            return dict(arrays)
+
+    def put_arrays(self, name: str, arrays: Mapping[str, np.ndarray]) -> None:
+        file = io.BytesIO()
+        np.savez(file, **arrays)  # type: ignore[arg-type]
+        self.put(name, file.getvalue())

@@ -9,30 +9,24 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from paretoopt.inputs import as_budget, as_count, is_frame, is_position
+from paretoopt.inputs import as_budget, as_count, is_position
 from paretoopt.learning.learner import Learner
 from paretoopt.learning.result import Result
 from paretoopt.learning.settings import Settings, check_size
 from paretoopt.model.problem import Problem
 from paretoopt.noise.models import Noise
-from paretoopt.study.batches import as_batch, is_batch
 from paretoopt.study.changes import current_settings
-from paretoopt.study.export import Export, ids_in_frame
-from paretoopt.study.items import tell_items
+from paretoopt.study.export import Export
 from paretoopt.study.ledger import Ledger, open_ledger
-from paretoopt.study.log import Event, Receipt
-from paretoopt.study.observations import ExportedIds, labels, unseen
-from paretoopt.study.repeats import Offer, repeated_rows
+from paretoopt.study.log import Event
+from paretoopt.study.observations import labels
 from paretoopt.study.settings import StoredSettings, is_own, reopen
 from paretoopt.study.storage import FileLog
+from paretoopt.study.tell import Refusal, tell
 from paretoopt_solvers import interrupts
-from paretoopt_solvers.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Refusal = Callable[[Ints, int], Exception]
-"""The error for rows of a tell that seem to have been told before, given how many rows have no known id."""
 
 
 class Study:
@@ -158,7 +152,7 @@ class Study:
     def pending(self) -> tuple[Any, ...]:
         """The asks not yet told or cancelled, sorted: an arm for each, or pairs of an arm and an item."""
         with self._ledger.current() as learner:
-            return learner.asks
+            return tuple(sorted(learner.pending_asks))
 
     @property
     def spent(self) -> float:
@@ -198,7 +192,7 @@ class Study:
         """
         asks, obstacle = self._ask(1 if n is None else as_count(n, "n"))
         if not asks and (obstacle or n is None):
-            raise RuntimeError(obstacle or "all that is needed is pending: tell or cancel some of it first")
+            raise RuntimeError(obstacle or f"all that is needed is pending: {self.result().advice}")
         return asks[0] if n is None else asks
 
     def _ask(
@@ -222,14 +216,14 @@ class Study:
             limit, budget = self._max_samples, ledger.budget
             if limit is not None and learner.samples + learner.pending.sum() + count > limit:
                 return [], f"{count} more would go beyond max_samples={limit}"
-            while len(asks) < count and learner.has_ask():
-                if budget < math.inf and not learner.within(budget):
+            ledger.changing()
+            while len(asks) < count and (ask := learner.next_ask(budget)) is not None:
+                if budget < math.inf and not learner.affords(ask, budget):
                     obstacle = f"the next sample would go beyond budget={budget:g}, pending asks included"
                     break
-                ledger.changing()
-                asks.append(learner.ask())
-            if asks:
-                ledger.record(Event.of_asks("ask", asks))
+                learner.hand_out(ask)
+                asks.append(ask)
+            ledger.record(Event.of_asks("ask", asks) if asks else None)
         return asks, obstacle
 
     def tell(self, k: Any, values: Any = None, id: Any = None, *, item: Any = None) -> None:
@@ -257,93 +251,18 @@ class Study:
         item: Any = None,
         failed: bool = False,
     ) -> int:
-        """Tell, and return how many observations were new.
-
-        With a `refusal`, look for repeated rows. `failed` marks one observation as the score of a failure.
-        """
-        if values is None and not is_frame(k):
-            raise TypeError("tell needs the values that were observed, or a data frame that holds them")
-        ledger = self._ledger
-        if ledger.settings.items is not None:
-            return tell_items(ledger, k, values, id, item, failed)
-        if item is not None:
-            raise TypeError("this study shares no items, so tell takes none. That takes Study(..., items=)")
-        if is_batch(k):
-            return self._tell_batch(k, values, id, refusal)
-        receipts: list[Receipt] = []
-        with ledger.current(write=True) as learner:
-            arm, row = learner.validator.one(k, values)
-            if id is not None:
-                rows, receipts = unseen(ledger.log, id, np.array([arm]), row[None], learner.samples)
-                if not rows:
-                    return 0
-            if refusal:
-                self._refuse_repeats(learner, np.array([arm]), row[None], np.arange(1), receipts, refusal)
-            ledger.changing()
-            learner.tell_checked(arm, row)
-            ledger.record(Event.single("tell", arm, row), receipts)
-            if failed:
-                ledger.count_failure(arm)
-        return 1
-
-    def _tell_batch(self, k: Any, values: Any, id: Any, refusal: Refusal | None) -> int:
-        ledger = self._ledger
-        receipts: list[Receipt] = []
-        with ledger.current(write=True) as learner:
-            arms, table, id, _ = as_batch(learner, k, values, id)
-            if is_frame(k):
-                id = ids_in_frame(k, id)
-            if isinstance(id, ExportedIds) and Export(ledger.log).starts_with(arms, table, id.times):
-                return 0
-            fresh = np.arange(len(arms))
-            if id is not None:
-                rows, receipts = unseen(ledger.log, id, arms, table, learner.samples)
-                fresh = fresh[rows]
-            if refusal:
-                self._refuse_repeats(learner, arms, table, fresh, receipts, refusal)
-            arms, table = arms[fresh], table[fresh]
-            if len(arms):
-                ledger.changing()
-                learner.tell_batch(arms, table)
-                ledger.record(Event.now("batch", arms, table), receipts)
-        return len(arms)
-
-    def _refuse_repeats(
-        self,
-        learner: Learner,
-        arms: Ints,
-        values: Floats,
-        fresh: Ints,
-        receipts: list[Receipt],
-        refusal: Refusal,
-    ) -> None:
-        stored = self._ledger.observations
-        stored_arms, stored_values = stored.read(self._ledger.log)
-        offer = Offer(
-            arms=arms,
-            values=values,
-            fresh=fresh,
-            has_ids=sum(receipt.size for receipt in receipts) == len(fresh),
-            stored_arms=stored_arms,
-            stored_values=stored_values,
-            stored_batches=stored.batches,
-            exact=learner.settings.noise.sigma == 0,
-        )
-        repeated = repeated_rows(offer)
-        if len(repeated):
-            raise refusal(repeated, len(fresh))
+        return tell(self._ledger, k, values, id, item, refusal, failed)
 
     def cancel(self, k: Any) -> None:
         """Withdraw a pending ask, or a list of them: all, or none if any is not pending.
 
-        Cancelling because of how a sample turned out voids δ. With `items` no item is passed over, so a pair
-        that is still needed will be asked for again.
+        Cancelling because of how a sample turned out voids δ. With `items` it does not: a pair that a bet
+        waits for is asked for again.
         """
         with self._ledger.current(write=True) as learner:
-            if asks := learner.pending_asks(k):
+            if asks := learner.asks.to_cancel(k, learner.statistics.pending):
                 self._ledger.changing()
-                for ask in asks:
-                    learner.cancel(ask)
+                learner.cancel(asks)
                 self._ledger.record(Event.of_asks("cancel", asks))
 
     def retire(self, arm: int | str) -> None:
@@ -383,11 +302,11 @@ class Study:
 
         with self._ledger.current() as learner:
             result = self._ledger.result_without_notes()
-            estimates = _estimates(learner)
+            means, low, high, _ = learner.estimates()
             arms = learner.settings.arms or range(len(result.counts))
             columns: dict[str, Any] = {"count": learner.counts, "pending": learner.pending}
         for c, name in enumerate(labels(self._ledger.stored["objectives"])):
-            columns |= {f"{part}_{name}": table[:, c] for part, table in estimates.items()}
+            columns |= {f"mean_{name}": means[:, c], f"low_{name}": low[:, c], f"high_{name}": high[:, c]}
         evidence = np.nan if result.log_evidence is None else result.log_evidence
         columns |= {"status": result.status, "log_evidence": evidence}
         if result.failures.any():
@@ -424,8 +343,3 @@ class Study:
                 f"<Study of {arms} arms and {objectives} objectives: {learner.samples:,} samples, "
                 f"{learner.pending.sum():,} pending, {state}>"
             )
-
-
-def _estimates(learner: Learner) -> dict[str, Floats]:
-    low, high = learner.intervals()
-    return {"mean": learner.means, "low": low, "high": high}

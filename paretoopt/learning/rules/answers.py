@@ -9,15 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from paretoopt.learning.facts import Fact, tree_facts
+from paretoopt.learning.rules.statuses import certified_front
 from paretoopt.learning.samplers.balance import balance
 from paretoopt.learning.settings import Settings
 from paretoopt.model.compile import compiled
 from paretoopt.model.problem import Problem
 from paretoopt.oracle.best_response import refute
 from paretoopt.problems.pareto_front import ParetoFront, is_stock_front
-from paretoopt_solvers.arrays import Floats
+from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.registry import Chooser
+from paretoopt_solvers.union import Union
 
 CANDIDATES = 16
 """How many of a problem's right answers are compared."""
@@ -69,11 +72,20 @@ def restored(problem: Problem, arrays: Mapping[str, np.ndarray]) -> Choice | Non
     return list(choices(problem, np.array(arrays["means"]), rank + 1))[rank]
 
 
-def check_declaration(settings: Settings) -> None:
+def check_declaration(settings: Settings) -> Union:
     """Compile the declaration for some answer, so that a fault in it shows before any sample is spent."""
     ramp = np.linspace(0.25, 0.75, settings.noise.sigma.size).reshape(settings.shape)
     choice = first_choice(settings.problem, np.clip(ramp, settings.noise.low, settings.noise.high))
-    compiled(settings.problem, settings.shape, choice.answer)
+    return compiled(settings.problem, settings.shape, choice.answer)
+
+
+def facts_of(answer: Hashable, counts: Ints, means: Floats, settings: Settings) -> tuple[Fact, ...]:
+    """What follows from an answer alone, for one that is certified with no record of which sets were
+    refuted."""
+    if not is_stock_front(settings.problem):
+        root = compiled(settings.question, settings.shape, answer).without_domain
+        return tree_facts(root, True, lambda node: False, settings)
+    return certified_front(answer, counts, means, settings).facts
 
 
 def easiest(

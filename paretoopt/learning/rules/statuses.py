@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from paretoopt.learning.decision import NONE, Decision
+from paretoopt.learning.decision import NONE, Decision, new_decision
 from paretoopt.learning.facts import Fact, arm_name, distinct, inequality, one_of
 from paretoopt.learning.protocols import Findings
 from paretoopt.learning.result import Claim
 from paretoopt.learning.settings import Settings
-from paretoopt.learning.statistics import ArmStatistics
+from paretoopt.learning.statistics import ArmStatistics, new_statistics
 from paretoopt.problems.pareto_front import ParetoFront
-from paretoopt_solvers.arrays import Floats
+from paretoopt_solvers.arrays import Floats, Ints
 
 Leads = Callable[[int, int, int, bool], bool]
 """Whether arm a is shown to lead arm b in score c by the samples, with the tolerance added or without.
@@ -47,6 +48,14 @@ def front_findings(
         log_evidence=evidence,
         facts=distinct(comparisons.facts(status, decision)),
     )
+
+
+def certified_front(answer: Any, counts: Ints, means: Floats, settings: Settings) -> Findings:
+    """The findings of a front that is certified as a whole."""
+    decision = new_decision(settings.shape, settings.shape[0], settings.delta)
+    decision.member[:], decision.evidence[:] = np.isin(range(len(counts)), answer), decision.level
+    statistics = new_statistics(*settings.shape)._replace(counts=counts, means=np.nan_to_num(means))
+    return front_findings(decision, decision.evidence, settings, statistics)
 
 
 class _Comparisons:

@@ -32,7 +32,7 @@ class State:
     _seed: int = field(repr=False)
 
     def best_response(self, weights: Any) -> BestResponse | None:
-        """The best response to `answer` at `means`; None while some variance has no bound."""
+        """The best response to `answer`, or under the default rule to what is left of it; None at first."""
         return self._oracle(self.means, as_weights(weights, Table(self.means)))
 
     @cached_property
@@ -46,17 +46,19 @@ class Custom(Sampler):
 
     explores = False
     uses_oracle = True
+    literal = True
 
     def __init__(self, settings: Settings) -> None:
         self._own, self._seed = settings.sampler, settings.seed % 2**63
+        self._in_play = settings.in_play
         if isinstance(self._own, type) or not callable(getattr(self._own, "allocate", None)):
             raise TypeError(
                 f"sampler must be a name, K shares, or an object with allocate(state); got {self._own!r}"
             )
 
     def plan(self, statistics: ArmStatistics, decision: Decision, oracle: Oracle, shares: Floats) -> int:
-        if not statistics.counts.all():
-            shares[:] = statistics.counts == 0
+        if not statistics.counts[self._in_play].all():
+            shares[:] = (statistics.counts == 0) & self._in_play
             return 1
         counts = statistics.counts + statistics.pending
         choice = self._own.allocate(

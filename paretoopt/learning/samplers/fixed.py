@@ -20,7 +20,7 @@ class Fixed(NamedTuple):
 
 def uniform(settings: Settings) -> Sampler:
     arms = settings.shape[0]
-    return CompiledSampler(Fixed(np.full(arms, 1 / arms)))
+    return CompiledSampler(Fixed(np.full(arms, 1 / arms)), literal=True)
 
 
 def are_shares(sampler: Any) -> bool:
@@ -35,7 +35,7 @@ def shares(settings: Settings) -> Sampler:
     weights = as_vector(settings.sampler, settings.shape[0], settings.arms, "sampler")
     if weights.min() < 0 or not weights.any():
         raise ValueError(f"the shares of sampler must not be negative, nor all 0; got {weights.tolist()}")
-    return CompiledSampler(Fixed(weights / weights.sum()), explores=False)
+    return CompiledSampler(Fixed(weights / weights.sum()), explores=False, literal=True)
 
 
 @plan.register(Fixed)

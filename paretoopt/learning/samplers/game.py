@@ -15,6 +15,8 @@ from paretoopt_solvers.jit import jit, jit_helper, jit_inline
 
 MOVES = 2048
 """After t samples, one move of the game stands for 1 + t/MOVES of them."""
+MEMORY = 0.8
+"""The share of its gains that the game keeps from one block to the next."""
 
 
 class Game(NamedTuple):
@@ -29,8 +31,15 @@ def new_game(arms: int) -> Game:
     return Game(np.full(arms, 1 / arms), np.zeros(arms), np.zeros(1))
 
 
+class GameSampler(CompiledSampler):
+    def start_block(self) -> None:
+        """Gains against rows that have since been refuted must fade."""
+        self.compiled.gains[:] *= MEMORY
+        self.compiled.gap[:] *= MEMORY
+
+
 def game(settings: Settings) -> Sampler:
-    return CompiledSampler(new_game(settings.shape[0]), uses_oracle=True)
+    return GameSampler(new_game(settings.shape[0]), uses_oracle=True)
 
 
 @jit_inline

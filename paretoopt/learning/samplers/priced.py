@@ -52,6 +52,9 @@ class Priced(Sampler):
             return None
         return _Response(response.value, response.gradient / self._costs)
 
+    def start_block(self) -> None:
+        self._sampler.start_block()
+
     def save(self) -> Arrays:
         return self._sampler.save()
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from paretoopt.learning.facts import tree_facts
 from paretoopt.learning.protocols import Findings
-from paretoopt.learning.rules.answers import check_declaration
+from paretoopt.learning.rules.answers import check_declaration, facts_of
 from paretoopt.learning.rules.general.domain import DomainMixture
 from paretoopt.learning.rules.general.sparse import SparseMixture
 from paretoopt.learning.rules.response import ResponseRule, Weighed
+from paretoopt.learning.rules.statuses import certified_front
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.statistics import ArmStatistics
 from paretoopt.learning.variance import new_variance_model
-from paretoopt.model.compile import compiled
 from paretoopt.model.problem import overrides
+from paretoopt.problems.pareto_front import is_stock_front
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.divergence import Divergence
 
@@ -45,5 +45,8 @@ class General(ResponseRule):
         findings, settings = super().findings(statistics), self.settings
         if not self.decision.done[0]:
             return findings
-        root = compiled(settings.problem, settings.shape, findings.answer).without_domain
-        return findings._replace(facts=tree_facts(root, True, lambda node: False, settings))
+        if is_stock_front(settings.problem):
+            return certified_front(findings.answer, statistics.counts, statistics.means, settings)
+        return findings._replace(
+            facts=facts_of(findings.answer, statistics.counts, statistics.means, settings)
+        )

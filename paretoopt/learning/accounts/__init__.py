@@ -1,0 +1,1 @@
+"""The parts of the accounts rule: the book, the descent of a declaration, and the bets."""

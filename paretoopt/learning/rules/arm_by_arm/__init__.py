@@ -1,1 +1,0 @@
-"""The rule for a Pareto front that weighs all the data, one arm at a time."""

@@ -1,1 +1,0 @@
-"""The accounts rule for arms that are evaluated on the same items."""

@@ -1,0 +1,35 @@
+"""The accounts' own sampler: about the cheapest counts that would refute every open row."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from paretoopt.learning.accounts.needs import OpenRows
+from paretoopt.learning.accounts.policy import POLICY
+from paretoopt.learning.decision import Decision, until_look
+from paretoopt.learning.protocols import Sampler
+from paretoopt.learning.statistics import ArmStatistics
+from paretoopt_solvers.arrays import Floats
+
+
+class Cheapest(Sampler):
+    """At prices y_r on the rows, the cheapest counts are n_k = √(Σ_r y_r·load_rk / price_k).
+
+    A row's price starts where it would be if the row stood alone, and falls if the row gets more than it
+    needs. This plays the same game as `"game"`, against all the open rows at once in place of the nearest.
+    """
+
+    uses_oracle = True
+
+    def plan(self, statistics: ArmStatistics, decision: Decision, oracle: OpenRows, shares: Floats) -> int:
+        shares[:] = 1.0
+        if needs := oracle.needs:
+            rows, arms, prices = needs.terms.part_rows, needs.terms.part_arms, needs.costs
+            for rounds_left in range(POLICY.rounds, -1, -1):
+                shares[:] = np.sqrt(np.bincount(arms, prices[rows] * needs.loads, len(shares)) / needs.prices)
+                if rounds_left:
+                    prices = (
+                        prices
+                        * needs.terms.by_row_of_parts(needs.loads / np.maximum(shares[arms], 1e-150)) ** 2
+                    )
+        return int(until_look(statistics, decision))
