@@ -87,7 +87,12 @@ class BestResponse:
 
         Every alternative pays this much, so the log-likelihood ratio for the answer is `value - baseline`.
         """
-        return _cost_of_domain(self._task, self._task.weights)
+        return float(self._onto_domain.value)
+
+    @cached_property
+    def _onto_domain(self) -> Solution:
+        """The nearest means that lie in the problem's domain."""
+        return _nearest_in_domain(self._task, self._task.weights)
 
     @property
     def answer_names(self) -> Any:
@@ -135,18 +140,16 @@ def _check_infinite_value(task: Task) -> None:
         reach = np.abs(task.means).max() / sigma[sigma > 0].min(initial=np.inf)
         if not reach**2 * max(task.weights.max(), 1.0) < 1e300:
             raise SolverError("the cost overflows a float; rescale the means, the noise or the weights")
-    if _cost_of_domain(task, np.zeros(len(task.means))) == math.inf:
+    if _nearest_in_domain(task, np.zeros(len(task.means))).value == math.inf:
         all_move = sigma.all() and task.divergence.factor is None
         given = "" if all_move else ", given the values that are exact (σ = 0)"
         raise ValueError(f"no means satisfy the problem's domain{given}")
 
 
-def _cost_of_domain(task: Task, weights: Floats) -> float:
-    """The least cost, under these weights, of means that lie in the task's domain."""
+def _nearest_in_domain(task: Task, weights: Floats) -> Solution:
     if task.front is not None or (domain := task.union.domain_alone) is None:
-        return 0.0
-    solution, _ = Chooser("auto").solve(Task(task.means, weights, task.divergence, lambda: domain))
-    return float(solution.value)
+        return Solution(0.0, task.means)
+    return Chooser("auto").solve(Task(task.means, weights, task.divergence, lambda: domain))[0]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -45,9 +45,10 @@ class Blocks:
         prices = self.design.settings.prices
         spent = float(committed @ prices)
         guessing = float(self.decision.demand @ prices) > (budget - spent) / 2
-        oracle = OpenRows(
-            found and found.needs.aimed(guessing), lambda: self.answer(statistics), self.chooser
+        doubt = (
+            POLICY.doubt * (budget / max(budget - spent, 0.05 * budget)) ** POLICY.haste if guessing else None
         )
+        oracle = OpenRows(found and found.needs.aimed(doubt), lambda: self.answer(statistics), self.chooser)
         size = self._size(statistics, found, needed, spent, budget)
         sampler = planner.sampler
         wishes = planner.block(

@@ -55,15 +55,15 @@ class Needs:
         np.maximum.at(demand, terms.part_arms, alone)
         return demand
 
-    def aimed(self, guessing: bool) -> Needs:
+    def aimed(self, doubt: float | None) -> Needs:
         """The same rows, needing what the next block is to give them.
 
         The guesses are rough, so a block goes only part of the way towards the rows that look dearest. If a
-        budget leaves only `guessing`, the doubtful rows go first, as they could still change the answer.
+        budget leaves only a guess, the rows go by exp(−doubt·z²), as the doubtful ones could still change it.
         """
         costs = np.maximum(self.costs, 1e-100)
-        if guessing:
-            aims = np.exp(-POLICY.doubt * np.clip(self.z_scores, 0.0, MOST_DOUBT) ** 2)
+        if doubt is not None:
+            aims = np.exp(-doubt * np.clip(self.z_scores, 0.0, MOST_DOUBT) ** 2)
         else:
             aims = costs**POLICY.focus
         return Needs(

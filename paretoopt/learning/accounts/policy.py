@@ -56,8 +56,10 @@ class Policy:
     """Such a block leaves out this share of the samples that an arm still owes to earlier blocks."""
     patience: int = 4
     """A result is taken for lost once this many times the asks then outstanding have been told."""
-    doubt: float = 1.0
+    doubt: float = 0.4
     """Under a budget, a row that is z standard errors from its bound has the weight exp(−doubt·z²)."""
+    haste: float = 0.7
+    """The doubt grows with this power of the budget over what is left of it."""
 
 
 POLICY = Policy()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from typing import Any, Self
@@ -21,6 +22,7 @@ from paretoopt.learning.accounts.rows import Rows, Wanted
 from paretoopt.learning.accounts.stakes import choose_bets, credit_limits
 from paretoopt.learning.accounts.terms import terms_of
 from paretoopt.learning.accounts.wagers import Wagers
+from paretoopt.learning.asks import arm_of
 from paretoopt.learning.decision import Decision
 from paretoopt.learning.designs.actions import Actions
 from paretoopt.learning.designs.design import Design
@@ -58,8 +60,8 @@ class Accounts(Rule):
         self.wagers = Wagers(settings.delta, capital=1 - self._ceilings.share)
         self._blocks = Blocks(self.design, self.decision, self.answer, settings.new_chooser())
         self._found: OpenQuestion | None = None
-        self._stale = True
-        """Whether anything has happened since the last look."""
+        self._stale = settings.shape[0] == 1 or settings.changed
+        """Whether there is anything that the last look has not seen. One arm may need no sample."""
 
     def _new_question(self) -> Question:
         settings, noise = replace(self.settings, noise=self.design.noise), self.design.noise
@@ -118,10 +120,22 @@ class Accounts(Rule):
                 break
             self.design.ask(counts, lambda counts: self._open_block(counts, statistics))
             planned = True
-        end = statistics.samples.item() + max(len(self.asks.planned), 1)
+        end = statistics.samples.item() + max(self._affordable(statistics), 1)
         if planned and (end < self.decision.next_look.item() or not statistics.pending.any()):
             self.decision.next_look[0] = end
         return planned
+
+    def _affordable(self, statistics: ArmStatistics) -> int:
+        """How many of the planned asks the budget covers."""
+        if self.budget == math.inf:
+            return len(self.asks.planned)
+        prices = self.settings.prices
+        costs = prices[np.array(list(map(arm_of, self.asks.planned)), np.int64)].cumsum()
+        return int(
+            costs.searchsorted(
+                self.budget * (1 + 1e-13) - (statistics.counts + statistics.pending) @ prices, "right"
+            )
+        )
 
     def has_block_waiting(self) -> bool:
         return self.design.has_block_waiting()

@@ -59,11 +59,15 @@ class ResponseRule(Rule):
         if divergence is None:
             self.choice = None
             set_single_claim(decision, statistics, -math.inf, 0.0, decision.demand)
-        else:
-            evidence, response = self._choose(best_guess(statistics, noise), statistics, divergence)
-            gradient = decision.demand if response.gradient is None else response.gradient
-            set_single_claim(decision, statistics, evidence, response.value, gradient)
+            conclude(decision, statistics)
+            return decision
+        evidence, response = self._choose(best_guess(statistics, noise), statistics, divergence)
+        gradient = decision.demand if response.gradient is None else response.gradient
+        set_single_claim(decision, statistics, evidence, response.value, gradient)
         conclude(decision, statistics)
+        # At means outside the domain, a sampler would chase their distance from it, which is only noise.
+        if overrides(self.settings.problem, "domain") and response._onto_domain.alternative is not None:
+            decision.means[:] = response._onto_domain.alternative
         return decision
 
     def _choose(self, means: Floats, statistics: ArmStatistics, divergence: Divergence) -> Weighed:

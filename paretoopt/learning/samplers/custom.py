@@ -15,6 +15,7 @@ from paretoopt.learning.oracle import Oracle
 from paretoopt.learning.protocols import Sampler
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.statistics import ArmStatistics
+from paretoopt.model.problem import overrides
 from paretoopt.oracle.response import BestResponse
 from paretoopt_solvers.arrays import Floats, Ints
 
@@ -30,10 +31,12 @@ class State:
     """The learner's answer at its last look."""
     _oracle: Oracle = field(repr=False)
     _seed: int = field(repr=False)
+    _fitted: Floats = field(repr=False)
+    """The means or, under a domain, its nearest point as of the last look."""
 
     def best_response(self, weights: Any) -> BestResponse | None:
         """The best response to `answer`, or under the default rule to what is left of it; None at first."""
-        return self._oracle(self.means, as_weights(weights, Table(self.means)))
+        return self._oracle(self._fitted, as_weights(weights, Table(self.means)))
 
     @cached_property
     def rng(self) -> np.random.Generator:
@@ -50,7 +53,7 @@ class Custom(Sampler):
 
     def __init__(self, settings: Settings) -> None:
         self._own, self._seed = settings.sampler, settings.seed % 2**63
-        self._in_play = settings.in_play
+        self._in_play, self._has_domain = settings.in_play, overrides(settings.problem, "domain")
         if isinstance(self._own, type) or not callable(getattr(self._own, "allocate", None)):
             raise TypeError(
                 f"sampler must be a name, K shares, or an object with allocate(state); got {self._own!r}"
@@ -61,8 +64,9 @@ class Custom(Sampler):
             shares[:] = (statistics.counts == 0) & self._in_play
             return 1
         counts = statistics.counts + statistics.pending
+        fitted = (decision if self._has_domain else statistics).means.copy()
         choice = self._own.allocate(
-            State(counts, statistics.means.copy(), oracle.answer(), oracle, self._seed)
+            State(counts, statistics.means.copy(), oracle.answer(), oracle, self._seed, fitted)
         )
         what = f"{type(self._own).__name__}.allocate"
         if is_position(choice):
