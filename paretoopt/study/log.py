@@ -60,8 +60,11 @@ class Event(NamedTuple):
 
     @classmethod
     def of_asks(cls, kind: str, asks: list[Any]) -> Event:
-        """An ask or a cancellation, of arms or of pairs of an arm and an item."""
-        if isinstance(asks[0], tuple):
+        """An ask or a cancellation, of arms or of pairs of an arm and an item.
+
+        An ask has none if it drew a block that the budget did not let it hand out.
+        """
+        if asks and isinstance(asks[0], tuple):
             return cls.now(kind, *zip(*asks, strict=True))
         return cls.single(kind, asks[0]) if len(asks) == 1 else cls.now(kind, asks)
 

@@ -51,7 +51,10 @@ def start_book(log: Log, settings: Settings) -> Learner:
             pending.subtract(event.asks)
         elif event.kind in CHANGES:
             tell_run()
+            for pair in pending.elements() if shares_items else ():  # The user may have seen their results.
+                learner.hand_out(pair)
             learner.change(after_event(learner.settings, event))
+            learner.cancel(learner.pending_asks)
             pending = Counter({ask: n for ask, n in pending.items() if learner.settings.in_play[arm_of(ask)]})
         elif event.kind in TELLS:
             told = event.observations(shares_items)

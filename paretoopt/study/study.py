@@ -223,7 +223,7 @@ class Study:
                     break
                 learner.hand_out(ask)
                 asks.append(ask)
-            ledger.record(Event.of_asks("ask", asks) if asks else None)
+            ledger.record(Event.of_asks("ask", asks) if asks or learner.unsaved else None)
         return asks, obstacle
 
     def tell(self, k: Any, values: Any = None, id: Any = None, *, item: Any = None) -> None:

@@ -71,12 +71,13 @@ class Book:
     def likely_balances(self, keys: Ints) -> Floats:
         return self._likely[_find(self._keys, keys)]
 
-    def place(self, keys: Ints, limits: Floats) -> Order:
-        """Open a bet for each of these distinct accounts. Limits that the reserve cannot cover are cut."""
-        slots = self._open(keys)
+    def place(self, keys: Ints, limits: Floats, share: float = 1.0) -> Order:
+        """Open a bet for each of these distinct accounts. Limits that this share of the reserve cannot cover
+        are cut."""
+        slots = self.open(keys)
         lent = np.maximum(-self._worst[slots], 0.0)
         more = np.maximum(limits - lent, 0.0)
-        wanted, reserve = more.sum(), self.reserve
+        wanted, reserve = more.sum(), min(share, 1.0) * self.reserve
         if wanted > reserve:
             limits = limits - more * (1 - reserve / wanted)
         self.orders.append(Order(keys, limits, np.full(len(keys), -math.inf), np.zeros(len(keys))))
@@ -101,7 +102,7 @@ class Book:
 
     def refute(self, keys: Ints) -> None:
         """Enter sets that are known to be false without a bet."""
-        slots = self._open(keys)
+        slots = self.open(keys)
         self._refuted[slots] = True
 
     def refuted_keys(self) -> Ints:
@@ -120,10 +121,10 @@ class Book:
 
     def enter(self, keys: Ints, balances: Floats, refuted: Bools) -> None:
         """The inverse of `accounts`. Call `settle` afterwards."""
-        slots = self._open(keys)
+        slots = self.open(keys)
         self._balances[slots], self._refuted[slots] = balances, refuted
 
-    def _open(self, keys: Ints) -> Ints:
+    def open(self, keys: Ints) -> Ints:
         """The slots of these accounts, which are opened if they are new. The table stays half empty."""
         needed = 2 * (np.count_nonzero(self._keys) + len(keys))
         if needed > len(self._keys):

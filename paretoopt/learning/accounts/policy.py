@@ -47,7 +47,9 @@ class Policy:
     steep: float = 0.85
     """... and this is the slope of the tanh by which others get more or less."""
     lent: float = 0.9
-    """The share of the reserve that is lent at a time."""
+    """The share of the reserve that is lent at a time, ..."""
+    low_reserve: float = 0.3
+    """... while it is above this."""
     design_steps: float = 3.0
     """Under a domain's equalities, a block looks this many steps ahead towards the optimal design."""
     unasked_block: float = 0.08

@@ -61,5 +61,7 @@ def credit_limits(book: Book, needs: Needs) -> Floats:
     shares /= shares.sum()
     shares /= 1 + np.maximum(balances, 0.0) / (POLICY.rich * shares * reserve + 1e-300)
     chances = (1 + np.tanh(POLICY.steep * (needs.z_scores - POLICY.promising))) / 2
-    credit = POLICY.lent * reserve / max(shares.sum(), 1 / len(shares))
+    # A reserve that has run low is lent ever more sparingly, so that no run of losses empties it.
+    lent = POLICY.lent / (1 + math.log(max(POLICY.low_reserve / (reserve + 1e-300), 1.0)))
+    credit = lent * reserve / max(shares.sum(), 1 / len(shares))
     return np.maximum(-balances, 0.0) + credit * shares * chances

@@ -100,7 +100,8 @@ def key_of(leaves: Sequence[Leaf]) -> int:
 
 def _content(part: Any) -> Any:
     if isinstance(part, Row):
-        return [int(n) for n in part.entries], [float(a) for a in part.coefficients], float(part.bound) + 0.0
+        said = [int(n) for n in part.entries], [float(a) for a in part.coefficients], float(part.bound) + 0.0
+        return ("=", *said) if part.equal else said
     if isinstance(part, Lifted) and part.constraint is None:
         return "for some", _content(part.body)
     if isinstance(part, AnyOf | AllOf):

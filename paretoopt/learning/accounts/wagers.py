@@ -51,22 +51,30 @@ class Wagers:
     def blocks(self, overdue: bool = False) -> list[Block]:
         return [one.block for one in self._open if one.overdue or not overdue]
 
-    def settle(self, design: Design, samples: int) -> None:
-        """Pay each open bet the least that it can come to, and let the book work through its orders again."""
-        every = design.outcomes(self.blocks(), [one.values for one in self._open])
+    def settle(self, design: Design, samples: int, changed: bool = False) -> None:
+        """Pay each open bet the least that it can come to, and let the book work through its orders again.
+
+        A bet on a retired arm waits no longer. Pass `changed` if an arm may have just been retired.
+        """
+        settings, every = design.settings, design.outcomes(self.blocks(), [one.values for one in self._open])
         for one, outcomes in zip(self._open, every, strict=True):
-            unchanged = outcomes.awaited is None and np.array_equal(
-                np.isnan(outcomes.values), np.isnan(one.values)
-            )
-            if unchanged and len(one.values) and one.overdue == (samples > one.due):
+            overdue = samples > one.due
+            came = np.count_nonzero(np.isnan(one.values)) > np.count_nonzero(np.isnan(outcomes.values))
+            if not (
+                came
+                or changed
+                or overdue != one.overdue
+                or outcomes.awaited is not None
+                or not len(one.values)
+            ):
                 continue
-            one.values, one.overdue, order = outcomes.values, samples > one.due, one.order
+            one.values, one.overdue, order = outcomes.values, overdue, one.order
             order.log_factors, complete = log_factors(one.bets, one.block, outcomes, design.noise)
+            if settings.retired:
+                complete[one.bets.rows[~settings.in_play[one.bets.arms]]] = True
             order.final = bool(complete.all())
-            lost = one.overdue & (order.log_factors > -np.inf)
-            order.likely = (
-                order.log_factors if order.final else np.where(complete | lost, order.log_factors, 0.0)
-            )
+            lost = overdue & (order.log_factors > -np.inf)
+            order.likely = np.where(complete | lost, order.log_factors, 0.0)
         self._open = [one for one in self._open if not one.order.final]
         self.book.settle()
 
@@ -88,7 +96,9 @@ class Wagers:
         if edge := edge_of(rows):
             self._edges[key] = edge
 
-    def save(self, rows_of: Callable[[int], tuple[Row, ...]]) -> Arrays:
+    def save(self, wanted: Ints, rows_of: Callable[[int], tuple[Row, ...]]) -> Arrays:
+        """The `wanted` sets are stored too, since a bet on one may come before the next descent."""
+        self.book.open(wanted)
         keys, balances, refuted = self.book.accounts()
         self._describe(keys, rows_of)
         sets = [self._sets[key] for key in keys.tolist()]

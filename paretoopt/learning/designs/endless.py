@@ -115,9 +115,13 @@ class Endless(SharedItems):
         )
 
     def take_over(self, earlier: Design) -> None:
-        """The change may have depended on any result that has been told, so later bets are on later items."""
+        """The change may have depended on any item that was told or asked for, so later bets are on later
+        items."""
         super().take_over(earlier)
-        self._next_item[0] = max(self._next_item.item(), self.table.all().items.max(initial=-1) + 1)  # type: ignore[union-attr]
+        last = max(
+            [-1, *np.asarray(self.table.all().items).tolist(), *(item for _, item in earlier.asks.pending)]
+        )
+        self._next_item[0] = max(self._next_item.item(), last + 1)
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"next_item": self._next_item}

@@ -98,10 +98,15 @@ class Pool(SharedItems):
         return self._estimates(self.means(), self._own_variances() * untold[:, None])
 
     def limits(self) -> tuple[Floats, Floats]:
-        untold = (self.size - self.fitted().counts)[:, None]
-        ends = (np.where(untold > 0, end, 0.0) * untold for end in (self.noise.low, self.noise.high))
-        low, high = ((self.forecast().sums + end) / self.size for end in ends)
-        return low, high
+        """They give way by what rounding can do to a sum, so that a tie is never taken for a lead."""
+        noise, untold = self.noise, (self.size - self.fitted().counts)[:, None]
+        slack = np.where(noise.ranged, 1e-13 * np.maximum(np.abs(noise.low), np.abs(noise.high)), 0.0)
+        low, high = (
+            np.where(untold > 0, end, 0.0) * untold + self.forecast().sums for end in (noise.low, noise.high)
+        )
+        return np.maximum(low / self.size - slack, noise.low), np.minimum(
+            high / self.size + slack, noise.high
+        )
 
     def is_complete(self) -> bool:
         return bool((self.fitted().counts[self.settings.in_play] == self.size).all())

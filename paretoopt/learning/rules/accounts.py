@@ -171,7 +171,9 @@ class Accounts(Rule):
         bets, kept = choose_bets(terms, offer, self.design.noise, self._ceilings(statistics), backed)
         if not kept.any():
             return self.design.draw(counts, None)
-        order = self.wagers.book.place(terms.keys[kept], credit_limits(self.wagers.book, needs)[kept])
+        order = self.wagers.book.place(
+            terms.keys[kept], credit_limits(self.wagers.book, needs)[kept], POLICY.lent
+        )
         block = self.design.draw(counts, offer.centres)
         outstanding = statistics.pending.sum().item() + len(block.arms)
         self.wagers.add(order, bets, block, due=statistics.samples.item() + POLICY.patience * outstanding)
@@ -190,6 +192,7 @@ class Accounts(Rule):
         self.design.take_over(earlier.design)
         self._question.take_over(earlier._question)
         self.wagers = earlier.wagers
+        self.wagers.settle(self.design, statistics.samples.item(), changed=True)
 
     # What is known.
 
@@ -232,9 +235,10 @@ class Accounts(Rule):
         return {"decision": self.decision}
 
     def save(self) -> Arrays:
+        keys = self._found.wanted.keys if self._found else np.empty(0, np.int64)
         saved = {
             **super().save(),
-            **prefixed("book", self.wagers.save(self._question.rows_of)),
+            **prefixed("book", self.wagers.save(keys, self._question.rows_of)),
             "stale": np.array(self._stale),
         }
         saved |= prefixed("design", self.design.save()) | prefixed("question", self._question.save())
