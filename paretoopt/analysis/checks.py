@@ -18,7 +18,7 @@ def check_rows(validator: Validator, arms: Ints, values: Floats, rows: Ints) -> 
     try:
         validator.many(arms, values)
     except RowError as error:
-        refused = np.sort(rows[validator._wrong(arms, values)]).tolist()
+        refused = np.sort(rows[error.rows]).tolist()
         raise ValueError(f"row {rows[error.row]}: {error.reason}{all_such(refused)}") from None
 
 

@@ -16,19 +16,7 @@ from paretoopt.cli.report import facts_json, listed, print_arms, print_facts, pr
 from paretoopt.cli.table_flags import FormFlags, Objectives, TableFlags, names_in
 
 if TYPE_CHECKING:
-    from paretoopt.learning.learner import Learner
-    from paretoopt.tables.sheet import ParsedTable
-    from paretoopt_solvers.arrays import Ints
-
-
-def check_rows(learner: "Learner", arms: "Ints", table: "ParsedTable", file: str) -> None:
-    """Refuse the rows that the noise model rules out, by their numbers in the file."""
-    from paretoopt.analysis import checks
-
-    try:
-        checks.check_rows(learner.validator, arms, table.values, table.rows)
-    except ValueError as error:
-        raise ValueError(f"{file}: {error}") from None
+    pass
 
 
 def tally(arms: Sequence[int], names: Sequence[str]) -> str:

@@ -27,7 +27,7 @@ class FixedFlags:
         from paretoopt.noise.models import noise_from_json
         from paretoopt.noise.resolved import resolve_noise
 
-        settings = study._settings
+        settings = study.settings
         stored = settings["problem"]["arguments"]
 
         def sigma(model: Any) -> Any:

@@ -26,9 +26,7 @@ Sampler = Annotated[
 ]
 Stopping = Annotated[
     str,
-    Option(
-        metavar="RULE", help="proven; accounts, arm-by-arm or general; or heuristic, which has no guarantee."
-    ),
+    Option(metavar="RULE", help="proven; accounts or general; or heuristic, which has no guarantee."),
 ]
 Backend = Annotated[
     str, Option(metavar="NAME", help="What makes every best response, such as osqp or cvxpy.")

@@ -129,7 +129,7 @@ def ask(
     With items, a tab and the item follow each arm.
     """
     study, arms, _ = open_study(file, fixed)
-    asks, obstacle = study._ask(n)
+    asks, obstacle = study.try_ask(n)
     done = not asks and study.done
     if done:
         note("the study is done, so there is nothing to ask. See `paretoopt study status`")
@@ -137,7 +137,7 @@ def ask(
         note(f"{obstacle.replace('budget=', 'the budget of ')}. `paretoopt study budget` raises it")
     elif len(asks) < n:
         note("all else that is needed is pending. Tell or cancel it first")
-    has_items = study._settings.get("items") is not None
+    has_items = study.settings["items"] is not None
     positions, items = ([ask[0] for ask in asks], [ask[1] for ask in asks]) if has_items else (asks, None)
     if json:
         print_json(
@@ -172,7 +172,7 @@ def status(
     else:
         print_result(result)
         print_facts(explain, result)
-        late = study._told() - result.samples
+        late = study.samples - result.samples
         if result.done and late:
             say(f"Told since then, and kept for export: {counted(late, 'observation')}.")
         if study.budget is not None:

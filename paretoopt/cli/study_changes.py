@@ -34,7 +34,7 @@ def cancel(
     if everything == bool(arms) or (everything and item):
         raise ValueError("name the arms whose asks are withdrawn, or pass --all alone")
     asks: list[Any] = [arm_named(tidy(arm), names) for arm in arms or ()]
-    if asks and (item is None) != (study._settings.get("items") is None):
+    if asks and (item is None) != (study.settings["items"] is None):
         raise ValueError(
             "this study shares no items" if item else "this study shares items, so give --item too"
         )

@@ -23,8 +23,8 @@ def open_study(file: Path, fixed: FixedFlags | None = None) -> tuple["Study", li
     from paretoopt.study.study import Study
 
     study = Study.load(file)
-    arms = labels(study._settings["arms"])
-    objectives = labels(study._settings["objectives"])
+    settings = study.settings
+    arms, objectives = labels(settings["arms"]), labels(settings["objectives"])
     if fixed:
         fixed.check(study, objectives)
     return study, arms, objectives
@@ -50,5 +50,5 @@ def pending_line(pending: Sequence[Any], arms: list[str]) -> str:
 
 
 def state_json(study: "Study") -> dict[str, Any]:
-    state = {"pending": study.pending, "budget": study.budget, "seed": study._settings["seed"]}
+    state = {"pending": study.pending, "budget": study.budget, "seed": study.settings["seed"]}
     return result_json(study.result()) | state

@@ -156,6 +156,12 @@ class Learner:
             self.look()
             self._final = copy.deepcopy(self.statistics) if self.done else None
 
+    def recall(self, told: Observations) -> None:
+        """Take again single tells that led to no look and no block, whatever the policy is now."""
+        told = told._replace(values=self.settings.noise.clipped(told.values))
+        for part in self.rule.admit(told, False, self.statistics, None):
+            self._enter(part)
+
     def _enter(self, told: Observations) -> None:
         statistics = self.statistics
         if told.items is None:

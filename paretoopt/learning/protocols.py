@@ -193,9 +193,12 @@ class Rule(Part, ABC):
         """Some pending asks have been withdrawn."""
 
     def admit(
-        self, told: Observations, together: bool, statistics: ArmStatistics, look: Callable[[], None]
+        self, told: Observations, together: bool, statistics: ArmStatistics, look: Callable[[], None] | None
     ) -> Iterable[Observations]:
-        """New observations in parts. Each is recorded and observed before the next is made."""
+        """New observations in parts. Each is recorded and observed before the next is made.
+
+        Without a `look` they are only recalled, and nothing may be decided.
+        """
         return (told,)
 
     def observe(self, told: Observations) -> None:

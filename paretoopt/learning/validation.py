@@ -19,11 +19,11 @@ _STILL = 1e-5
 
 
 class RowError(ValueError):
-    """A row of a batch is refused."""
+    """A row of a batch is refused. `rows` lists all that are known to be wrong."""
 
-    def __init__(self, row: int, reason: str) -> None:
-        super().__init__(row, reason)
-        self.row, self.reason = row, reason
+    def __init__(self, row: int, reason: str, rows: list[int] | None = None) -> None:
+        super().__init__(row, reason, rows)
+        self.row, self.reason, self.rows = row, reason, rows or [row]
 
     def __str__(self) -> str:
         return f"row {self.row}: {self.reason}"
@@ -72,7 +72,7 @@ class Validator:
                 position_of(int(positions[row]), self._arms, self._noise.arms, "the arm")
                 self._check(positions[: row + 1], table[: row + 1])
             except ValueError as error:
-                raise RowError(row, str(error)) from None
+                raise RowError(row, str(error), np.flatnonzero(wrong).tolist()) from None
         return positions, table
 
     def _wrong(self, arms: Ints, table: Floats) -> Bools:

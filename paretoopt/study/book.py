@@ -51,7 +51,11 @@ def catch_up(learner: Learner, events: Iterable[Event]) -> int:
         elif event.kind in CHANGES:
             learner.change(after_event(learner.settings, event))
         elif event.kind in TELLS:
-            learner.record(event.observations(learner.settings.items is not None), event.kind == "batch")
+            told = event.observations(learner.settings.items is not None)
+            if learner.rule.plans_blocks and not learner.done:
+                learner.recall(told)
+            else:
+                learner.record(told, event.kind == "batch")
         else:
             raise unknown_event(event)
     return count

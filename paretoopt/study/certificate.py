@@ -13,6 +13,7 @@ from paretoopt.learning.result import Result
 from paretoopt.learning.rules.answers import facts_of, first_choice
 from paretoopt.learning.settings import Settings
 from paretoopt.model.problem import overrides
+from paretoopt.study.settings import FORMAT
 
 _ARRAYS = {"counts": np.int64, "means": float, "low": float, "high": float, "log_evidence": float}
 
@@ -21,7 +22,12 @@ def write_certificate(result: Result) -> str:
     """An answer that JSON cannot hold is left to the book."""
     answers = ("answer", "answer_names") if _fits_json(result.answer) else ()
     fields = (*answers, "samples", "proven", "rule", "status", *_ARRAYS)
-    return json.dumps({name: plain(getattr(result, name)) for name in fields})
+    return json.dumps({name: plain(getattr(result, name)) for name in fields} | {"format": FORMAT})
+
+
+def predates_the_book(certificate: str) -> bool:
+    """Whether it rests on evidence that the study's book does not hold."""
+    return "format" not in json.loads(certificate)
 
 
 def names_its_answer(certificate: str, settings: Settings) -> bool:
@@ -34,7 +40,7 @@ def names_its_answer(certificate: str, settings: Settings) -> bool:
 def certified(result: Result, certificate: str, settings: Settings) -> Result:
     """The learner's result, overruled by the certificate. The two differ only if an earlier rule wrote
     that."""
-    stored = {name: _tuples(value) for name, value in json.loads(certificate).items()}
+    stored = {name: _tuples(value) for name, value in json.loads(certificate).items() if name != "format"}
     for name, kind in _ARRAYS.items():
         stored[name] = stored[name] and np.array(stored[name], kind)
     if "answer" not in stored:

@@ -19,7 +19,6 @@ from paretoopt.noise.models import Noise
 from paretoopt.study.ledger import open_ledger
 from paretoopt.study.runner import Runner
 from paretoopt.study.session import Session
-from paretoopt.study.study import Study
 from paretoopt_solvers import interrupts
 from paretoopt_solvers.arrays import Floats
 
@@ -63,7 +62,7 @@ def identify(
         delta: The greatest chance of certifying a wrong answer.
         sampler: `"auto"`, `"game"`, `"track-and-stop"`, `"top-two"`, `"ape"`, `"uniform"`, K fixed shares, or
             an object with `allocate(state)`. The guarantee holds for any.
-        stopping: `"proven"`, or a proved rule by name: `"accounts"`, `"arm-by-arm"` or `"general"`. With no
+        stopping: `"proven"`, or a proved rule by name: `"accounts"` or `"general"`. With no
             guarantee: `"heuristic"`, which stops when the best response costs ln((1 + ln t)/δ), or a function
             `stopping(samples, delta)` that gives another threshold.
         backend: What makes every best response that the learner needs, as for `Oracle`.
@@ -106,9 +105,10 @@ def identify(
     )
     failed = None if failed is None else _checked_failure(failed, settings)
     with interrupts.held(), Bar(progress) as bar:
-        study = Study._of(open_ledger(settings, storage, same_seed=is_position(seed)))
-        session = Session(study, settings, bar)
-        study.budget = most
+        ledger = open_ledger(settings, storage, same_seed=is_position(seed))
+        ledger.unshared = storage is None
+        session = Session(ledger, settings, bar)
+        ledger.set_budget(most)
         threads = ThreadPoolExecutor(workers) if executor is None and workers > 1 else None
         executor = executor or threads
         try:

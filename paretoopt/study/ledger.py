@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import math
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from paretoopt.model.snapshot import Readings
 from paretoopt.noise.gaussian import with_unknown_sigma
 from paretoopt.notes.checks import find_notes
 from paretoopt.study.book import book_position, catch_up, load_book, store_book
-from paretoopt.study.certificate import certified, names_its_answer, write_certificate
+from paretoopt.study.certificate import certified, names_its_answer, predates_the_book, write_certificate
 from paretoopt.study.changes import arms_of, change_event
 from paretoopt.study.log import Event, Log, Receipt
 from paretoopt.study.migrate import say_that_it_starts_anew, start_book
@@ -44,9 +45,11 @@ class Ledger:
         self.stored = stored
         self.settings = settings
         self.has_sampler = has_sampler
+        self.unshared = False
+        """Whether it is in memory and has one user, who holds Ctrl-C. It then needs no transactions."""
         self._learner: Learner
         self._position: int | None = None
-        """How many events the learner has seen; None if it cannot be trusted."""
+        """How many events the learner has seen; None while it has a change that may not be stored."""
         self._recorded: int | None = None
         """The position that holds once this transaction has ended."""
         self._tail = 0
@@ -63,12 +66,17 @@ class Ledger:
     def __reduce__(self) -> tuple[Any, ...]:
         return Ledger, (self.log, self.stored, self.settings, self.has_sampler)
 
+    def current(self, write: bool = False) -> AbstractContextManager[Learner]:
+        """The learner, up to date. Change it only by the methods below, within this block."""
+        if self.unshared and self._position is not None:
+            self._check_parameters()
+            return nullcontext(self._learner)
+        return self._transaction(write)
+
     @contextmanager
-    def current(self, write: bool = False) -> Iterator[Learner]:
-        """The learner, up to date. To change it, call `changing` first and `record` afterwards."""
+    def _transaction(self, write: bool) -> Iterator[Learner]:
         with interrupts.held(), self.log.lock:
-            if self._certificate is None:
-                self._check_parameters()
+            self._check_parameters()
             with self.log.transaction(write):
                 if self._position != len(self.log):
                     self._catch_up()
@@ -79,50 +87,79 @@ class Ledger:
 
     def _check_parameters(self) -> None:
         """The evidence so far is about the question as it stood."""
-        if self._parameters is not None and (parameter := self._parameters.changed()) is not None:
+        if (
+            self._certificate is None
+            and self._parameters
+            and (parameter := self._parameters.changed()) is not None
+        ):
             raise ValueError(
                 f"the parameter {parameter.name()} has changed since this study began, and its question "
                 "is fixed for life. Set it back to go on, and give each study a parameter of its own"
             )
 
-    def changing(self) -> None:
-        """Distrust the learner until its change is in the log and the transaction has ended."""
+    def ask(self, count: int) -> tuple[list[Any], str | None]:
+        """Up to so many asks, and why there are no more, unless they only wait for tells."""
+        learner, budget = self._learner, self.budget
+        if self.done:
+            return [], "the study is done, so there is nothing to ask; see result()"
+        asks: list[Any] = []
+        obstacle, had_plan = None, bool(learner.asks.planned)
         self._position = None
+        while len(asks) < count and (ask := learner.next_ask(budget)) is not None:
+            if budget < math.inf and not learner.affords(ask, budget):
+                obstacle = f"the next sample would go beyond budget={budget:g}, pending asks included"
+                learner.unsaved |= bool(asks) or not had_plan  # No event would show that it was planned.
+                break
+            learner.hand_out(ask)
+            asks.append(ask)
+        if asks or learner.unsaved:
+            self._write(Event.of_asks("ask", asks))
+        else:
+            self._position = len(self.log)
+        return asks, obstacle
 
-    def record(
-        self, event: Event | None, receipts: Iterable[Receipt] = (), records: dict[str, str] | None = None
-    ) -> None:
-        """Log what the learner has just been through, with its book if that has changed. None is no
-        change."""
-        if event is not None:
-            self._write(event, receipts, records or {})
-        self._recorded = len(self.log)
+    def tell(self, told: Observations, together: bool, receipts: Iterable[Receipt] = ()) -> None:
+        """Record observations that are checked and new."""
+        self._position = None
+        self._learner.record(told, together)
+        self._write(Event.of_tell("batch" if together else "tell", told), receipts)
 
-    def _write(self, event: Event, receipts: Iterable[Receipt], records: dict[str, str]) -> None:
+    def cancel(self, asks: list[Any]) -> None:
+        self._position = None
+        self._learner.cancel(asks)
+        self._write(Event.of_asks("cancel", asks))
+
+    def change(self, settings: Settings) -> None:
+        """Add or retire an arm. What was certified of the earlier arms no longer ends the study."""
+        event, earlier = change_event(self._learner.settings, settings), self._certificate
+        self._position = None
+        self._learner.change(settings)
+        self._certificate = None
+        self.log.put("result", "")
+        self.log.put("arms", json.dumps(arms_of(settings)))
+        self._write(event)
+        if earlier and predates_the_book(earlier):
+            say_that_it_starts_anew()
+
+    def _write(self, event: Event, receipts: Iterable[Receipt] = ()) -> None:
+        """Log what the learner has just been through, with its book if that has changed."""
         log, learner = self.log, self._learner
-        log.append([event], receipts)
-        for name, value in records.items():
-            log.put(name, value)
-        if learner.done and self._certificate is None:
+        log.append(event, receipts)
+        if self._certificate is None and learner.done:
             self._certificate = write_certificate(learner.result())
             log.put("result", self._certificate)
         self._tail += len(event.packed_arms) // 4
-        if learner.unsaved or self._tail >= max(_LONGEST_TAIL, learner.samples // 50):
+        if event.kind == "tell" and not (log.is_file or learner.rule.plans_blocks):
+            learner.unsaved = False  # The same code makes the same look again, and a book would cost more.
+        if learner.unsaved or (self._tail >= _LONGEST_TAIL and self._tail >= learner.samples // 50):
             if "format" not in self.stored:
                 self.stored = self.stored | {"format": FORMAT, "rule": {"name": learner.rule.name}}
                 log.put("settings", json.dumps(self.stored))
             store_book(log, learner)
             self._tail = 0
-
-    def change(self, settings: Settings) -> None:
-        """Add or retire an arm. What was certified of the earlier arms no longer ends the study."""
-        event = change_event(self._learner.settings, settings)
-        if self._certificate and not self._learner.done:
-            say_that_it_starts_anew()
-        self.changing()
-        self._learner.change(settings)
-        self._certificate = None
-        self.record(event, records={"result": "", "arms": json.dumps(arms_of(settings))})
+        self._recorded = len(log)
+        if self.unshared:
+            self._position = self._recorded
 
     @property
     def validator(self) -> Validator:
@@ -131,7 +168,15 @@ class Ledger:
 
     @property
     def budget(self) -> float:
-        return float(self.log.get("budget") or "inf")
+        return float(self.log.get("budget") or math.inf)
+
+    def set_budget(self, budget: float) -> None:
+        """In a transaction of its own, which writes only if the budget is another."""
+        with self.current():
+            if budget == self.budget:
+                return
+        with self.current(write=True):
+            self.log.put("budget", repr(budget))
 
     @property
     def failures(self) -> Ints:
@@ -171,7 +216,7 @@ class Ledger:
             self._check_parameters()
             start, self._tail = stored_at, 0
             self._learner = (
-                self._first_learner()
+                start_book(log, self.settings)
                 if start is None
                 else load_book(log, self.settings, lambda: self.told.read(log))
             )
@@ -182,15 +227,11 @@ class Ledger:
             self._learner.done or names_its_answer(self._certificate, self.settings)
         ):
             self._certificate = None
-        self._position = len(log)
-
-    def _first_learner(self) -> Learner:
-        """That of a log with no book: a new one, or one that an earlier release wrote."""
-        learner = start_book(self.log, self.settings)
-        if learner.samples and learner.rule.plans_blocks and not (self._certificate or self._warned):
+        if start is None and self._learner.samples and not (self._certificate or self._warned):
             self._warned = True
-            say_that_it_starts_anew()
-        return learner
+            if "format" not in self.stored and self._learner.rule.plans_blocks:
+                say_that_it_starts_anew()
+        self._position = len(log)
 
 
 def open_ledger(settings: Settings, storage: str | os.PathLike[str] | None, same_seed: bool) -> Ledger:

@@ -99,6 +99,8 @@ class Log:
     Every other method is called inside `transaction`, by a thread that holds `lock`.
     """
 
+    is_file = False
+
     def __init__(self) -> None:
         self.lock = lock_of(None)
         self._kinds: list[str] = []
@@ -122,17 +124,19 @@ class Log:
             values = self._values[self._value_ends[n] : self._value_ends[n + 1]]
             yield Event(self._kinds[n], self._times[n], bytes(arms), bytes(values))
 
-    def append(self, events: Iterable[Event], receipts: Iterable[Receipt] = ()) -> None:
-        for kind, when, arms, values in events:
-            count = len(
-                self._kinds
-            )  # An event counts once it has its kind. Any part of another is overwritten.
-            self._arms[self._arm_ends[count] :], self._values[self._value_ends[count] :] = arms, values
-            del self._times[count:], self._arm_ends[count + 1 :], self._value_ends[count + 1 :]
-            self._times.append(when)
-            self._arm_ends.append(len(self._arms))
-            self._value_ends.append(len(self._values))
-            self._kinds.append(kind)
+    def append(self, event: Event, receipts: Iterable[Receipt] = ()) -> None:
+        """An event counts once it has its kind. Any part of one that was cut short is dropped."""
+        kind, when, arms, values = event
+        count = len(self._kinds)
+        if len(self._times) > count:
+            del self._arms[self._arm_ends[count] :], self._values[self._value_ends[count] :]
+            del self._arm_ends[count + 1 :], self._value_ends[count + 1 :], self._times[count:]
+        self._times.append(when)
+        self._arms += arms
+        self._values += values
+        self._arm_ends.append(len(self._arms))
+        self._value_ends.append(len(self._values))
+        self._kinds.append(kind)
         for receipt in receipts:
             self._receipts[receipt.id] = receipt
 

@@ -188,7 +188,7 @@ class Runner:
         try:
             values = outcome(*arguments)
             if not isinstance(values, Failure):
-                call.row = self._study.check(call.arm, values)
+                self._study.accept(call, values)
         except Exception as error:
             self._give_up(call, error)
             return

@@ -13,11 +13,13 @@ import numpy as np
 
 from paretoopt.inputs import mention
 from paretoopt.learning.learner import Learner
+from paretoopt.learning.observations import Observations
 from paretoopt.learning.progress import Bar
 from paretoopt.learning.result import Result
 from paretoopt.learning.settings import Settings
+from paretoopt.study.ledger import Ledger
 from paretoopt.study.locks import UNCHANGED
-from paretoopt.study.study import Study
+from paretoopt.study.tell import tell
 from paretoopt_solvers.arrays import Floats
 
 
@@ -37,6 +39,8 @@ class Call:
     """Whether those are the values of `failed`."""
     kept: bool = False
     """Whether it is stored as waiting for its turn."""
+    checked_at: int | None = None
+    """How many samples the study had when the values were checked. Further ones may rule them out."""
     told_before: int | None = None
     """How many samples the study had when this one was about to be told."""
 
@@ -48,9 +52,8 @@ class Call:
 class Session:
     """One run's use of a study, whose arms must stay those of `settings`, which the function knows."""
 
-    def __init__(self, study: Study, settings: Settings, bar: Bar) -> None:
-        self._study = study
-        self._ledger = study._ledger
+    def __init__(self, ledger: Ledger, settings: Settings, bar: Bar) -> None:
+        self._ledger = ledger
         self._settings = settings
         self._bar = bar
         self._left_pending: deque[Any] = deque()
@@ -80,8 +83,9 @@ class Session:
         with self._ledger.current():
             kept = json.loads(self._ledger.log.get("held") or "[]")
         for token, arm, values, *failed in kept:
-            with suppress(ValueError):  # The ask of a row that is refused stays pending.
-                self._study._tell(arm, values, token, failed=any(failed))
+            # The ask of a row that is refused stays pending.
+            with suppress(ValueError), self._ledger.current(write=True) as learner:
+                tell(self._ledger, learner, arm, values, token, None, failed=any(failed))
         with self._ledger.current() as learner:
             self._follow(learner)
             asks = learner.pending_asks
@@ -89,7 +93,7 @@ class Session:
         # Pairs that are cancelled come again, in their order, if a bet waits for them.
         kept = 0 if not affordable else self.arms if self.shares_items else len(asks)
         self._left_pending.extend(asks[:kept])
-        self._study.cancel(asks[kept:])
+        self.cancel(asks[kept:])
 
     def ask(self, count: int) -> list[Any]:
         """Up to so many asks; none if the study is done, is at its budget or waits for tells."""
@@ -99,23 +103,33 @@ class Session:
             return []
         asks = [self._left_pending.popleft() for _ in range(min(count, len(self._left_pending)))]
         if len(asks) < count:
-            asks += self._study._ask(count - len(asks), self._follow)[0]
+            with self._ledger.current(write=True) as learner:
+                self._follow(learner)
+                asks += self._ledger.ask(count - len(asks))[0]
         return asks
 
-    def check(self, arm: int, values: Any) -> Floats:
-        """A function's values as an array, or the error with which `tell` would refuse them."""
-        return self._ledger.validator.one(arm, values)[1]
+    def accept(self, call: Call, values: Any) -> None:
+        """Give a call its values, or raise the error with which `tell` would refuse them."""
+        call.checked_at = self.samples
+        call.row = self._ledger.validator.one(call.arm, values)[1]
 
     def tell(self, call: Call) -> None:
         """Record a call. Doing so again, after Ctrl-C, does not count it twice."""
         if call.told_before is not None and not (self.shares_items or call.kept):
-            self.samples = self._study._told()
+            with self._ledger.current() as learner:
+                self.samples = learner.samples
             if self.samples > call.told_before:
                 return
         call.told_before = self.samples
         id = call.token if call.kept else None
         item = call.ask[1] if self.shares_items else None
-        self.samples += self._study._tell(call.arm, call.row, id, item=item, failed=call.failed)
+        with self._ledger.current(write=True) as learner:
+            if call.checked_at == learner.samples and id is None and item is None:
+                self._ledger.tell(Observations(np.array([call.arm]), np.array([call.row])), together=False)
+                new = 1
+            else:
+                new = tell(self._ledger, learner, call.arm, call.row, id, item, failed=call.failed)
+        self.samples += new
 
     def keep(self, calls: list[Call]) -> None:
         """Store the calls that wait for their turn, so that `resume` finds them after a crash."""
@@ -126,8 +140,10 @@ class Session:
             self._ledger.log.put("held", json.dumps(rows))
 
     def cancel(self, asks: list[Any]) -> None:
-        with suppress(ValueError):  # Another process has answered or withdrawn one of them.
-            self._study.cancel(asks)
+        with self._ledger.current(write=True) as learner, suppress(ValueError):
+            # Another process may have answered or withdrawn one of them.
+            if asks := learner.asks.to_cancel(asks, learner.statistics.pending):
+                self._ledger.cancel(asks)
 
     def earlier_success(self, arm: int) -> Floats | None:
         """The means of an arm that has a sample which is no failure; else None."""

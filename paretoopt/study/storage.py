@@ -43,6 +43,8 @@ _OTHER_TABLES = (
 class FileLog(Log):
     """Whatever it reads is checked. A file in an older format is read as it is, and upgraded by a change."""
 
+    is_file = True
+
     def __init__(self, path: str | os.PathLike[str], records: dict[str, Any] | None = None) -> None:
         """Open a study. Given its first `records`, start one if the file is missing or empty."""
         self._name = os.fspath(path)
@@ -152,7 +154,7 @@ class FileLog(Log):
                 raise DamageError("it holds an unknown record")
             check_format_1(self, self._stored("snapshot"))
             return
-        for name in self._head.records:
+        for name in self._head.records.keys() - {"snapshot"}:  # That of an older format is never read.
             self.get(name)
         for _ in self.events():
             pass
@@ -188,7 +190,8 @@ class FileLog(Log):
         self._sql.execute("ALTER TABLE events RENAME TO old_events")
         head = self._start_checksums()
         old_events = self._sql.execute("SELECT kind, time, arms, data FROM old_events ORDER BY number")
-        self.append(map(Event._make, old_events))
+        for row in old_events:
+            self.append(Event._make(row))
         self._sql.execute("DROP TABLE old_events")
         head.receipts = receipts_checksum(self._stored_receipts())
         self._sql.execute("DELETE FROM records")
@@ -227,13 +230,11 @@ class FileLog(Log):
         if chain != bytes.fromhex(head.chain):
             raise DamageError("its latest events are gone")
 
-    def append(self, events: Iterable[Event], receipts: Iterable[Receipt] = ()) -> None:
+    def append(self, event: Event, receipts: Iterable[Receipt] = ()) -> None:
         head = self._head_to_change()
-        chain = bytes.fromhex(head.chain)
-        for event in events:
-            head.events += 1
-            chain = event_checksum(chain, head.events, event)
-            self._sql.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", (head.events, *event, chain))
+        head.events += 1
+        chain = event_checksum(bytes.fromhex(head.chain), head.events, event)
+        self._sql.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", (head.events, *event, chain))
         head.chain = chain.hex()
         receipts = list(receipts)
         self._sql.executemany("INSERT INTO receipts VALUES (?, ?, ?, ?)", receipts)
@@ -259,15 +260,12 @@ class FileLog(Log):
         self._receipts_checked = True
 
     def get(self, name: str) -> Any:
-        """A record, or None. The snapshot of an older format is of no use, so damage to it does no harm."""
         value = self._stored(name)
         if self._head is None:
-            return None if name == "snapshot" else value
+            return value
         found = checksum(value).hex() if isinstance(value, str | bytes) else None
         if found == self._head.records.get(name):
             return value if found else None
-        if name == "snapshot":
-            return None
         raise DamageError(f"the record {name!r} has changed")
 
     def _stored(self, name: str) -> Any:

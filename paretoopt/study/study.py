@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
+import copy
+import json
 import math
 import os
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from paretoopt.inputs import as_budget, as_count, is_position
-from paretoopt.learning.learner import Learner
 from paretoopt.learning.result import Result
 from paretoopt.learning.settings import Settings, check_size
 from paretoopt.model.problem import Problem
 from paretoopt.noise.models import Noise
-from paretoopt.study.changes import current_settings
 from paretoopt.study.export import Export
 from paretoopt.study.ledger import Ledger, open_ledger
-from paretoopt.study.log import Event
 from paretoopt.study.observations import labels
-from paretoopt.study.settings import StoredSettings, is_own, reopen
+from paretoopt.study.settings import is_own, reopen
 from paretoopt.study.storage import FileLog
-from paretoopt.study.tell import Refusal, tell
+from paretoopt.study.tell import tell
 from paretoopt_solvers import interrupts
 
 if TYPE_CHECKING:
@@ -117,19 +115,15 @@ class Study:
         log = FileLog(storage)
         settings = reopen(log.settings, storage, problem, sampler, stopping, backend)
         has_sampler = sampler is not None or not is_own(log.settings["sampler"])
-        return cls._of(Ledger(log, log.settings, settings, has_sampler))
-
-    @classmethod
-    def _of(cls, ledger: Ledger) -> Study:
         study = cls.__new__(cls)
         study._max_samples = None
-        study._start(ledger)
+        study._start(Ledger(log, log.settings, settings, has_sampler))
         return study
 
     def _start(self, ledger: Ledger) -> None:
         self._ledger = ledger
         with ledger.current():
-            pass  # A log that cannot be replayed says so now.
+            pass  # A log that cannot be read says so now.
 
     @property
     def arms(self) -> tuple[str, ...] | None:
@@ -141,6 +135,19 @@ class Study:
     def objectives(self) -> tuple[str, ...] | None:
         """The objectives' names, if they have any."""
         return self._ledger.settings.objectives
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """A copy of its settings as JSON data, such as `seed` and `items`, with the arms as they are now."""
+        with self._ledger.current():
+            stored = {"items": None, "costs": None} | copy.deepcopy(self._ledger.stored)
+            return stored | json.loads(self._ledger.log.get("arms") or "{}")
+
+    @property
+    def samples(self) -> int:
+        """The number of observations, including any told after the study was done."""
+        with self._ledger.current() as learner:
+            return learner.samples
 
     @property
     def done(self) -> bool:
@@ -169,10 +176,7 @@ class Study:
 
     @budget.setter
     def budget(self, budget: float | None) -> None:
-        limit = as_budget(budget)
-        if limit != as_budget(self.budget):
-            with self._ledger.current(write=True):
-                self._ledger.log.put("budget", repr(limit))
+        self._ledger.set_budget(as_budget(budget))
 
     @overload
     def ask(self, n: None = None) -> Any: ...
@@ -190,43 +194,25 @@ class Study:
             RuntimeError: If the study is done, has reached `max_samples` or its budget, or has no single ask
                 to give.
         """
-        asks, obstacle = self._ask(1 if n is None else as_count(n, "n"))
+        asks, obstacle = self.try_ask(1 if n is None else n)
         if not asks and (obstacle or n is None):
             raise RuntimeError(obstacle or f"all that is needed is pending: {self.result().advice}")
         return asks[0] if n is None else asks
 
-    def _ask(
-        self, count: int, check: Callable[[Learner], None] | None = None
-    ) -> tuple[list[Any], str | None]:
-        """Up to so many asks, and why there are no more, unless they only wait for tells.
-
-        `check` sees the learner first, in the same transaction, and may refuse.
-        """
-        ledger = self._ledger
+    def try_ask(self, n: int) -> tuple[list[Any], str | None]:
+        """Up to `n` asks, and what `ask` would raise for the next; None if that only waits for tells."""
+        ledger, limit, count = self._ledger, self._max_samples, as_count(n, "n")
         if not ledger.has_sampler:
             own = ledger.stored["sampler"]["own"]
             raise ValueError(f"to ask, open this study with Study.load(path, sampler={own}(...))")
-        asks: list[Any] = []
-        obstacle = None
         with ledger.current(write=True) as learner:
-            if check:
-                check(learner)
-            if ledger.done:
-                return [], "the study is done, so there is nothing to ask; see result()"
-            limit, budget = self._max_samples, ledger.budget
-            if limit is not None and learner.samples + learner.pending.sum() + count > limit:
-                return [], f"{count} more would go beyond max_samples={limit}"
-            ledger.changing()
-            while len(asks) < count and (ask := learner.next_ask(budget)) is not None:
-                if budget < math.inf and not learner.affords(ask, budget):
-                    obstacle = f"the next sample would go beyond budget={budget:g}, pending asks included"
-                    break
-                learner.hand_out(ask)
-                asks.append(ask)
-            ledger.record(Event.of_asks("ask", asks) if asks or learner.unsaved else None)
-        return asks, obstacle
+            if limit is None or ledger.done or learner.samples + learner.pending.sum() + count <= limit:
+                return ledger.ask(count)
+        return [], f"{count} more would go beyond max_samples={limit}"
 
-    def tell(self, k: Any, values: Any = None, id: Any = None, *, item: Any = None) -> None:
+    def tell(
+        self, k: Any, values: Any = None, id: Any = None, *, item: Any = None, refuse_repeats: bool = False
+    ) -> int:
         """Record observations, asked for or not. If any is refused, nothing changes.
 
         Args:
@@ -239,19 +225,14 @@ class Study:
                 where a blank stands for none.
             item: In a study with `items`, the item, or one for each row; a frame has them in a column `item`.
                 A pair of an arm and an item counts once, as if it had an id.
-        """
-        self._tell(k, values, id, item=item)
+            refuse_repeats: Raise a `ValueError` if rows with no known id are copies of stored ones, as when a
+                sheet is told twice. Its `rows` lists them.
 
-    def _tell(
-        self,
-        k: Any,
-        values: Any,
-        id: Any,
-        refusal: Refusal | None = None,
-        item: Any = None,
-        failed: bool = False,
-    ) -> int:
-        return tell(self._ledger, k, values, id, item, refusal, failed)
+        Returns:
+            How many of the observations were new.
+        """
+        with self._ledger.current(write=True) as learner:
+            return tell(self._ledger, learner, k, values, id, item, refuse_repeats)
 
     def cancel(self, k: Any) -> None:
         """Withdraw a pending ask, or a list of them: all, or none if any is not pending.
@@ -261,9 +242,7 @@ class Study:
         """
         with self._ledger.current(write=True) as learner:
             if asks := learner.asks.to_cancel(k, learner.statistics.pending):
-                self._ledger.changing()
-                learner.cancel(asks)
-                self._ledger.record(Event.of_asks("cancel", asks))
+                self._ledger.cancel(asks)
 
     def retire(self, arm: int | str) -> None:
         """Take an arm out of the question, for any reason. It keeps its position and its data.
@@ -323,17 +302,6 @@ class Study:
             table = Export(self._ledger.log)
         with interrupts.held():
             table.save(path)
-
-    def _told(self) -> int:
-        """The number of observations, including any told after the study was done."""
-        with self._ledger.current() as learner:
-            return learner.samples
-
-    @property
-    def _settings(self) -> StoredSettings:
-        """The stored settings, with the arms as they are now."""
-        with self._ledger.current():
-            return current_settings(self._ledger.log)
 
     def __repr__(self) -> str:
         with self._ledger.current() as learner:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,75 +13,74 @@ from paretoopt.learning.validation import RowError
 from paretoopt.study.batches import as_batch, is_batch
 from paretoopt.study.export import Export, ids_in_frame
 from paretoopt.study.ledger import Ledger
-from paretoopt.study.log import Event, Receipt
+from paretoopt.study.log import Receipt
 from paretoopt.study.observations import ExportedIds, unseen
-from paretoopt.study.repeats import Offer, repeated_rows
+from paretoopt.study.repeats import RepeatError, repeated_rows
 from paretoopt_solvers.arrays import Ints
-
-Refusal = Callable[[Ints, int], Exception]
-"""The error for rows of a tell that seem to have been told before, given how many rows have no known id."""
 
 
 def tell(
-    ledger: Ledger, arms: Any, values: Any, ids: Any, items: Any, refusal: Refusal | None, failed: bool
+    ledger: Ledger,
+    learner: Learner,
+    arms: Any,
+    values: Any,
+    ids: Any,
+    items: Any,
+    refuse_repeats: bool = False,
+    failed: bool = False,
 ) -> int:
-    """Record what is new, and return how many observations that is.
-
-    With a `refusal`, look for repeated rows. `failed` marks one observation as the score of a failure.
-    """
+    """Record what is new, and return how many observations that is. `failed` marks the score of a failure."""
     if values is None and not is_frame(arms):
         raise TypeError("tell needs the values that were observed, or a data frame that holds them")
     if items is not None and ledger.settings.items is None:
         raise TypeError("this study shares no items, so tell takes none. That takes Study(..., items=)")
     together = is_batch(arms)
-    with ledger.current(write=True) as learner:
-        if together:
-            positions, table, ids, items = as_batch(learner, arms, values, ids, items)
-            ids = ids_in_frame(arms, ids) if is_frame(arms) else ids
-        else:
-            arm, row = learner.validator.one(arms, values)
-            positions, table = np.array([arm]), row[None]
-        told = Observations(positions, table)
-        receipts: list[Receipt] = []
-        if ledger.settings.items is not None:
-            try:
-                told, receipts = _new_pairs(
-                    ledger, learner, told._replace(items=_items(learner, items, len(table))), ids
-                )
-            except RowError as error:
-                raise error if together else ValueError(error.reason) from None
-        elif ids is not None or refusal:
-            told, receipts = _new_samples(ledger, learner, told, ids, refusal)
-        if len(told.arms):
-            ledger.changing()
-            learner.record(told, together)
-            ledger.record(Event.of_tell("batch" if together else "tell", told), receipts)
-            if failed:
-                ledger.count_failure(told.arms.item())
+    if together:
+        positions, table, ids, items = as_batch(learner, arms, values, ids, items)
+        ids = ids_in_frame(arms, ids) if is_frame(arms) else ids
+    else:
+        arm, row = learner.validator.one(arms, values)
+        positions, table = np.array([arm]), row[None]
+    told = Observations(positions, table)
+    receipts: list[Receipt] = []
+    if ledger.settings.items is not None:
+        try:
+            told, receipts = _new_pairs(
+                ledger, learner, told._replace(items=_items(learner, items, len(table))), ids
+            )
+        except RowError as error:
+            raise error if together else ValueError(error.reason) from None
+    elif ids is not None or refuse_repeats:
+        fresh, receipts = _new_samples(ledger, learner, told, ids)
+        if refuse_repeats and fresh:
+            has_ids = sum(receipt.size for receipt in receipts) == len(fresh)
+            _refuse_repeats(ledger, learner, told, fresh, is_bare_table=together and not has_ids)
+        told = told.only(fresh)
+    if len(told.arms):
+        ledger.tell(told, together, receipts)
+        if failed:
+            ledger.count_failure(told.arms.item())
     return len(told.arms)
 
 
 def _new_samples(
-    ledger: Ledger, learner: Learner, told: Observations, ids: Any, refusal: Refusal | None
-) -> tuple[Observations, list[Receipt]]:
-    arms, values, _ = told
-    if isinstance(ids, ExportedIds) and Export(ledger.log).starts_with(arms, values, ids.times):
-        return told.only(slice(0)), []
-    fresh = np.arange(len(arms))
-    receipts: list[Receipt] = []
-    if ids is not None:
-        rows, receipts = unseen(ledger.log, ids, arms, values, learner.samples)
-        fresh = fresh[rows]
-    if refusal:
-        stored = ledger.told.read(ledger.log)
-        has_ids = sum(receipt.size for receipt in receipts) == len(fresh)
-        exact = learner.settings.noise.sigma == 0
-        repeated = repeated_rows(
-            Offer(arms, values, fresh, has_ids, stored.arms, stored.values, ledger.told.batches, exact)
-        )
-        if len(repeated):
-            raise refusal(repeated, len(fresh))
-    return told.only(fresh), receipts
+    ledger: Ledger, learner: Learner, told: Observations, ids: Any
+) -> tuple[list[int], list[Receipt]]:
+    if isinstance(ids, ExportedIds) and Export(ledger.log).starts_with(told.arms, told.values, ids.times):
+        return [], []
+    return unseen(ledger.log, ids, told.arms, told.values, learner.samples)
+
+
+def _refuse_repeats(
+    ledger: Ledger, learner: Learner, told: Observations, fresh: list[int], is_bare_table: bool
+) -> None:
+    noisy = learner.settings.noise.sigma != 0
+    if not noisy.any():
+        return
+    stored = ledger.told.read(ledger.log)
+    continuous = bool((noisy & learner.settings.noise.gaussian).any(axis=1).all())
+    if rows := repeated_rows(stored, told, fresh, ledger.told.batches if is_bare_table else None, continuous):
+        raise RepeatError(rows, len(fresh) - len(rows))
 
 
 def _new_pairs(

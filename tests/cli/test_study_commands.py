@@ -53,8 +53,8 @@ def test_an_experiment_from_start_to_end(folder):
 
 def test_a_study_keeps_the_stopping_rule_that_it_was_started_with(folder):
     assert study("status", "--json").json["rule"] == "accounts"
-    assert run(*NEW[:2], "other.db", *NEW[3:], "--stopping", "arm-by-arm").code == 0
-    assert run("study", "tell", "other.db", "good", 1, 2, "--json").json["rule"] == "arm-by-arm"
+    assert run(*NEW[:2], "other.db", *NEW[3:], "--stopping", "heuristic").code == 0
+    assert run("study", "tell", "other.db", "good", 1, 2, "--json").json["rule"] == "heuristic"
     refused = run(*NEW[:2], "third.db", *NEW[3:], "--stopping", "soon")
     assert (refused.code, (folder / "third.db").exists()) == (2, False)
     assert "stopping must be one of" in refused.err
@@ -80,8 +80,9 @@ def test_a_growing_spreadsheet_is_never_counted_twice(folder):
     assert "rows 2-4" in study("tell", sheet).err
     assert samples() == 3
     sheet.write_text(rows)
-    assert study("tell", sheet, "--id-column", "plot", "--json").json["told"] == 2
-    sheet.write_text(rows + "3,poor,5,6\n")
+    assert "rows 2-3 are" in study("tell", sheet, "--id-column", "plot").err
+    assert study("tell", sheet, "--id-column", "plot", "--allow-repeats", "--json").json["told"] == 2
+    sheet.write_text(rows + "3,poor,5,7\n")
     assert study("tell", sheet, "--id-column", "plot", "--json").json["told"] == 1
 
 

@@ -46,10 +46,11 @@ def test_pending_asks_count_and_the_budget_is_stored_until_it_is_replaced(tmp_pa
     study = po.Study.load(tmp_path / "s.db")
     with pytest.raises(RuntimeError, match="budget=3"):
         study.ask(1)
-    study.cancel(0)
-    assert study.ask() == 0
+    study.cancel([0, 1])
+    assert study.ask(1)
     study.budget = 4.35
-    assert po.Study.load(tmp_path / "s.db").ask(10) == [2, 3]
+    po.Study.load(tmp_path / "s.db").ask(10)
+    assert study.pending == (0, 1, 2, 3)
     assert new_study(tmp_path / "s.db", costs=COSTS).budget == 4.35
     assert new_study(tmp_path / "s.db", costs=COSTS, budget=np.inf).budget is None
     with pytest.raises(ValueError, match="costs="):

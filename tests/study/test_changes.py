@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 import paretoopt as po
-from paretoopt.learning.rules.items.backing import held_back
 from paretoopt.problems import BeatsControl, BestArm, TopM
-from paretoopt.study import ledger, replay
+from paretoopt.study import ledger
 from support.items import UNIT, drive, table_of
 from support.learners import Declared
 from support.studies import facts
@@ -29,7 +28,7 @@ def start(kind, **settings):
 
 def go_on(study, limit=np.inf):
     """The arms that are asked for. The samples depend only on how many the study has."""
-    if study._settings["items"]:
+    if study.settings["items"]:
         return [arm for arm, _ in drive(study, TABLE, limit=limit)]
     asked, rng = [], np.random.default_rng(int(study.spent))
     while not study.done and len(asked) < limit:
@@ -74,7 +73,7 @@ def test_retiring_an_arm_reopens_only_what_rested_on_it(kind):
 )
 def test_a_declared_question_keeps_its_positions_through_changes(kind, problem, answer):
     study = start(kind, problem=problem)
-    go_on(study, 10)
+    go_on(study, 4)
     study.ask(3)
     study.retire(0)
     study.add("new")
@@ -111,22 +110,19 @@ def test_a_sum_of_unknown_variances_is_still_settled_after_a_change():
 
 
 @pytest.mark.parametrize("kind", ["pool", "endless"])
-def test_no_money_rides_on_items_that_were_seen_before_a_change(kind):
-    """One arm lags, so the rule has not bet on what the user has seen of the others."""
+def test_no_new_bet_rides_on_items_that_were_seen_before_a_change(kind):
     study = start(kind)
     go_on(study, 8)
-    for arm, item in study.ask(160):
-        if arm:
-            study.tell(arm, TABLE[arm, item], item=item)
-    with study._ledger.current() as learner:
-        most = held_back(learner.rule._book, 42)
+    for item in range(20, 40):
+        study.tell([1, 2, 3], TABLE[1:4, item], item=item)
     study.retire(0)
     with study._ledger.current() as learner:
-        course, book = learner.rule.course, learner.rule._book
-        assert course.order_number == 1 if kind == "pool" else course.place == 42
-        if kind == "endless":
-            assert book.reserve + book.accounts["wealth"].sum() == pytest.approx(most)
-        assert book.scale <= most
+        earlier = len(learner.rule.design._blocks)
+    study.ask(160)
+    with study._ledger.current() as learner:
+        items = {item for block in learner.rule.design._blocks[earlier:] for item in block.items.tolist()}
+    assert items
+    assert items.isdisjoint(range(20, 40))
 
 
 def test_keeping_the_best_looking_of_many_null_arms_certifies_nothing():
@@ -144,15 +140,14 @@ def test_keeping_the_best_looking_of_many_null_arms_certifies_nothing():
 
 
 @pytest.mark.parametrize("kind", ["unknown", "pool", "endless"])
-def test_a_changed_study_reloads_as_it_was_from_a_snapshot_and_from_its_log(kind, tmp_path, monkeypatch):
-    monkeypatch.setattr(ledger, "_SNAPSHOT_EVERY", 7)
+def test_a_changed_study_reloads_as_it_was(kind, tmp_path, monkeypatch):
+    monkeypatch.setattr(ledger, "_LONGEST_TAIL", 7)
     stored, unbroken = start(kind, storage=tmp_path / "s.db"), start(kind)
     for change in (lambda s: s.add("new", cost=2), lambda s: s.retire("b"), lambda s: s.cancel(s.ask(2))):
         assert go_on(stored, 9) == go_on(unbroken, 9)
         change(stored), change(unbroken)
         stored = po.Study.load(tmp_path / "s.db")
     assert go_on(stored, 9) == go_on(unbroken, 9)
-    monkeypatch.setattr(replay, "_code", lambda: "a later release")
     later = po.Study(NAMES, 2, costs=[1, 1, 1, 1, 2], storage=tmp_path / "s.db", **KINDS[kind])
     assert facts(later.result()) == facts(stored.result()) == facts(unbroken.result())
     assert start(kind, storage=tmp_path / "s.db").arms == tuple(NAMES)
@@ -219,13 +214,15 @@ def test_a_complete_table_does_not_give_back_the_delta_that_was_spent(ahead):
     study = po.Study(2, 1, noise=po.Bernoulli(), items=40, seed=0)
     drive(study, table, limit=30)
     study.ask(100 if ahead else 1)
-    with study._ledger.current() as learner:
-        left = held_back(learner.rule._book, 40) if ahead else learner.rule._book.reserve.item()
     arms, items = np.divmod(np.arange(80), 40)
     study.tell(arms, table[arms, items], item=items)
+    assert study.done
     with study._ledger.current() as learner:
-        book = learner.rule._book
-        assert book.reserve + book.accounts["wealth"].sum() == left < 1
+        left, refuted = learner.rule.wagers.book.reserve, len(learner.rule.wagers.book.refuted_keys())
+    study.add()
+    with study._ledger.current() as learner:
+        assert learner.rule.wagers.book.reserve == left < 1
+        assert len(learner.rule.wagers.book.refuted_keys()) == refuted
 
 
 class OwnBest(BestArm):

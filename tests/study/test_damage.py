@@ -18,7 +18,7 @@ HERE = Path(__file__).parent
 
 
 def everything_in(path):
-    """All that a study can read from its file, but for the snapshot."""
+    """All that a study can read from its file."""
     log = FileLog(path)
     with log.transaction(write=False):
         records = [log.get(name) for name in ("settings", "identity", "result")]
@@ -127,4 +127,4 @@ def test_a_tell_does_no_more_work_in_a_longer_log(tmp_path, monkeypatch):
         steps.clear()
         study.tell(n % 4, sample(n % 4), id=n)
         work.append(len(steps))
-    assert 0 < work[-1] <= work[2]
+    assert 0 < max(work[-15:]) <= max(work[2:15])  # The greater steps are those that store the book.

@@ -6,7 +6,6 @@ import shutil
 import signal
 import sqlite3
 import time
-from contextlib import closing
 from pathlib import PureWindowsPath
 
 import numpy as np
@@ -14,10 +13,9 @@ import pandas as pd
 import pytest
 
 import paretoopt as po
-from paretoopt.learning.learner import Learner
-from paretoopt.learning.settings import Settings
-from paretoopt.study import database, ledger, replay
+from paretoopt.study import database, ledger
 from paretoopt.study.storage import FileLog
+from support.stored_studies import execute
 from support.studies import ARMS, OBJECTIVES, SETTINGS, draws, facts, finish, new_study
 
 # Forked, so that each of many real processes starts with its kernels loaded.
@@ -27,11 +25,6 @@ PROCESSES = multiprocessing.get_context("fork")
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "my study #1?.db"
-
-
-def execute(path, statement, *arguments):
-    with closing(sqlite3.connect(path)) as connection, connection:
-        return connection.execute(statement, arguments).fetchall()
 
 
 def edit_settings(path, edit):
@@ -63,14 +56,14 @@ def busy_days(open_study, days=8):
     return asked, study
 
 
-@pytest.mark.parametrize("every", [7, 1000], ids=["snapshots", "replay"])
+@pytest.mark.parametrize("every", [7, 1000], ids=["short tails", "long tails"])
 @pytest.mark.parametrize(
     "settings",
     [{}, {"sampler": "game"}, {"noise": po.Gaussian("unknown")}, {"problem": po.problems.BestArm(0.2)}],
     ids=["default", "game", "unknown", "declared"],
 )
 def test_a_reloaded_study_goes_on_as_an_unbroken_one(path, monkeypatch, every, settings):
-    monkeypatch.setattr(ledger, "_SNAPSHOT_EVERY", every)
+    monkeypatch.setattr(ledger, "_LONGEST_TAIL", every)
     unbroken = new_study(**settings)
     asked, _ = busy_days(lambda: unbroken)
     again, reloaded = busy_days(lambda: new_study(path, **settings))
@@ -84,59 +77,26 @@ def test_two_handles_on_one_file_act_as_one(path):
     assert busy_days(lambda: next(handles))[0] == busy_days(lambda: unbroken)[0]
 
 
-def test_a_release_with_other_code_rebuilds_the_evidence_and_runs_no_sampler(path, monkeypatch):
-    _, study = busy_days(lambda: new_study(path))
-    study.ask(3)
-    with monkeypatch.context() as later:
-        later.setattr(replay, "_code", lambda: "another release")
-        later.delattr(Learner, "ask")
-        later.delattr(Learner, "restore")
-        opened = po.Study.load(path)
-        assert (facts(opened.result()), opened.pending) == (facts(study.result()), study.pending)
-    assert study.pending
-    finish(opened, draws())
-    assert facts(po.Study.load(path).result()) == facts(opened.result()) == facts(study.result())
-
-
-def test_a_snapshot_gives_back_the_types_that_kernels_are_compiled_for(path):
+def test_a_book_gives_back_the_types_that_kernels_are_compiled_for(path):
     """Record types that differ in alignment are equal to NumPy, and Numba keeps the first that it sees."""
 
     def types(study):
         with study._ledger.current() as learner:
             return {name: (a.dtype, a.dtype.isalignedstruct) for name, a in learner.save().items()}
 
-    new_study(path).tell([0, 1, 2, 3] * 300, np.random.default_rng(0).normal(size=(1200, 2)))
-    assert types(po.Study.load(path)) == types(new_study())
+    unbroken = new_study()
+    for study in (new_study(path), unbroken):
+        study.tell([0, 1, 2, 3] * 300, np.random.default_rng(0).normal(size=(1200, 2)))
+    assert types(po.Study.load(path)) == types(unbroken)
 
 
-def test_a_broken_snapshot_costs_only_time(path):
-    _, study = busy_days(lambda: new_study(path))
-    execute(path, "UPDATE records SET value = substr(value, 1, 200) WHERE name = 'snapshot'")
-    assert facts(po.Study.load(path).result()) == facts(study.result())
-
-
-def test_what_was_certified_stands_if_a_replay_would_fall_short(path):
+def test_what_was_certified_stands_if_the_book_would_fall_short(path):
     study = new_study(path)
     finish(study, draws())
-    execute(path, "DELETE FROM records WHERE name = 'snapshot'")
     edit_settings(path, lambda settings: settings.update(delta=0.001))
     opened = po.Study.load(path)
     assert opened.done
     assert facts(opened.result()) == facts(study.result())
-
-
-def test_a_study_keeps_its_priors_when_the_defaults_differ(path):
-    new_study(path, stopping="arm-by-arm")
-    edit_settings(path, lambda settings: settings["rule"].update(pilot=0.0))
-    execute(path, "DELETE FROM records WHERE name = 'snapshot'")
-    study, usual = new_study(path, stopping="arm-by-arm"), new_study(stopping="arm-by-arm")
-    without = Learner(Settings.of(ARMS, OBJECTIVES, stopping="arm-by-arm", rule={"pilot": 0.0}, **SETTINGS))
-    sample = draws()
-    for k in [0, 1, 2, 3] * 10:
-        values = sample(k)
-        for learner in (study, usual, without):
-            learner.tell(k, values)
-    assert facts(study.result()) == facts(without.result()) != facts(usual.result())
 
 
 def test_identify_resumes_after_the_users_function_raises(path):
@@ -177,7 +137,7 @@ def test_a_file_whose_creation_was_cut_short_is_made_again(path):
 
 
 def tell_for_ever(path, name, pipe):
-    ledger._SNAPSHOT_EVERY = 5
+    ledger._LONGEST_TAIL = 5
     study = new_study(path)
     for n in range(10**9):
         study.tell([0, 1, 2], [[n, 0]] * 3, id=f"{name} {n}")
@@ -273,7 +233,7 @@ def test_the_same_settings_may_be_spelled_otherwise(path):
 
 def newer(path):
     new_study(path)
-    execute(path, "PRAGMA user_version = 4")
+    execute(path, "PRAGMA user_version = 5")
 
 
 def cut_short(path):
@@ -284,7 +244,7 @@ def cut_short(path):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (newer, "format 4.*Upgrade"),
+        (newer, "format 5.*Upgrade"),
         (cut_short, "damaged"),
         (lambda path: path.write_text("arm,gain,cost\n" * 100), "not a paretoopt study"),
         (lambda path: path.write_text("x"), "not a paretoopt study"),
@@ -340,7 +300,6 @@ PROBLEMS = [
 @pytest.mark.parametrize("problem", PROBLEMS, ids=lambda problem: type(problem).__name__)
 def test_a_built_in_problem_is_stored(path, problem):
     _, study = busy_days(lambda: new_study(path, problem=problem), days=3)
-    execute(path, "DELETE FROM records WHERE name = 'snapshot'")
     assert facts(po.Study.load(path).result()) == facts(study.result())
 
 
@@ -366,18 +325,14 @@ def test_a_users_problem_must_be_passed_again(path):
 
 
 class Wandering:
-    """A sampler with a state of its own, which also draws at random."""
-
-    def __init__(self):
-        self.calls = 0
+    """A sampler that draws at random."""
 
     def allocate(self, state):
-        self.calls += 1
-        return state.rng.dirichlet(np.roll([5, 1, 1, 1], self.calls))
+        return state.rng.dirichlet(np.roll([5, 1, 1, 1], state.counts.sum()))
 
 
 def test_a_users_sampler_goes_on_exactly_and_is_needed_only_to_ask(path, monkeypatch):
-    monkeypatch.setattr(ledger, "_SNAPSHOT_EVERY", 7)
+    monkeypatch.setattr(ledger, "_LONGEST_TAIL", 7)
     unbroken = new_study(sampler=Wandering(), seed=5)
     new_study(path, sampler=Wandering(), seed=5)
     assert busy_days(lambda: po.Study.load(path, sampler=Wandering()))[0] == busy_days(lambda: unbroken)[0]

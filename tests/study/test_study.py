@@ -201,14 +201,14 @@ def test_a_retried_tell_counts_once(study):
 
 def test_a_tell_that_is_cut_short_is_undone(study, monkeypatch):
     study.tell(table(8))
-    before, tell = facts(study.result()), Learner.tell_checked
+    before, tell = facts(study.result()), Learner.record
 
-    def interrupted(learner, k, values):
-        tell(learner, k, values)
+    def interrupted(learner, *told):
+        tell(learner, *told)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(Learner, "tell_checked", interrupted)
+        patch.setattr(Learner, "record", interrupted)
         with pytest.raises(KeyboardInterrupt):
             study.tell(0, [1, 2], id="x")
     assert facts(study.result()) == before

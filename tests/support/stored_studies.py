@@ -1,14 +1,23 @@
 """What is asked of every study that a release has stored, whatever its format."""
 
-import json
-import shutil
+import sqlite3
+from contextlib import closing
 
 import numpy as np
-import pandas as pd
 
-import paretoopt as po
 from paretoopt.inputs import plain
-from paretoopt.study import replay
+from paretoopt.study.book import book_position
+
+
+def execute(path, statement, *arguments):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(statement, arguments).fetchall()
+
+
+def logged(path):
+    """The events and the receipts, as the file has them."""
+    events = execute(path, "SELECT number, kind, time, arms, data FROM events ORDER BY number")
+    return events, execute(path, "SELECT * FROM receipts ORDER BY id")
 
 
 def stated(facts):
@@ -16,46 +25,29 @@ def stated(facts):
     return sorted([list(f.arms), sorted(map(list, f.terms)), f.bound, stated(f.options)] for f in facts)
 
 
-def check_that_it_says_the_same_and_goes_on(fixture, tmp_path, monkeypatch):
-    """Hold a copy of a stored study against the JSON file beside it."""
-    monkeypatch.setattr(replay, "_code", lambda: "a later release")
-    said = json.loads(fixture.with_suffix(".json").read_text())
-    path = tmp_path / fixture.name
-    study = po.Study.load(shutil.copy(fixture, path))
-    result = study.result()
-    for name in ("answer", "answer_names", "done", "proven", "rule", "samples", "status"):
-        assert plain(getattr(result, name)) == said[name]
-    for name, now in (("log_evidence", result.log_evidence), ("open", [c.log_evidence for c in result.open])):
-        np.testing.assert_allclose(np.array(now, float), np.array(said[name], float), rtol=1e-6, atol=1e-6)
-    assert list(study.pending) == said["pending"]
-    if "facts" in said:
-        assert stated(result.facts) == said["facts"]
-
-    study.export(tmp_path / "all.csv")
-    rows = pd.read_csv(tmp_path / "all.csv", dtype={"arm": str})
-    by_arm = rows.groupby("arm")[["gain", "cost"]]
-    order = ["A", "007", "'=C", "Zoë"]
-    assert by_arm.size()[order].tolist() == said["counts"]
-    np.testing.assert_allclose(by_arm.mean().loc[order], said["means"])
-
-    assert path.read_bytes() == fixture.read_bytes(), "reading has changed the file"
-
-    first_day = rows[rows.id == "day 0"].replace("'=C", "=C")
-    study.tell(first_day, id="day 0")
-    study.tell(0 if study.done else study.ask(), [1, 0.5])
-    assert study.summary()["count"].sum() == len(rows) + 1
-    assert po.Study.load(path).summary().equals(study.summary())
-
-
 def all_it_says(study):
-    """A study's state as JSON data, from format 3 on."""
+    """What a study in format 4 must say to every later release, as JSON data. No guess is among it."""
     result = study.result()
-    fields = ("answer", "arms", "done", "proven", "rule", "samples", "counts", "status", "spent")
-    numbers = [result.means, result.low, result.high, result.history.log_evidence[-1]]
-    said = {name: getattr(result, name) for name in fields} | {
-        "facts": stated(result.facts),
-        "pending": study.pending,
-        "budget": study.budget,
-        "numbers": np.concatenate([*map(np.ravel, numbers), [claim.log_evidence for claim in result.open]]),
-    }
-    return plain(said)
+    said = {name: getattr(result, name) for name in ("arms", "done", "samples", "counts", "status", "spent")}
+    said |= {"answer": result.answer if result.done else None, "facts": stated(result.facts)}
+    said |= {"pending": study.pending, "budget": study.budget, "told": study.samples}
+    return plain(said | {"settings": study.settings})
+
+
+def book_of(study):
+    """All that the study's learner holds, in a form that compares exactly."""
+    with study._ledger.current() as learner:
+        saved = dict(learner.save())
+    if "rule.book.accounts.keys" in saved:  # Their order is that of a hash table.
+        order, rows = saved["rule.book.accounts.keys"].argsort(), saved["rule.book.accounts.rows"]
+        saved = {name: array for name, array in saved.items() if not name.startswith("rule.book.rows.")}
+        saved |= {
+            name: array[order] for name, array in saved.items() if name.startswith("rule.book.accounts.")
+        }
+        saved["rows"] = rows.sum()
+    return {name: (array.shape, np.asarray(array).tobytes()) for name, array in saved.items() if array.size}
+
+
+def events_after_the_book(study):
+    with study._ledger.current():
+        return len(study._ledger.log) - book_position(study._ledger.log)

@@ -62,11 +62,11 @@ class Book:
     @property
     def reserve(self) -> float:
         """What is left if every open bet pays the least that it can."""
-        return max(self.capital + float(np.minimum(self._worst, 0.0).sum()), 0.0)
+        return max(self.capital + _debts(self._worst), 0.0)
 
     @property
     def likely_reserve(self) -> float:
-        return max(self.capital + float(np.minimum(self._likely, 0.0).sum()), 0.0)
+        return max(self.capital + _debts(self._likely), 0.0)
 
     def likely_balances(self, keys: Ints) -> Floats:
         return self._likely[_find(self._keys, keys)]
@@ -81,8 +81,9 @@ class Book:
         if wanted > reserve:
             limits = limits - more * (1 - reserve / wanted)
         self.orders.append(Order(keys, limits, np.full(len(keys), -math.inf), np.zeros(len(keys))))
-        self._worst = self._worst.copy()
+        self._worst, self._likely = self._worst.copy(), self._likely.copy()
         self._worst[slots] = np.minimum(self._worst[slots], -limits)
+        _carry_out(self._likely, slots, limits, self.orders[-1].likely)  # As `settle` does after a reload.
         return self.orders[-1]
 
     def settle(self) -> None:
@@ -137,6 +138,11 @@ class Book:
                 column[slots] = getattr(self, name)[used]
                 setattr(self, name, column)
         return _insert(self._keys, keys)
+
+
+def _debts(balances: Floats) -> float:
+    """The sum of the negative balances. It is sorted, so that a reloaded book rounds it alike."""
+    return float(np.sort(balances[balances < 0]).sum())
 
 
 def _carry_out(balances: Floats, slots: Ints, limits: Floats, log_factors: Floats) -> Floats:

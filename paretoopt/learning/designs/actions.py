@@ -68,14 +68,14 @@ class Actions(Design):
         self.asks.planned.extend(arms[((numbers + 0.5) / whole[arms]).argsort(kind="stable")].tolist())
 
     def admit(
-        self, told: Observations, together: bool, statistics: ArmStatistics, open_block: OpenBlock
+        self, told: Observations, together: bool, statistics: ArmStatistics, open_block: OpenBlock | None
     ) -> Iterator[Observations]:
         if together:
             return self._admit_batch(told, statistics, open_block)
         return self._admit_in_order(told, statistics, open_block)
 
     def _admit_in_order(
-        self, told: Observations, statistics: ArmStatistics, open_block: OpenBlock
+        self, told: Observations, statistics: ArmStatistics, open_block: OpenBlock | None
     ) -> Iterator[Observations]:
         """Of the samples to come, a new block knows only the arm of the first."""
         arms = len(self._allotted)
@@ -95,7 +95,7 @@ class Actions(Design):
             told = told.only(slice(size, None))
 
     def _admit_batch(
-        self, told: Observations, statistics: ArmStatistics, open_block: OpenBlock
+        self, told: Observations, statistics: ArmStatistics, open_block: OpenBlock | None
     ) -> Iterator[Observations]:
         """A new block knows how many rows each arm has left, and none of their values."""
         batch = Batch(told, len(self._allotted), self.settings.seed, statistics.samples.item())
@@ -105,8 +105,12 @@ class Actions(Design):
                 self._open(batch.left, statistics, open_block)
             yield batch.take(self._allotted - statistics.counts)
 
-    def _open(self, arriving: Ints, statistics: ArmStatistics, open_block: OpenBlock) -> None:
+    def _open(self, arriving: Ints, statistics: ArmStatistics, open_block: OpenBlock | None) -> None:
         """Make room for some of the samples that are arriving, in a block unless they are passed over."""
+        if open_block is None:
+            self.asks.planned.clear()
+            self._allotted += arriving
+            return
         samples = statistics.samples.item()
         backlog = self._allotted - statistics.counts
         planned = np.bincount(np.array(self.asks.planned, np.int64), minlength=len(backlog))

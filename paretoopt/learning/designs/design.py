@@ -70,9 +70,12 @@ class Design(Part, ABC):
         """Plan the asks for about so many results of each arm."""
 
     def admit(
-        self, told: Observations, together: bool, statistics: ArmStatistics, open_block: OpenBlock
+        self, told: Observations, together: bool, statistics: ArmStatistics, open_block: OpenBlock | None
     ) -> Iterator[Observations]:
-        """Hand on new results in parts. Each part is recorded before the next is made."""
+        """Hand on new results in parts. Each part is recorded before the next is made.
+
+        Without `open_block`, a result that fits no block is passed over.
+        """
         yield told
 
     @abstractmethod

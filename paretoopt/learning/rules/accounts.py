@@ -143,8 +143,11 @@ class Accounts(Rule):
     # Bet and draw.
 
     def admit(
-        self, told: Observations, together: bool, statistics: ArmStatistics, look: Callable[[], None]
+        self, told: Observations, together: bool, statistics: ArmStatistics, look: Callable[[], None] | None
     ) -> Iterator[Observations]:
+        if look is None:
+            return self.design.admit(told, together, statistics, None)
+
         def open_block(counts: Floats) -> Block | None:
             look()
             return None if self.decision.done.item() else self._open_block(counts, statistics)
