@@ -16,7 +16,7 @@ from paretoopt.learning.rules.prior import subset_cost
 from paretoopt.model.compile import compiled
 from paretoopt_solvers.pruning.expand import expand
 from support import learners
-from support.learners import FRONT, MEANS, NOISE, Declared, drive, sampler_of
+from support.learners import FRONT, MEANS, NOISE, Declared, drive, sampler_of, tell_batch
 from support.martingales import discrete_cgf, gaussian_cgf, log_arm, log_mean, log_mixture
 
 RHOS = 4.0 ** np.arange(8)
@@ -38,7 +38,7 @@ class BoxedBest(po.problems.BestArm):
 
 def told(observed, counts, **settings):
     learner = learner_of(observed, **settings)
-    learner.tell_batch(np.repeat(range(len(counts)), counts), np.repeat(observed, counts, axis=0))
+    tell_batch(learner, np.repeat(range(len(counts)), counts), np.repeat(observed, counts, axis=0))
     return learner
 
 
@@ -57,7 +57,7 @@ def test_a_wrong_answers_evidence_stays_below_the_martingale(name):
     noise = {"dependent": po.Gaussian(0.2**0.5, independent=False), "bounded": po.Bounded(0, 1)}
     learner = learner_of(truth, noise=noise.get(name, po.Gaussian(cov=cov)), problem=Declared())
     rows = [np.arange(n)[:, None] < np.round(n * means) for n, means in zip(counts, observed, strict=True)]
-    learner.tell_batch(np.repeat(range(3), counts), np.vstack(rows))
+    tell_batch(learner, np.repeat(range(3), counts), np.vstack(rows))
     deviations = counts[:, None] * (learner.means - truth)
 
     def entry(k, c):
@@ -216,9 +216,13 @@ def test_a_direction_without_noise_is_neither_guessed_nor_decided_by_rounding():
 def test_it_serves_a_cone_under_unknown_dependence():
     problem = po.ParetoFront(epsilon=0.3, cone=po.cone_from_angle(120))
     settings = {"noise": po.Gaussian(0.5, independent=False), "problem": problem}
-    with pytest.raises(ValueError, match="a known joint law"):
-        learner_of(stopping="arm-by-arm", **settings)
     learner = learner_of(**settings)
     drive(learner, sampler_of(MEANS))
     assert learner.result().rule == "general"
     assert learner.answer in set(problem.answers(MEANS))
+
+
+@pytest.mark.parametrize("among", [1, 2, 7])
+def test_the_prior_over_subsets_sums_to_one(among):
+    total = sum(math.comb(among, size) * math.exp(-subset_cost(size, among)) for size in range(1, among + 1))
+    assert total == pytest.approx(1)

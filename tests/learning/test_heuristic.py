@@ -5,7 +5,7 @@ import pytest
 from scipy.linalg import null_space
 
 import paretoopt as po
-from support.learners import NOISE, learner_of
+from support.learners import NOISE, learner_of, tell_batch, tell_many
 
 pytestmark = pytest.mark.usefixtures("uncompiled_loop")
 ANGLES = np.linspace(0, 2 * np.pi, 30, endpoint=False)
@@ -21,7 +21,7 @@ def test_the_cost_of_reaching_the_domain_is_no_evidence():
     """The noise alone puts 30 means about 14 away from the plane, which is over the threshold."""
     observed = CIRCLE[:, :1] + np.random.default_rng(0).standard_normal((30, 1))
     learner = learner_of(observed, noise=po.Gaussian(1), problem=BestOnCircle(), stopping="heuristic")
-    learner.tell_batch(range(30), observed)
+    tell_batch(learner, range(30), observed)
     fitted = CIRCLE @ np.linalg.lstsq(CIRCLE, observed)[0]
     ratio = po.best_response(fitted, np.ones(30), problem=BestOnCircle()).value
     assert (learner.answer, learner.done) == (fitted.argmax(), False)
@@ -57,9 +57,9 @@ def test_the_answer_follows_the_data_where_the_pieces_leave_gaps(stopping):
     """The first samples point to the wrong clusters, and the later means lie in no piece."""
     means = np.array([[1.0], [1.1], [0.0], [0.1]])
     learner = learner_of(means, noise=NOISE, problem=TwoClusters(), stopping=stopping)
-    learner.tell_many(range(4), [[0.6], [0.4], [0.6], [0.4]])
+    tell_many(learner, range(4), [[0.6], [0.4], [0.6], [0.4]])
     assert learner.answer == (0, 2)
     arms = np.tile(range(4), 300)
-    learner.tell_many(arms, means[arms])
+    tell_many(learner, arms, means[arms])
     assert learner.result().answer == (0, 1)
     assert learner.done

@@ -16,10 +16,10 @@ def identify(means=MEANS, sigma=0.5, **settings):
 def test_the_result_names_and_certifies_the_front(capsys):
     sample = sampler_of(MEANS * [1, -1])
     by_name = lambda arm: dict(zip(["cost", "gain"], sample(arm)[::-1], strict=True))  # noqa: E731
-    settings = {"noise": NOISE, "minimize": ["cost"], "stopping": "arm-by-arm"}
+    settings = {"noise": NOISE, "minimize": ["cost"]}
     result = po.identify(by_name, list("abcde"), ["gain", "cost"], **settings)
     assert (result.answer, result.answer_names) == (FRONT, ("a", "b", "c"))
-    assert (result.done, result.proven, result.rule, result.open) == (True, True, "arm-by-arm", ())
+    assert (result.done, result.proven, result.rule, result.open) == (True, True, "accounts", ())
     assert result.status == ("in", "in", "in", "out", "out")
     assert (result.log_evidence >= math.log(20)).all()
     np.testing.assert_array_equal(result.history.log_evidence[-1], result.log_evidence)
@@ -126,10 +126,10 @@ def test_a_constant_objective_of_unknown_sigma_is_learnt():
 
 
 @pytest.mark.parametrize("degrees", [60, 130])
-def test_a_cone_is_proved_arm_by_arm(degrees):
+def test_a_cone_is_proved(degrees):
     problem = po.ParetoFront(minimize=[1], cone=po.cone_from_angle(degrees))
-    result = identify(problem=problem, stopping="arm-by-arm", max_samples=10**5)
-    assert (result.answer, result.done, result.rule) == (problem.answer(MEANS), True, "arm-by-arm")
+    result = identify(problem=problem, max_samples=10**5)
+    assert (result.answer, result.done, result.rule) == (problem.answer(MEANS), True, "accounts")
 
 
 @pytest.mark.parametrize(

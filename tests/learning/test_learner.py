@@ -1,14 +1,12 @@
 """Ask, tell, and the state in between."""
 
 import io
-import json
 
 import numpy as np
 import pytest
 
 import paretoopt as po
-from paretoopt.learning.rules import stored_form
-from support.learners import FRONT, MEANS, Declared, drive, learner_of, sampler_of
+from support.learners import FRONT, MEANS, Declared, drive, learner_of, sampler_of, tell_batch, tell_many
 
 
 class Random:
@@ -26,8 +24,6 @@ SETTINGS = [
     {"problem": Declared()},
     {"problem": po.problems.ParetoSubset(2)},
     {"sampler": [3, 3, 3, 2, 1]},
-    {"stopping": "arm-by-arm"},
-    {"stopping": "arm-by-arm", "delta": 1e-13},
     {"stopping": "general", "problem": po.problems.ParetoSubset(2)},
 ]
 
@@ -41,17 +37,18 @@ def test_a_restored_learner_goes_on_as_an_unbroken_one(settings):
         learner.result()
         file = io.BytesIO()
         np.savez(file, **learner.save())
-        learner = learner_of(**settings | {"rule": json.loads(json.dumps(stored_form(learner.rule)))})
+        learner = learner_of(**settings | {"rule": {"name": learner.rule.name}})
         learner.restore(np.load(io.BytesIO(file.getvalue()), allow_pickle=False))
     assert arms == unbroken
 
 
 @pytest.mark.parametrize("problem", [None, Declared()], ids=["front", "declared"])
-def test_the_tells_alone_fix_the_outcome(problem):
-    first, sample, rows = learner_of(problem=problem), sampler_of(MEANS), []
+def test_under_a_threshold_rule_the_tells_alone_fix_the_outcome(problem):
+    """The accounts bet on the blocks that they plan, so there the asks count too."""
+    first, sample, rows = learner_of(problem=problem, stopping="heuristic"), sampler_of(MEANS), []
     arms = drive(first, lambda arm: rows.append(sample(arm)) or rows[-1])
-    second = learner_of(problem=problem, sampler="uniform")
-    second.tell_many([*arms, 0, 1], [*rows, [9, 9], [-9, -9]])
+    second = learner_of(problem=problem, stopping="heuristic", sampler="uniform")
+    tell_many(second, [*arms, 0, 1], [*rows, [9, 9], [-9, -9]])
     assert second.samples == first.samples + 2
     for field in ("answer", "samples", "counts", "means", "log_evidence", "low", "status"):
         np.testing.assert_array_equal(getattr(second.result(), field), getattr(first.result(), field))
@@ -62,12 +59,12 @@ def test_a_finished_result_never_changes():
     learner = learner_of()
     drive(learner, sampler_of(MEANS))
     samples = learner.samples
-    learner.tell_many([4] * 1000, np.full((1000, 2), 9.0))
+    tell_many(learner, [4] * 1000, np.full((1000, 2), 9.0))
     restored = learner_of()
     restored.restore(learner.save())
     for result in (learner.result(), restored.result()):
         assert (result.answer, result.samples, result.open, result.remaining) == (FRONT, samples, (), 0)
-    assert learner.means[4, 0] > 8
+    assert learner.statistics.means[4, 0] > 8
     with pytest.raises(RuntimeError, match="done"):
         learner.ask()
 
@@ -77,8 +74,8 @@ def test_a_table_is_weighed_whatever_its_order():
     arms = np.repeat(range(5), 60)
     values, evidence = MEANS[arms] + 0.5 * rng.standard_normal((300, 2)), []
     for order in (np.arange(300), rng.permutation(300)):
-        learner = learner_of(noise=po.Gaussian("unknown"), stopping="arm-by-arm", rule={"pilot": 0.0})
-        learner.tell_batch(arms[order], values[order])
+        learner = learner_of(noise=po.Gaussian("unknown"), seed=0)
+        tell_batch(learner, arms[order], values[order])
         evidence.append(learner.result().log_evidence)
     np.testing.assert_allclose(*evidence, rtol=1e-9)
 
@@ -88,8 +85,7 @@ def test_pending_asks_are_spread(sampler):
     learner = learner_of(sampler=sampler, delta=1e-9)
     assert sorted(learner.ask() for _ in range(5)) == list(range(5))
     assert len({learner.ask() for _ in range(20)}) > 1
-    for arm in np.repeat(range(5), learner.pending):
-        learner.cancel(arm)
+    learner.cancel(learner.pending_asks)
     drive(learner, sampler_of(MEANS), 200)
     batch = np.bincount([learner.ask() for _ in range(200)], minlength=5)
     np.testing.assert_array_equal(batch, learner.pending)
@@ -97,12 +93,12 @@ def test_pending_asks_are_spread(sampler):
 
 
 def test_only_a_pending_ask_can_be_cancelled():
-    learner = learner_of()
-    arm = learner.ask()
-    learner.cancel(arm)
+    study = po.Study(5, 2, noise=po.Gaussian(1))
+    arm = study.ask()
+    study.cancel(arm)
     with pytest.raises(ValueError, match="no pending ask"):
-        learner.cancel(arm)
-    assert learner.ask() == arm
+        study.cancel(arm)
+    assert arm in study.ask(5)
 
 
 @pytest.mark.parametrize(
@@ -125,7 +121,7 @@ def test_a_refused_observation_changes_nothing(arm, values, message):
         learner.tell(arm, values)
     if len(values) == 3:
         with pytest.raises(ValueError, match=message):
-            learner.tell_many([1, arm], [[0, 0, 0], values])
+            tell_many(learner, [1, arm], [[0, 0, 0], values])
     np.testing.assert_equal(learner.save(), before)
 
 
@@ -134,12 +130,9 @@ def test_a_batch_must_agree_with_itself_on_exact_values():
         learner_of(noise=po.Gaussian([1, 0])).tell_many([1, 1], [[0, 2], [0, 3]])
 
 
-@pytest.mark.parametrize(
-    "rule", [{"name": "arm-by-arm/99"}, {"name": "heuristic/1"}, {"pilot": 1.0}, {"new": 1}]
-)
-def test_a_rule_from_another_release_is_refused(rule):
-    with pytest.raises(ValueError, match=r"no rule|pilot's share"):
-        learner_of(stopping="arm-by-arm", rule=rule)
+def test_a_rule_from_another_release_is_refused():
+    with pytest.raises(ValueError, match="no rule 'accounts/99'"):
+        learner_of(rule={"name": "accounts/99"})
 
 
 @pytest.mark.parametrize("problem", [None, Declared()], ids=["front", "declared"])

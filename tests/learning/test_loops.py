@@ -5,13 +5,11 @@ import pytest
 
 import paretoopt as po
 from paretoopt.learning.rules import RULES
-from paretoopt.learning.rules.items.rule import SharedItems
 from paretoopt.learning.samplers import SAMPLERS
 from paretoopt.simulation import loop
 from support.learners import MEANS, NOISE
 
-STOPPINGS = list(dict.fromkeys(rule.name.partition("/")[0] for rule in RULES if rule is not SharedItems))
-"""`simulate` takes no items."""
+STOPPINGS = list(dict.fromkeys(rule.name.partition("/")[0] for rule in RULES))
 SHARES = (3, 3, 3, 2, 1)
 
 

@@ -56,7 +56,7 @@ class Boxed(po.problems.BestArm):
     "settings",
     [
         {"sampler": "game"},
-        {"sampler": "track-and-stop", "stopping": "arm-by-arm"},
+        {"sampler": "track-and-stop", "stopping": "heuristic"},
         {"sampler": Challenger(), "delta": 1e-6},
         {"sampler": "uniform", "stopping": "heuristic"},
         {"sampler": "uniform", "stopping": "general", "problem": Declared()},

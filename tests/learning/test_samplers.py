@@ -7,7 +7,16 @@ import pytest
 
 import paretoopt as po
 from paretoopt.learning.samplers.game import hedge, new_game
-from support.learners import FRONT, MEANS, NOISE, Declared, drive, learner_of, sampler_of
+from support.learners import (
+    FRONT,
+    MEANS,
+    NOISE,
+    Declared,
+    drive,
+    learner_of,
+    sampler_of,
+    tell_many,
+)
 
 pytestmark = pytest.mark.usefixtures("uncompiled_loop")
 THREE_DOMINATORS = [[1, 9, 9], [9, 1, 9], [9, 9, 1], [0, 0, 0]]
@@ -28,7 +37,7 @@ def test_a_sampler_finds_the_front_and_spares_the_easy_arm(sampler, settings):
 def test_a_tie_between_others_does_not_starve_an_unlucky_best_arm():
     means = np.array([[0.3], [0], [0], [0], [0]])
     learner = learner_of(means, noise=po.Gaussian(1), delta=1e-3)
-    learner.tell_many([0] * 60, np.full((60, 1), -0.4))
+    tell_many(learner, [0] * 60, np.full((60, 1), -0.4))
     drive(learner, sampler_of(means, 1.0), 8000)
     assert (learner.answer, learner.done) == ((0,), True)
 
@@ -41,7 +50,7 @@ def test_uniform_keeps_the_counts_level():
 @pytest.mark.parametrize("sampler", ["auto", "game", "track-and-stop", "top-two"])
 def test_a_tiny_delta_costs_little_more_than_the_lower_bound(sampler):
     """One dominator at a time would need 1.63 times the bound."""
-    settings = {"noise": po.Gaussian(5), "stopping": "arm-by-arm", "delta": 1e-300, "runs": 2, "workers": 1}
+    settings = {"noise": po.Gaussian(5), "delta": 1e-300, "runs": 2, "workers": 1}
     runs = po.simulate(THREE_DOMINATORS, sampler=sampler, **settings)
     bound = po.characteristic_time(THREE_DOMINATORS, noise=po.Gaussian(5)).value * math.log(1e300)
     assert runs.correct.all()

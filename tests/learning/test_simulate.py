@@ -23,8 +23,8 @@ def simulate(means=MEANS, **settings):
 
 
 def test_a_seed_gives_the_same_runs_on_threads():
-    expected = simulate(stopping="arm-by-arm").counts
-    np.testing.assert_array_equal(simulate(stopping="arm-by-arm", workers=2).counts, expected)
+    expected = simulate(stopping="heuristic").counts
+    np.testing.assert_array_equal(simulate(stopping="heuristic", workers=2).counts, expected)
 
 
 def test_a_seed_gives_the_same_runs_on_any_workers_and_executors():
@@ -107,7 +107,7 @@ def test_a_users_problem_runs_on_dask(tmp_path):
     np.testing.assert_array_equal(runs.counts, expected.counts)
 
 
-@pytest.mark.parametrize("stopping", ["proven", "arm-by-arm"])
+@pytest.mark.parametrize("stopping", ["proven", "heuristic"])
 @pytest.mark.parametrize("workers", [1, 2])
 def test_ctrl_c_ends_a_run_that_never_would(workers, stopping):
     simulate(stopping=stopping)
@@ -122,7 +122,7 @@ def test_ctrl_c_ends_a_run_that_never_would(workers, stopping):
     assert not set(threading.enumerate()) - threads
 
 
-@pytest.mark.parametrize(("stopping", "short"), [("arm-by-arm", 50_000), ("proven", 250_000)])
+@pytest.mark.parametrize(("stopping", "short"), [("heuristic", 50_000), ("proven", 250_000)])
 def test_memory_does_not_grow_with_the_length_of_a_run(stopping, short):
     """The default rule's blocks have their full size from about 205,000 samples."""
     simulate(stopping=stopping)

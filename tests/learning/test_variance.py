@@ -12,8 +12,8 @@ from scipy.stats import chi2
 import paretoopt as po
 from paretoopt.learning.statistics import new_statistics, record_rows, scatters
 from paretoopt.learning.variance import (
-    _gaussian_bound,
     bound_variances,
+    gaussian_bound,
     new_variance_model,
     proxy,
 )
@@ -55,7 +55,7 @@ def test_a_bound_seldom_fails_and_closes_in(name):
 def test_the_gaussian_bound_spends_no_more_than_its_epochs_level():
     for n in range(2, 400):
         epoch = math.floor(2 * math.log2(n - 1))
-        chance = chi2.cdf(1 / _gaussian_bound(n, 1.0, 3.0), n - 1)
+        chance = chi2.cdf(1 / gaussian_bound(n, 1.0, 3.0), n - 1)
         assert chance <= math.exp(-3.0) / ((epoch + 1) * (epoch + 2))
 
 

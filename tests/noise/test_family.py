@@ -65,7 +65,7 @@ def test_it_serves_the_characteristic_time_and_the_unproved_stops():
     assert (result.answer, result.done, result.proven) == ((0,), True, False)
 
 
-@pytest.mark.parametrize("stopping", ["proven", "general", "arm-by-arm"])
+@pytest.mark.parametrize("stopping", ["proven", "general", "accounts"])
 def test_a_proved_stop_is_refused(stopping):
     with pytest.raises(ValueError, match=r'no stop is proven for a Family.*stopping="heuristic"'):
         po.Study(2, 2, noise=[po.Gaussian(), Counts()], stopping=stopping)

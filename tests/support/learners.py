@@ -4,6 +4,7 @@ import numpy as np
 
 import paretoopt as po
 from paretoopt.learning.learner import Learner
+from paretoopt.learning.observations import Observations
 from paretoopt.learning.settings import Settings
 from paretoopt_solvers.backends.active_set.backend import ActiveSet
 
@@ -42,3 +43,17 @@ def drive(learner, sample, rounds=10**6):
         arms.append(learner.ask())
         learner.tell(arms[-1], sample(arms[-1]))
     return arms
+
+
+def tell_many(learner, arms, values):
+    """As so many tells, in this order."""
+    learner.record(Observations(*learner.validator.many(arms, values)))
+
+
+def tell_batch(learner, arms, values):
+    learner.record(Observations(*learner.validator.many(arms, values)), together=True)
+
+
+def tell_pair(learner, table, pair):
+    arm, item = pair
+    learner.record(Observations(np.array([arm]), table[arm, item][None], np.array([item])))

@@ -43,18 +43,6 @@ def log_mixture(deviations, counts, cgfs, mean, cov):
     return logsumexp(log_integrand(peak + nodes @ root.T)) + np.log(cell)
 
 
-def log_pair(deviations, counts, cgfs, pilot_counts, pilot_variances, lead, across, widths):
-    """The martingale that bets on the first arm rising and the second falling."""
-    errors = np.sqrt(np.divide(pilot_variances, pilot_counts))
-    along = errors / np.linalg.norm(errors)
-    sideways = np.array([along[1], -along[0]])
-    to_bets = np.diag([1, -1] / np.sqrt(np.multiply(pilot_variances, pilot_counts)))
-    cov = to_bets @ (np.outer(along, along) + across**2 * np.outer(sideways, sideways)) @ to_bets
-    mean = to_bets @ along * lead
-    terms = [log_mixture(np.array(deviations), counts, cgfs, mean * w, cov * w**2) for w in widths]
-    return logsumexp(terms) - np.log(len(widths))
-
-
 def log_arm(deviation, count, cov, rho):
     """One Gaussian arm's martingale over all its objectives, with a prior worth ρ samples."""
     distance = deviation @ np.linalg.solve(cov, deviation)

@@ -1,15 +1,17 @@
-"""Lemma 6: the mean of each bet, as the rule places it and as `play` pays it."""
+"""Lemma 6: the mean of each bet, on actions and on endless items, as the rule places and pays it."""
 
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import paretoopt as po
-from paretoopt.learning.rules.accounts.bets import Bets, play
-from paretoopt.learning.rules.accounts.book import deposit, new_book
-from paretoopt.learning.statistics import record_rows
-from paretoopt.learning.variance import bound_variances, new_variance_model
+from paretoopt.learning.accounts.bets import BY_CELL, BY_ITEM, SYMMETRIC, Outcomes, log_factors
+from paretoopt.learning.accounts.policy import POLICY
+from paretoopt.learning.observations import Observations
+from support.bets import bet_on
 from support.declared import Declared
 from support.learners import learner_of
 
@@ -21,33 +23,54 @@ SIGMA = np.array([[0.3, 0.6], [0.5, 0.2]])
 UNKNOWN = po.Gaussian("unknown")
 
 
-def rule_with_a_bet(noise, row, counts):
+class Bet(NamedTuple):
+    learner: object
+    bets: object
+    block: object
+
+    @property
+    def kind(self):
+        return self.bets.kinds.item()
+
+    def factor(self, values):
+        outcomes = Outcomes(np.array(values, float))
+        return np.exp(log_factors(self.bets, self.block, outcomes, self.learner.rule.design.noise)[0].item())
+
+
+def placed(noise, row, counts, items=None):
     """The row has `MEANS` on its boundary. The earlier samples fell short of it."""
     problem = Declared(lambda lam: lam[0] @ row[0] + lam[1] @ row[1] >= (row * MEANS).sum())
-    rule = learner_of(MEANS, noise=noise, problem=problem, seed=0).rule
-    arms = np.repeat([0, 1], 200)
-    scatter = 0.3 * np.resize([1.0, -1.0], (2, 400)).T - 0.1 * np.sign(row)[arms]
-    record_rows(rule._seen, arms, MEANS[arms] + scatter * (rule.settings.noise.sigma != 0)[arms])
-    rule._open_block(True, np.array(counts))
-    assert len(rule._bets.bets) == 1
-    return rule
+    learner = learner_of(MEANS, noise=noise, problem=problem, items=items, seed=0)
+    arms, numbers = np.divmod(np.arange(400), 200)
+    scatter = 0.2 * np.random.default_rng(0).choice([1.0, -1.0], (400, 2)) - 0.1 * np.sign(row)[arms]
+    values = MEANS[arms] + scatter * (learner.settings.noise.sigma != 0)[arms]
+    learner.rule.design.draw(np.full(2, 200.0), None)
+    _, bets, block = bet_on(learner, Observations(arms, values, numbers if items else None), counts)
+    return Bet(learner, bets, block)
 
 
-def mean_factor(rule, laws):
+def mean_factor(bet, laws):
     """A law lists the values of one sample of an arm, each with its probability."""
-    bets, terms = rule._bets
-    arms = np.repeat([0, 1], [terms["left"][terms["arm"] == k].max(initial=0) for k in (0, 1)])
-    chances, factors = [], []
-    for outcome in itertools.product(*(laws[arm] for arm in arms)):
-        book, values = new_book(0.1), np.array([value for value, _ in outcome])
-        deposit(book, bets["key"].item(), 1.0)
-        assert not len(play(book, Bets(bets.copy(), terms.copy()), arms, values, rule.settings.noise).bets)
-        factors.append(book.reserve.item() + book.accounts["wealth"].sum())
-        chances.append(np.prod([chance for _, chance in outcome]))
-    assert sum(chances) == pytest.approx(1)
-    assert min(factors) > 0
-    assert np.ptp(factors) > 0.1
-    return np.dot(chances, factors)
+    outcomes = itertools.product(*(laws[arm] for arm in bet.block.arms))
+    return mean_of(bet, (([x for x, _ in one], np.prod([chance for _, chance in one])) for one in outcomes))
+
+
+def mean_on_items(bet, law):
+    """The law lists the K×d outcomes of one item, each with its probability."""
+    items, places = np.unique(bet.block.items, return_inverse=True)
+    outcomes = (
+        (np.array([x for x, _ in one])[places, bet.block.arms], np.prod([chance for _, chance in one]))
+        for one in itertools.product(law, repeat=len(items))
+    )
+    return mean_of(bet, outcomes)
+
+
+def mean_of(bet, outcomes):
+    factors, chances = np.transpose([(bet.factor(values), chance) for values, chance in outcomes if chance])
+    assert chances.sum() == pytest.approx(1)
+    assert factors.min() > 0
+    assert np.ptp(factors) > 0.05
+    return chances @ factors
 
 
 def normal_quadrature(size):
@@ -94,29 +117,28 @@ TIGHT = {
 
 
 @pytest.mark.parametrize("case", TIGHT)
-@pytest.mark.parametrize("counts", [(1, 1), (2, 1)])
-def test_a_gaussian_bet_is_even_on_the_boundary_and_loses_inside(case, counts):
+def test_a_gaussian_bet_is_even_on_the_boundary_and_loses_inside(case):
     noise, row, roots = TIGHT[case]
-    rule = rule_with_a_bet(noise, row, counts)
-    assert rule._bets.bets["symmetric"].item() == case.startswith("tanh")
-    assert mean_factor(rule, gaussian(MEANS, roots)) == pytest.approx(1, abs=2e-4)
-    assert mean_factor(rule, gaussian(inside(row), roots)) < 0.995
+    bet = placed(noise, row, (2, 1) if roots.shape[2] == 1 else (1, 1))
+    assert (bet.kind == SYMMETRIC) == case.startswith("tanh")
+    assert mean_factor(bet, gaussian(MEANS, roots)) == pytest.approx(1, abs=2e-4)
+    assert mean_factor(bet, gaussian(inside(row), roots)) < 0.995
 
 
 def test_a_bet_for_any_dependence_loses_under_a_milder_one():
-    rule = rule_with_a_bet(po.Gaussian(SIGMA, independent=False), MIXING, (1, 1))
-    assert mean_factor(rule, gaussian(MEANS, apart(SIGMA))) < 0.995
+    bet = placed(po.Gaussian(SIGMA, independent=False), MIXING, (1, 1))
+    assert mean_factor(bet, gaussian(MEANS, apart(SIGMA))) < 0.995
 
 
 def test_a_row_that_may_be_skewed_is_bet_on_at_the_bounds_of_lemma_1():
-    rule = rule_with_a_bet(UNKNOWN, MIXING, (1, 2))
-    assert not rule._bets.bets["symmetric"].item()
-    bounds = np.empty((2, 2))
-    bound_variances(new_variance_model(rule.settings.noise, rule._all_data.delta), rule._seen, bounds)
+    bet = placed(UNKNOWN, MIXING, (1, 2))
+    assert bet.kind == BY_CELL
+    bounds = bet.learner.rule._ceilings(bet.learner.statistics)
+    assert (bounds > 0.2**2).all()
     worst = together(np.sqrt(bounds), MIXING)
-    assert mean_factor(rule, gaussian(MEANS, worst)) == pytest.approx(1, abs=1e-5)
-    assert mean_factor(rule, gaussian(MEANS, 0.7 * worst)) < 0.995
-    assert mean_factor(rule, gaussian(inside(MIXING), worst)) < 0.995
+    assert mean_factor(bet, gaussian(MEANS, worst)) == pytest.approx(1, abs=1e-5)
+    assert mean_factor(bet, gaussian(MEANS, 0.7 * worst)) < 0.995
+    assert mean_factor(bet, gaussian(inside(MIXING), worst)) < 0.995
 
 
 def coins(means, dependence, low=0.0, high=1.0):
@@ -131,21 +153,21 @@ def coins(means, dependence, low=0.0, high=1.0):
 
 @pytest.mark.parametrize(("noise", "ends"), [(po.Bernoulli(), (0.0, 1.0)), (po.Bounded(-1, 2), (-1.0, 2.0))])
 @pytest.mark.parametrize("row", [SIMPLE, MIXING], ids=["simple", "mixing"])
-@pytest.mark.parametrize("counts", [(1, 1), (1, 3)])
+@pytest.mark.parametrize("counts", [(1, 1), (1, 2)])
 def test_a_bounded_bet_is_fair_under_any_dependence(noise, ends, row, counts):
-    rule = rule_with_a_bet(noise, row, counts)
+    bet = placed(noise, row, counts)
     along_the_boundary = MEANS + 0.1 * np.array([[row[1, 1], 0], [0, -row[0, 0]]])
     for dependence in (0, 0.5, 1):
         for means in (MEANS, along_the_boundary):
-            assert mean_factor(rule, coins(means, dependence, *ends)) <= 1 + 1e-12
-        assert mean_factor(rule, coins(inside(row), dependence, *ends)) < 0.99
+            assert mean_factor(bet, coins(means, dependence, *ends)) <= 1 + 1e-12
+        assert mean_factor(bet, coins(inside(row), dependence, *ends)) < 0.99
 
 
 @pytest.mark.parametrize("second", [po.Gaussian(0.3), UNKNOWN], ids=["known", "unknown"])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_coin_and_a_gaussian_that_decides_it_make_a_fair_bet(second, sign):
-    rule = rule_with_a_bet([po.Bernoulli(), second], MIXING, (1, 1))
-    assert not rule._bets.bets["symmetric"].item()
+    bet = placed([po.Bernoulli(), second], MIXING, (1, 1))
+    assert bet.kind == BY_CELL
     nodes, weights = normal_quadrature(12)
 
     def law(rate, mean):
@@ -154,5 +176,78 @@ def test_a_coin_and_a_gaussian_that_decides_it_make_a_fair_bet(second, sign):
         values = [[coin, mean + sign * 0.3 * node] for coin in (1.0, 0.0) for node in nodes]
         return list(zip(values, [*ones, *(weights - ones)], strict=True))
 
-    assert mean_factor(rule, [law(*arm) for arm in MEANS]) <= 1
-    assert mean_factor(rule, [law(*arm) for arm in inside(MIXING)]) < 0.99
+    assert mean_factor(bet, [law(*arm) for arm in MEANS]) <= 1
+    assert mean_factor(bet, [law(*arm) for arm in inside(MIXING)]) < 0.99
+
+
+def coupled(means, signs, quantile):
+    """One uniform number decides all the entries, each of which rises (1) or falls (−1) with it."""
+    steps = quantile.cdf(np.arange(12)[:, None], np.ravel(means))
+    edges = np.unique(np.r_[0, np.where(np.ravel(signs) > 0, steps, 1 - steps).ravel(), 1].round(13))
+    middles = (edges[1:] + edges[:-1])[:, None] / 2
+    values = quantile.ppf(np.where(np.ravel(signs) > 0, middles, 1 - middles), np.ravel(means))
+    return list(zip(values.reshape(-1, *np.shape(means)), np.diff(edges), strict=True))
+
+
+@pytest.mark.parametrize("row", [SIMPLE, MIXING], ids=["simple", "mixing"])
+def test_a_bet_on_counts_is_fair_under_any_dependence(row):
+    bet = placed(po.Poisson(), row, (1, 1))
+
+    def mean(means, sign):
+        return mean_factor(bet, [coupled(arm, [1, sign], stats.poisson) for arm in means])
+
+    assert (1 - 1e-6 if row is SIMPLE else 0.9) < max(mean(MEANS, 1), mean(MEANS, -1)) <= 1 + 1e-9
+    assert mean(MEANS + 0.1 * np.sign(row), -1) < 0.98
+
+
+@pytest.mark.parametrize("row", [SIMPLE, MIXING], ids=["simple", "mixing"])
+@pytest.mark.parametrize("counts", [(1, 1), (2, 2), (1, 3)])
+def test_on_endless_items_a_bounded_bet_is_fair_however_the_arms_depend(row, counts):
+    bet = placed(po.Bernoulli(), row, counts, "endless")
+    assert bet.kind == BY_ITEM
+    for signs in (np.sign(row), np.ones((2, 2)), [[1, 1], [-1, -1]]):
+        assert 0.9 < mean_on_items(bet, coupled(MEANS, signs, stats.bernoulli)) <= 1 + 1e-12
+    assert mean_on_items(bet, coupled(inside(row), np.sign(row), stats.bernoulli)) < 0.99
+
+
+@pytest.mark.parametrize("noise", [UNKNOWN, po.Gaussian(0.01)], ids=["unknown", "understated"])
+@pytest.mark.parametrize("counts", [(1, 1), (2, 3)])
+def test_on_endless_items_a_gaussian_bet_is_even_under_any_covariance(noise, counts):
+    bet, (nodes, weights) = placed(noise, MIXING, counts, "endless"), normal_quadrature(6)
+    assert bet.kind == SYMMETRIC
+    for root in np.random.default_rng(0).normal(size=(3, 2, 2)):
+        on, within = (
+            mean_on_items(bet, [(means + root * z, w) for z, w in zip(nodes, weights, strict=True)])
+            for means in (MEANS, inside(MIXING))
+        )
+        assert within < on == pytest.approx(1, abs=1e-9)
+
+
+@pytest.mark.parametrize("row", [SIMPLE, MIXING], ids=["simple", "mixing"])
+def test_on_endless_items_a_bet_on_counts_is_fair_however_the_arms_depend(row):
+    bet = placed(po.Poisson(), row, (1, 1), "endless")
+    assert bet.kind == BY_CELL
+    for signs in (np.sign(row), np.ones((2, 2))):
+        assert mean_on_items(bet, coupled(MEANS, signs, stats.poisson)) <= 1 + 1e-9
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_on_endless_items_a_count_and_a_coin_that_it_decides_make_a_fair_bet(together):
+    bet = placed([po.Poisson(), po.Bernoulli()], SIMPLE, (1, 1), "endless")
+    counts = np.arange(14)
+    chances = stats.poisson.pmf(counts, MEANS[0, 0])
+    order = counts[::-1] if together else counts
+    ones = np.empty(14)
+    ones[order] = np.clip(MEANS[1, 1] - (chances[order].cumsum() - chances[order]), 0, chances[order])
+    values = [[[count, 0], [0, coin]] for coin in (1, 0) for count in counts]
+    assert mean_on_items(bet, list(zip(values, [*ones, *(chances - ones)], strict=True))) <= 1
+
+
+@pytest.mark.parametrize("items", [None, "endless"])
+@pytest.mark.parametrize("counts", [(1, 1), (1, 2)])
+def test_the_keenest_stake_is_still_fair_and_never_loses_all(items, counts, monkeypatch):
+    monkeypatch.setattr(POLICY, "bet_hope", 1e12)
+    bet = placed(po.Bernoulli(), MIXING, counts, items)
+    worst = bet.factor(MIXING[bet.block.arms] > 0) / np.exp(bet.bets.openings.item())
+    assert 0.1 ** sum(counts) - 1e-12 <= worst < 0.4
+    assert mean_factor(bet, coins(MEANS, 0)) <= 1 + 1e-12

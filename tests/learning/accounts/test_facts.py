@@ -62,7 +62,6 @@ def check(problem, means, noise, stopping, sample=None, to_domain=lambda table: 
 
 FRONTS = [
     (po.ParetoFront, "accounts"),
-    (po.ParetoFront, "arm-by-arm"),
     (po.ParetoFront, "general"),
     (Declared, "accounts"),
 ]

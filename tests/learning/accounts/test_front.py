@@ -7,14 +7,13 @@ import pytest
 from scipy.optimize import nnls
 
 import paretoopt as po
-from paretoopt.learning.rules.accounts.book import deposit, settle, with_room
-from paretoopt.learning.rules.accounts.front import _key
-from paretoopt.learning.rules.accounts.tree import key_of
+from paretoopt.learning.accounts.front import _key
+from paretoopt.learning.accounts.tree import key_of
 from paretoopt.learning.statistics import record_rows
 from paretoopt.model.compile import compiled
 from paretoopt_solvers.settle import settle as settle_exact
 from paretoopt_solvers.union import AnyOf, Row, leaves
-from support.learners import MEANS, Declared, drive, learner_of, sampler_of
+from support.learners import MEANS, Declared, drive, learner_of, sampler_of, tell_many
 
 QUESTIONS = [
     {},
@@ -54,13 +53,11 @@ def dense(entries, coefficients, bound):
 
 def descended(problem, means, sigma, keys_of):
     """A rule that has seen these means, and has refuted the accounts that `keys_of` gives for it."""
-    rule = learner_of(means, problem=problem, noise=po.Gaussian(sigma)).rule
-    record_rows(rule._seen, np.arange(80) % 4, np.tile(means, (20, 1)))
-    book = with_room(rule._book, 200)
-    for key in set(keys_of(rule)):
-        deposit(book, key, 0.5)
-        settle(book, key, 100.0)
-    return rule, rule._question.descend(book, rule._estimates()[0])
+    learner = learner_of(means, problem=problem, noise=po.Gaussian(sigma))
+    rule, book = learner.rule, learner.rule.wagers.book
+    record_rows(learner.statistics, np.arange(80) % 4, np.tile(means, (20, 1)))
+    book.refute(np.array(sorted(set(keys_of(rule))), np.int64))
+    return learner, rule._question.descend(book.standing(), rule.design.estimates(learner.statistics))
 
 
 def is_refuted(node, refuted):
@@ -81,10 +78,10 @@ def settles_alike(question, rng):
     def front_keys(rule):
         return (_key(rule._question.front, *name) for name, row in rows.items() if row in refuted)
 
-    rule, _ = descended(problem, means, sigma, front_keys)
-    answer, done = rule.answer(rule._seen), rule.decision.done.item()
+    learner, _ = descended(problem, means, sigma, front_keys)
+    answer, done = learner.answer, learner.done
     union = compiled(declared, (4, 2), answer)
-    tree = settle_exact(union, means, rule.settings.noise.divergence).root
+    tree = settle_exact(union, means, learner.settings.noise.divergence).root
     if tolerant:  # By Lemma 8, an arm that is in needs no escape from one that is out.
         removals = tree.children[0].children if tree.children else []
         pairs = [(i, j) for i in answer for j in range(4) if j != i]
@@ -93,7 +90,7 @@ def settles_alike(question, rng):
     else:
         keys = [key_of([row]) for row in leaves(union.root) if dense(*row[:3]) in refuted]
         other, _ = descended(declared, means, sigma, lambda rule: keys)
-        assert (other.answer(other._seen), other.decision.done.item()) == (answer, done)
+        assert (other.answer, other.done) == (answer, done)
     assert done == is_refuted(tree, refuted)
     assert not done or answer in problem.answers(means)
     return done
@@ -111,7 +108,8 @@ def test_each_account_is_bet_on_with_a_row_that_holds_its_set(question):
     rows, scores = comparisons(problem), len(problem._axes(2))
     for _ in range(30):
         means = rng.standard_normal((4, 2))
-        rule, (wanted, keys, *_) = descended(problem, means, instance(rng)[1], lambda rule: ())
+        learner, (wanted, keys, _) = descended(problem, means, instance(rng)[1], lambda rule: ())
+        rule = learner.rule
         sets = {_key(rule._question.front, *name): [row] for name, row in rows.items()}
         for a, b in itertools.permutations(range(4), 2):
             sets[_key(rule._question.front, a, b, scores, True)] = [
@@ -120,6 +118,7 @@ def test_each_account_is_bet_on_with_a_row_that_holds_its_set(question):
         for n, key in enumerate(keys):
             terms = slice(wanted.starts[n], wanted.starts[n + 1])
             row = dense(wanted.entries[terms], wanted.coefficients[terms], wanted.bounds[n])
+            assert sorted(dense(*own[:3]) for own in rule._question.rows_of(int(key))) == sorted(sets[key])
             assert nnls(np.transpose(sets[key]), row)[1] <= 1e-9 * np.abs(row).max()
 
 
@@ -129,7 +128,7 @@ def test_a_status_never_changes_even_if_the_data_turn(question):
     learner, settled = learner_of(means, problem=po.ParetoFront(**question), seed=0), {}
     for sample in [sampler_of(means)] * 3 + [sampler_of(-3 * means)] * 6:
         arms = np.arange(12) % 6
-        learner.tell_many(arms, [sample(arm) for arm in arms])
+        tell_many(learner, arms, [sample(arm) for arm in arms])
         drive(learner, sample, 12)
         status = dict(enumerate(learner.result().status))
         assert settled.items() <= status.items()

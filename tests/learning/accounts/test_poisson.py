@@ -1,15 +1,10 @@
-"""Poisson counts: fair bets, valid intervals, exact draws, and the calls that take a noise model."""
-
-import itertools
+"""Poisson counts: valid intervals, exact draws, and the calls that take a noise model."""
 
 import numpy as np
 import pytest
 from scipy import stats
 
 import paretoopt as po
-from paretoopt.learning.rules.accounts.bets import Bets, play
-from paretoopt.learning.rules.accounts.book import deposit, new_book
-from paretoopt.learning.statistics import record_rows
 from paretoopt.noise.resolved import resolve_noise
 from paretoopt.notes.checks import find_notes
 from paretoopt.simulation.environment import draw, new_environment
@@ -18,41 +13,6 @@ from support.declared import Declared
 from support.learners import learner_of
 
 MEANS = np.array([[4.0, 0.5], [2.0, 0.0], [1.0, 2.0]])
-
-
-def coupled(means, sign):
-    """One uniform number decides both counts, so they agree as often (1) or as seldom (−1) as they can."""
-    first, second = (stats.poisson.cdf(np.arange(14), mean) for mean in means)
-    edges = np.unique(np.r_[0, first, second if sign > 0 else 1 - second, 1].round(13))
-    middles = (edges[1:] + edges[:-1]) / 2
-    counts = stats.poisson.ppf(np.c_[middles, middles if sign > 0 else 1 - middles], means)
-    return list(zip(counts, np.diff(edges), strict=True))
-
-
-@pytest.mark.parametrize("row", [[[1.0, 0.0], [0.0, -2.0]], [[1.0, -0.5], [-1.0, 2.0]]])
-def test_a_bet_is_fair_under_any_dependence(row):
-    row, means = np.array(row), np.array([[0.4, 0.5], [0.6, 0.3]])
-    problem = Declared(lambda lam: lam[0] @ row[0] + lam[1] @ row[1] >= (row * means).sum())
-    rule = learner_of(means, noise=po.Poisson(), problem=problem, seed=0).rule
-    arms = np.repeat([0, 1], 200)
-    record_rows(rule._seen, arms, (means - 0.2 * np.sign(row))[arms])
-    rule._open_block(True, np.array([1, 1]))
-    bets, terms = rule._bets
-
-    def mean_factor(means, sign):
-        total = 0.0
-        for (first, p), (second, q) in itertools.product(*(coupled(arm, sign) for arm in means)):
-            book = new_book(1e-12)
-            deposit(book, bets["key"].item(), 1.0)
-            values = np.array([first, second])
-            play(book, Bets(bets.copy(), terms.copy()), np.arange(2), values, rule.settings.noise)
-            total += p * q * (book.reserve.item() + book.accounts["wealth"].sum())
-        return total
-
-    on_the_boundary = [mean_factor(means, sign) for sign in (1, -1)]
-    assert max(on_the_boundary) <= 1 + 1e-9
-    assert max(on_the_boundary) > (1 - 1e-6 if np.count_nonzero(row) == 2 else 0.9)
-    assert mean_factor(means + 0.1 * np.sign(row), -1) < 0.98
 
 
 def test_the_intervals_hold_at_all_times_and_narrow():
@@ -110,7 +70,7 @@ def test_a_row_that_mixes_counts_with_an_unknown_variance_is_refuted():
     law = [po.Poisson(), po.Gaussian(0.5)]
     assert po.simulate([[6, 2], [1, 0]], draw=law, runs=1, max_samples=2000, **settings).done.all()
     rule = learner_of(MEANS[:2], **settings).rule
-    assert rule._book.reserve.item() * 0.05 + rule._bounds_delta.item() / 10 == pytest.approx(0.05)
+    assert 0 < rule._ceilings.share == pytest.approx(1 - rule.wagers.book.reserve)
 
 
 def test_a_stored_study_resumes_and_refuses_what_is_no_count(tmp_path):

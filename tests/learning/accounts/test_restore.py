@@ -1,13 +1,14 @@
-"""The evidence is a function of the tells and the settings, however often the learner is put away."""
+"""The evidence is the same, however often the learner is put away."""
 
 import cvxpy as cp
 import numpy as np
 import pytest
 
 import paretoopt as po
+from paretoopt.learning.learner import Learner
 from paretoopt.problems import BestArm
 from support import declared
-from support.learners import Declared, learner_of, sampler_of
+from support.learners import Declared, learner_of, sampler_of, tell_batch
 
 MEANS = np.array([[0.8, 0.2], [0.5, 0.5], [0.2, 0.8], [0.3, 0.1]])
 
@@ -36,6 +37,10 @@ def tells():
         yield (arms[0], sample(arms[0])) if size == 1 else (arms, [sample(arm) for arm in arms])
 
 
+def accounts(learner):
+    return sorted(zip(*learner.rule.wagers.book.accounts(), strict=True))
+
+
 def summary(result):
     return result.answer, result.done, result.status, repr(result.open), repr(result.facts), result.remaining
 
@@ -46,23 +51,22 @@ def test_a_learner_that_is_restored_after_every_tell_goes_on_alike(case):
     steady, moved = learner_of(MEANS, **settings), learner_of(MEANS, **settings)
     for arms, values in tells():
         for learner in (steady, moved):
-            (learner.tell_batch if isinstance(arms, list) else learner.tell)(arms, values)
+            (tell_batch if isinstance(arms, list) else Learner.tell)(learner, arms, values)
         saved, moved = moved.save(), learner_of(MEANS, **settings)
         moved.restore(saved)
-        assert moved.rule._book.accounts.tolist() == steady.rule._book.accounts.tolist()
+        assert accounts(moved) == accounts(steady)
         assert moved.ask() == steady.ask()
     assert summary(moved.result()) == summary(steady.result())
-    assert steady.rule._book.used.item()
+    assert accounts(steady)
 
 
 @pytest.mark.parametrize("case", ["front", "unknown", "several answers", "curved"])
-def test_the_log_alone_gives_the_same_evidence(case, tmp_path, monkeypatch):
+def test_a_stored_study_opens_with_the_same_evidence(case, tmp_path):
     settings = {"noise": po.Gaussian(0.5), "delta": 1e-4} | CASES[case]
     study = po.Study(4, 2, storage=tmp_path / "s.db", **settings)
     for arms, values in tells():
         study.ask()
         study.tell(arms, values)
-    monkeypatch.setattr("paretoopt.study.replay._code", lambda: "a later release")
-    replayed = po.Study.load(tmp_path / "s.db", problem=settings.get("problem"))
-    assert summary(replayed.result()) == summary(study.result())
-    assert replayed.result().history.log_evidence.tolist() == study.result().history.log_evidence.tolist()
+    loaded = po.Study.load(tmp_path / "s.db", problem=settings.get("problem"))
+    assert summary(loaded.result()) == summary(study.result())
+    assert loaded.result().history.log_evidence.tolist() == study.result().history.log_evidence.tolist()

@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 
 import paretoopt as po
-from paretoopt.learning.rules.accounts import rule as accounts
-from paretoopt.learning.rules.accounts.batches import Batch
+from paretoopt.learning.designs import actions
+from paretoopt.learning.designs.batches import Batch
+from paretoopt.learning.observations import Observations
 from paretoopt.problems import Thresholding
-from support.learners import Declared, drive, learner_of, sampler_of
+from support.bets import Record
+from support.learners import Declared, drive, learner_of, sampler_of, tell_batch, tell_many
 
 CLOSE = np.array([[0.2, 0.0], [0.0, 0.2], [0.0, 0.0]])
 
@@ -17,68 +19,56 @@ CLOSE = np.array([[0.2, 0.0], [0.0, 0.2], [0.0, 0.0]])
 class InOrder(Batch):
     """Keeps the order, so that two batches can differ in one known place."""
 
-    def __init__(self, arms, values, *arguments):
-        super().__init__(arms, values, *arguments)
-        self._values = values[np.argsort(arms, kind="stable")]
+    def __init__(self, told, *arguments):
+        super().__init__(told, *arguments)
+        self._values = told.values[np.argsort(told.arms, kind="stable")]
 
 
 @pytest.mark.parametrize("problem", [po.ParetoFront(), Declared()], ids=["front", "tree"])
 @pytest.mark.parametrize("noise", [po.Gaussian(1), po.Gaussian("unknown")], ids=["known", "unknown"])
-@pytest.mark.parametrize("size", [1, 2, 7, 60])
-def test_no_bet_depends_on_a_sample_that_it_may_be_settled_on(problem, noise, size, monkeypatch):
-    """One sample is moved so far that the evidence from all the data would settle a status at once."""
-    arms, play = np.arange(180) % 3, accounts.play
-    values = CLOSE[arms] + np.random.default_rng(0).standard_normal((180, 2))
-    monkeypatch.setattr(accounts, "Batch", InOrder)
+@pytest.mark.parametrize("way", ["asked", "asked ahead", "unasked", "in order", 2, 7, 60])
+def test_no_bet_depends_on_a_sample_that_it_is_settled_on(problem, noise, way, monkeypatch):
+    """A sample is moved. All is the same up to and with the block that takes it, and differs afterwards."""
+    values = CLOSE[:, None] + np.random.default_rng(0).standard_normal((3, 90, 2))
+    monkeypatch.setattr(actions, "Batch", InOrder)
 
-    def rounds(values):
-        """For each block, all that is fixed before it, and its samples."""
-        seen = []
+    def blocks(values):
+        learner = learner_of(CLOSE, problem=problem, noise=noise, delta=1e-9, seed=0)
+        record, (numbers, arms) = Record(learner), np.divmod(np.arange(90), 3)
+        if way == "in order":
+            tell_many(learner, arms, values[arms, numbers])
+        elif isinstance(way, int):
+            for rows in np.split(np.arange(90), range(way, 90, way)):
+                tell_batch(learner, arms[rows], values[arms[rows], numbers[rows]])
+        else:
+            flight = [learner.ask() for _ in range(7 * (way == "asked ahead"))]
+            for arm in arms.tolist():
+                flight.append(arm if way == "unasked" else learner.ask())
+                arm = flight.pop(0)
+                learner.tell(arm, values[arm, learner.counts[arm]])
+        return record
 
-        def spy(book, bets, arms, values, noise):
-            held = book.accounts[["key", "wealth", "principal"]].tolist()
-            seen.append(
-                (repr((bets.bets.tolist(), bets.terms.tolist(), held, arms.tolist())), values.tolist())
-            )
-            return play(book, bets, arms, values, noise)
-
-        monkeypatch.setattr(accounts, "play", spy)
-        learner = learner_of(CLOSE, problem=problem, noise=noise, delta=1e-6, seed=0)
-        for start in range(0, len(arms), size):
-            tell = learner.tell_many if size == 1 else learner.tell_batch
-            tell(arms[start : start + size], values[start : start + size])
-        return seen
-
-    plain = rounds(values)
-    for place in (151, 164):
-        moved = values.copy()
-        moved[place] += 500
-        other = rounds(moved)
-        for (before, samples), (expected, _) in zip(other, plain, strict=False):
-            assert before == expected
-            if moved[place].tolist() in samples:
-                break
-        else:  # The evidence from all the data ended the run within a block.
-            assert size < 60
+    plain = blocks(values)
+    last = len(plain.placed) * 2 // 3
+    block, moved = plain.placed[last].block, values.copy()
+    moved[block.arms, block.items] += np.linspace(0.5, 1, len(block.arms))[:, None]
+    same, other = plain.fixed(), blocks(moved).fixed()
+    assert same[: last + 1] == other[: last + 1]
+    assert same != other
 
 
-@pytest.mark.parametrize("in_batches", [False, True])
-def test_a_bet_whose_samples_do_not_come_stays_open_and_keeps_its_loss(in_batches):
+@pytest.mark.parametrize("tell", [tell_many, tell_batch])
+def test_a_bet_whose_samples_do_not_come_stays_open_and_keeps_its_credit(tell):
     means = np.array([[0.3], [0.0]])
     learner = learner_of(means, noise=po.Gaussian(1), delta=1e-9, seed=0)
+    record, book = Record(learner), learner.rule.wagers.book
     drive(learner, lambda arm: means[arm], 200)
-    rule, tell = learner.rule, learner.tell_batch if in_batches else learner.tell_many
-    while rule._waiting:
-        drive(learner, lambda arm: means[arm], 1)
-    (bet,), terms = rule._bets.bets.copy(), rule._bets.terms.copy()
-    reserve = rule._book.reserve.item()
     for _ in range(10):
-        tell([0] * 20, np.full((20, 1), -0.3))
-    (waiting,) = rule._bets.bets[rule._bets.bets["key"] == bet["key"]]
-    assert waiting["log_factor"] < bet["log_factor"]
-    assert rule._bets.terms[:2]["stake"].tolist() == terms["stake"].tolist()
-    assert rule._bets.terms[:2]["left"].tolist() == [0, terms["left"][1]]
-    assert rule._book.reserve.item() <= reserve
+        tell(learner, [0] * 20, np.full((20, 1), 0.3))
+    waiting = [one for one in record.placed if (one.block.items >= learner.counts[one.block.arms]).any()]
+    assert waiting
+    assert all(one.order in book.orders and (one.order.log_factors == -np.inf).all() for one in waiting)
+    assert book.reserve <= 1 - waiting[0].order.limits.sum() + 1e-12
 
 
 def test_the_question_cannot_be_changed_once_a_learner_has_it():
@@ -113,8 +103,8 @@ def test_the_order_and_the_units_of_a_batch_do_not_count():
 
     def evidence(order, unit=1):
         learner = learner_of(CLOSE, noise=po.Gaussian(unit), seed=0)
-        learner.tell_batch(arms[order], unit * values[order])
-        return learner.rule._book.accounts["wealth"]
+        tell_batch(learner, arms[order], unit * values[order])
+        return learner.rule.wagers.book.accounts()[1]
 
     told = evidence(np.arange(300))
     assert told.any()
@@ -125,7 +115,7 @@ def test_the_order_and_the_units_of_a_batch_do_not_count():
 
 def shuffled(values, seed=0, samples=0):
     """The values of two arms, in the order in which the rule gets them."""
-    batch = Batch(np.repeat([0, 1], values.shape[1]), values.reshape(-1, 1), 2, seed, samples)
+    batch = Batch(Observations(np.repeat([0, 1], values.shape[1]), values.reshape(-1, 1)), 2, seed, samples)
     return batch.take(batch.left)[1].reshape(values.shape)
 
 

@@ -6,11 +6,9 @@ import pytest
 from scipy.linalg import null_space
 
 import paretoopt as po
-from paretoopt.learning.learner import Learner
-from paretoopt.learning.rules.accounts.coordinates import can_fit
-from paretoopt.learning.rules.accounts.design import least_squares, refit
-from paretoopt.learning.rules.accounts.rows import Estimates, Rows, Wanted
-from paretoopt.learning.settings import Settings
+from paretoopt.learning.accounts.coordinates import can_fit
+from paretoopt.learning.accounts.equalities import least_squares, refit
+from paretoopt.learning.accounts.rows import Estimates, Rows, Wanted
 from paretoopt_solvers.subspace import subspace_of
 from paretoopt_solvers.union import AllOf, Row
 
@@ -29,7 +27,9 @@ def test_a_refitted_row_is_the_least_squares_one(present, projector):
     normals = null_space(features.T).T
     matrix = normals.T @ normals if projector else normals
     rates = np.r_[rng.integers(1, 9, present), np.zeros(8 - present)]
-    estimates = Estimates(np.full(8, 5), rng.normal(size=(8, 1)), np.ones((8, 1)), np.empty((0, 0, 0)), True)
+    estimates = Estimates(
+        np.full(8, 5), rng.normal(size=(8, 1)), np.ones((8, 1)), np.empty((0, 0, 0)), True, np.ones(8)
+    )
     before, bounds = rng.normal(size=(4, 8)), rng.normal(size=4)
     rows = refit(dense(before, bounds), rates, (matrix, matrix @ offset), estimates).rows
     after = rows.coefficients.reshape(4, 8)
@@ -66,7 +66,7 @@ def test_the_coordinates_give_the_rows_that_the_equalities_do(tied, correlated, 
     covariances = roots @ roots.transpose(0, 2, 1)
     variances, means = np.einsum("kcc->kc", covariances).copy(), rng.normal(size=(24, 2))
     estimates = Estimates(
-        rng.integers(1, 9, 24), means, variances, covariances[: 24 * correlated], not correlated
+        rng.integers(1, 9, 24), means, variances, covariances[: 24 * correlated], not correlated, np.ones(24)
     )
     assert can_fit(subspace, estimates)
     before = rng.normal(size=(4, 48))
@@ -84,34 +84,18 @@ def test_the_coordinates_give_the_rows_that_the_equalities_do(tied, correlated, 
         assert 0 <= slack.min() <= slack.max() < 1e-5
 
 
-def test_many_linear_arms_are_learnt_as_the_earlier_rule_learnt_them():
+def test_many_linear_arms_are_learnt_from_far_fewer_samples_than_free_ones():
     class Quadratic(po.problems.BestArm):
         def domain(self, lam):
             return [lam == np.vander(doses, 3) @ cp.Variable((3, 1))]
 
     doses = np.linspace(0, 1, 24)
-    means, problem = (4 * doses**2)[:, None], Quadratic()
-    old, new = (run_under(name, means, problem, 0.5, 10_000) for name in ("accounts/1", "accounts/2"))
-    assert (new.answer, new.done) == (23, True)
-    assert new.samples == pytest.approx(old.samples, rel=0.1)
-
-
-def test_blocks_grow_only_where_rows_are_many_and_only_under_the_later_rule():
-    rng = np.random.default_rng(0)
-    for arms, same in ((6, True), (40, False)):
-        means = rng.normal(size=(arms, 8))
-        old, new = (run_under(name, means, None, 30, 1000) for name in ("accounts/1", "accounts/2"))
-        assert (old.rule.decision.next_look == new.rule.decision.next_look).all() == same
-        assert np.array_equal(old.result().log_evidence, new.result().log_evidence) == same
-
-
-def run_under(rule, means, problem, sigma, most):
-    noise, rng = po.Gaussian(sigma), np.random.default_rng(0)
-    learner = Learner(Settings.of(*means.shape, noise=noise, problem=problem, seed=0, rule={"name": rule}))
-    while not learner.done and learner.samples < most:
-        arm = learner.ask()
-        learner.tell(arm, rng.normal(means[arm], sigma))
-    return learner
+    means, settings = (4 * doses**2)[:, None], {"noise": po.Gaussian(1), "runs": 2, "workers": 1}
+    linear, free = (
+        po.simulate(means, problem=one, **settings) for one in (Quadratic(), po.problems.BestArm())
+    )
+    assert linear.correct.all()
+    assert linear.samples.sum() < free.samples.sum() / 2
 
 
 def test_a_linear_bandit_is_sampled_where_it_says_most():

@@ -1,0 +1,144 @@
+"""Lemma 10 in a pool, by a sum over all the draws of a tiny one, and the draws themselves."""
+
+import dataclasses
+import itertools
+
+import numpy as np
+import pytest
+
+import paretoopt as po
+from paretoopt.learning.accounts.bets import log_factors
+from paretoopt.learning.accounts.policy import POLICY
+from paretoopt.learning.observations import Observations
+from support.bets import bet_on
+from support.declared import Declared
+from support.items import UNIT, study_of, table_of
+from support.learners import learner_of
+
+SIZE = 5
+ROW = np.array([[1.0, -0.5], [-1.0, 2.0]])
+KNOWN = [(0, 0), (1, 0), (1, 1)]
+PENDING = {"none pending": [], "two pending": [(0, 1), (1, 2)]}
+
+
+class Rigged:
+    """Stands for a generator that gives each item these places, and notes how likely it was to."""
+
+    def __init__(self, bands):
+        """Each item's place lies between two numbers."""
+        self.bands, self.chance = np.array(bands), None
+
+    def binomial(self, size, share):
+        self._below = self.bands[:, 1] <= size * share + 1e-9
+        self.chance = np.where(self._below, share, 1 - share).prod()
+        return self._below.sum()
+
+    def choice(self, size, count, replace):
+        assert (size, count, replace) == (SIZE, self._below.sum(), False)
+        return np.flatnonzero(self._below)[self.bands[self._below, 0].argsort(kind="stable")]
+
+    def uniform(self, low, high, count):
+        self.chance *= (np.diff(self.bands[self._below]) / (high - low)).prod()
+        return self.bands[self._below].mean(axis=1)
+
+
+def every_draw(seed, pending, counts, gap, monkeypatch):
+    """A bet against a row with this true gap, and each of its blocks with its outcomes and its chance."""
+    rng = np.random.default_rng(seed)
+    table = rng.random((2, SIZE, 2)).round(seed % 2)
+    bound = (ROW * table.mean(axis=1)).sum() + gap
+    problem = Declared(lambda lam: lam[0] @ ROW[0] + lam[1] @ ROW[1] >= bound)
+    learner = learner_of(ROW, noise=UNIT, problem=problem, items=SIZE, seed=0)
+    design, (arms, items) = learner.rule.design, np.transpose(KNOWN)
+    for pair in pending:
+        learner.hand_out(pair)
+    _, bets, block = bet_on(learner, Observations(arms, table[arms, items], items), counts)
+    blocks, chances = [], []
+    for bands in itertools.product(itertools.pairwise(np.unique([0, *block.reaches, SIZE])), repeat=SIZE):
+        rigged = Rigged(bands)
+        monkeypatch.setattr(design, "_new_generator", lambda rigged=rigged: rigged)
+        blocks.append(design.draw(np.array(counts, float), block.centres))
+        chances.append(rigged.chance)
+    assert sum(chances) == pytest.approx(1)
+    arms, items = np.transpose(sorted(set(np.ndindex(2, SIZE)) - set(KNOWN)))
+    design.table.add(Observations(arms, table[arms, items], items))
+    outcomes = design.outcomes(blocks, [np.full(block.predictions.shape, np.nan) for block in blocks])
+
+    def mean_factor(bets):
+        factors = [
+            log_factors(bets, *one, design.noise)[0].item() for one in zip(blocks, outcomes, strict=True)
+        ]
+        return np.exp(factors) @ chances
+
+    return bets, blocks, mean_factor
+
+
+@pytest.mark.parametrize("pending", PENDING)
+@pytest.mark.parametrize("counts", [(1.0, 1.0), (0.4, 1.7), (9.0, 0.5)], ids=str)
+@pytest.mark.parametrize(("seed", "gap"), [(0, 0.0), (1, -0.1)])
+def test_a_bet_is_fair_and_its_residuals_make_up_the_true_gap(seed, gap, counts, pending, monkeypatch):
+    bets, _, mean_factor = every_draw(seed, PENDING[pending], counts, gap, monkeypatch)
+    stake = bets.slopes[0] / ROW[0, 0]
+    assert stake > 0
+    assert mean_factor(bets) <= np.exp(stake * gap) + 1e-12
+    timid = dataclasses.replace(bets, openings=bets.openings * 1e-6, slopes=bets.slopes * 1e-6)
+    assert np.log(mean_factor(timid)) / (stake * 1e-6) == pytest.approx(gap, abs=1e-4)
+
+
+@pytest.mark.parametrize("counts", [(1.0, 1.0), (0.4, 1.7)], ids=str)
+def test_the_keenest_stake_leaves_a_tenth_at_the_worst_outcome_of_any_item(counts, monkeypatch):
+    monkeypatch.setattr(POLICY, "bet_hope", 1e12)
+    bets, blocks, mean_factor = every_draw(0, PENDING["two pending"], counts, 0.0, monkeypatch)
+    assert mean_factor(bets) <= 1 + 1e-12
+    least = 1.0
+    for block in blocks:
+        gains = np.zeros(SIZE)
+        for arm, c, slope, reach in zip(bets.arms, bets.objectives, bets.slopes, bets.reaches, strict=True):
+            own = (block.arms == arm) & (block.places < reach)
+            gains[block.items[own]] -= slope * ((slope > 0) - block.predictions[own, c]) / reach
+        least = min(least, 1 + gains.min())
+    assert 0.1 - 1e-12 <= least < 0.6
+
+
+def test_draws_are_independent_and_take_each_unseen_pair_at_its_arms_rate():
+    learner = learner_of(ROW, noise=UNIT, items=8, seed=0)
+    learner._enter(Observations(np.array([0, 1]), np.full((2, 2), 0.5), np.array([0, 1])))
+    learner.hand_out((1, 2))
+    taken = np.zeros((1500, 2, 8))
+    for own in taken:
+        block = learner.rule.design.draw(np.array([1.75, 3.0]), None)
+        own[block.arms, block.items] = 1
+    rates = np.outer(block.reaches / 8, np.ones(8))
+    rates[[0, 1, 1], [0, 1, 2]] = 0
+    assert block.reaches / 8 == pytest.approx([0.25, 0.5])
+    assert taken.mean(axis=0) == pytest.approx(rates, abs=0.045)
+    assert not taken[:, rates == 0].any()
+    assert (taken[:, 0, 3:] <= taken[:, 1, 3:]).all()
+    with_the_next = np.c_[taken[1:, 1, 3:], taken[:-1, 1, 3:]]
+    assert np.abs(np.corrcoef(with_the_next.T) - np.eye(10)).max() < 0.1
+
+
+def items_asked(study, count=60):
+    return {item for _, item in study.ask(count)}
+
+
+def test_two_studies_with_one_seed_and_other_results_share_no_draw():
+    """One that follows a screening must not get the items on which its winner was lucky."""
+    table = table_of([[0.5], [0.5]], items=5000)
+    studies = [study_of(table, seed=7) for _ in range(3)]
+    for study, value in zip(studies, (0.4, 0.4, 0.6), strict=True):
+        study.tell([0, 1], [[value], [0.5]], item=0)
+    first, again, other = map(items_asked, studies)
+    assert first == again
+    assert len(first & other) < 4
+
+
+def test_without_a_seed_each_study_has_its_own_draws():
+    assert len(set.intersection(*(items_asked(po.Study(2, 1, noise=UNIT, items=5000)) for _ in range(2)))) < 8
+
+
+def test_a_study_that_is_opened_again_does_not_repeat_a_draw(tmp_path):
+    study = study_of(table_of([[0.5], [0.5]], items=5000), storage=tmp_path / "s.db")
+    asks = study.ask(60)
+    study.cancel(asks)
+    assert len({item for _, item in asks} & items_asked(po.Study.load(tmp_path / "s.db"))) < 4
