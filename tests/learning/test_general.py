@@ -58,7 +58,7 @@ def test_a_wrong_answers_evidence_stays_below_the_martingale(name):
     learner = learner_of(truth, noise=noise.get(name, po.Gaussian(cov=cov)), problem=Declared())
     rows = [np.arange(n)[:, None] < np.round(n * means) for n, means in zip(counts, observed, strict=True)]
     tell_batch(learner, np.repeat(range(3), counts), np.vstack(rows))
-    deviations = counts[:, None] * (learner.means - truth)
+    deviations = counts[:, None] * (learner.statistics.means - truth)
 
     def entry(k, c):
         rate, unit = truth[k, c], 0.25 if name == "bounded" else 0.2

@@ -127,7 +127,7 @@ def test_a_refused_observation_changes_nothing(arm, values, message):
 
 def test_a_batch_must_agree_with_itself_on_exact_values():
     with pytest.raises(ValueError, match="sigma 0"):
-        learner_of(noise=po.Gaussian([1, 0])).tell_many([1, 1], [[0, 2], [0, 3]])
+        tell_many(learner_of(noise=po.Gaussian([1, 0])), [1, 1], [[0, 2], [0, 3]])
 
 
 def test_a_rule_from_another_release_is_refused():

@@ -122,12 +122,12 @@ def test_ctrl_c_ends_a_run_that_never_would(workers, stopping):
     assert not set(threading.enumerate()) - threads
 
 
-@pytest.mark.parametrize(("stopping", "short"), [("heuristic", 50_000), ("proven", 250_000)])
-def test_memory_does_not_grow_with_the_length_of_a_run(stopping, short):
-    """The default rule's blocks have their full size from about 205,000 samples."""
+@pytest.mark.parametrize("stopping", ["heuristic", "proven"])
+def test_memory_does_not_grow_with_the_length_of_a_run(stopping, monkeypatch):
+    monkeypatch.setattr("paretoopt.learning.accounts.policy.POLICY.longest_block", 2000)
     simulate(stopping=stopping)
     peaks = []
-    for length in (short, 2_000_000):
+    for length in (50_000, 400_000):
         tracemalloc.start()
         simulate(np.zeros((3, 2)), runs=1, stopping=stopping, max_samples=length, delta=1e-9)
         peaks.append(tracemalloc.get_traced_memory()[1])

@@ -75,6 +75,7 @@ class Blocks:
         to_go = float(demand @ prices)
         money = POLICY.to_end * min(to_go, budget - spent)
         money = min(max(money, POLICY.least_block * spent), POLICY.most_block * spent)
+        money = min(money, POLICY.longest_block * to_go / float(demand.sum()))
         money = max(money, POLICY.ahead * float(statistics.pending @ prices), float(needed @ prices))
         rows = len(found.wanted.keys) if found else 0
         for_rows = min(rows / POLICY.rows_per_sample, POLICY.long_block * statistics.samples.item())

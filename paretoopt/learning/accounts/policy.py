@@ -26,6 +26,8 @@ class Policy:
     """... by at most this one, ..."""
     to_end: float = 0.04
     """... and else by this share of what the run still seems to need."""
+    longest_block: int = 2**15
+    """Blocks grow no further than this, so a long run needs no more memory than a short one."""
     ahead: float = 0.125
     """A block is at least this share of the asks that are pending."""
     rows_per_sample: int = 12

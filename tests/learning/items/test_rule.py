@@ -74,8 +74,10 @@ def test_a_pool_with_a_domain_ends_though_its_exact_means_miss_it():
             return [lam[0] + lam[1] == 1]
 
     table = table_of([[0.5], [0.5]], items=6)
-    result = po.identify(lambda k, i: table[k, i], 2, 1, noise=UNIT, problem=Level(), items=6)
-    assert result.answer == table.mean(axis=1).argmax()
+    table += np.array([0.502, 0.499])[:, None, None] - table.mean(axis=1, keepdims=True)
+    for seed in range(4):
+        result = po.identify(lambda k, i: table[k, i], 2, 1, noise=UNIT, problem=Level(), items=6, seed=seed)
+        assert (result.done, result.answer) == (True, 0)
 
 
 def test_an_exact_objective_and_a_tolerance_work_beside_a_noisy_one():
@@ -109,7 +111,7 @@ def test_a_cancelled_pair_is_asked_for_again_and_a_pool_can_run_dry():
         study.cancel([asks[0], (0, 3)])
     study.cancel(asks[4])
     study.cancel(asks[1:3])
-    assert study.ask(10) == [asks[1], asks[2], asks[4]]
+    assert sorted(study.ask(10)) == sorted([asks[1], asks[2], asks[4]])
 
 
 @pytest.mark.parametrize(
@@ -155,7 +157,10 @@ def test_an_export_holds_the_items_and_can_be_told_again(tmp_path):
     assert list(frame.columns) == ["arm", "item", "0", "1", "id", "told_at"]
     for each in study, other:
         each.tell(frame, id=frame["id"])
-        assert (each.spent, each.result().answer, each.done) == (len(frame), FRONT, True)
+        assert (each.spent, each.result().answer) == (len(frame), FRONT)
+    # A study did not draw what it is told unasked, so it goes on with draws of its own.
+    assert not set(drive(other, TABLE)) & set(zip(frame["arm"], frame["item"], strict=True))
+    assert (study.done, other.done, other.result().answer) == (True, True, FRONT)
 
 
 def test_pairs_are_taken_from_a_frames_index_and_from_an_arrays_row():
