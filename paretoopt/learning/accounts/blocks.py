@@ -75,6 +75,8 @@ class Blocks:
         to_go = float(demand @ prices)
         money = POLICY.to_end * min(to_go, budget - spent)
         money = min(max(money, POLICY.least_block * spent), POLICY.most_block * spent)
+        if found and not self.design.whole:  # Once a pool's dear arms are complete, little may be left to do.
+            money = min(money, to_go / 2)
         money = min(money, POLICY.longest_block * to_go / float(demand.sum()))
         money = max(money, POLICY.ahead * float(statistics.pending @ prices), float(needed @ prices))
         rows = len(found.wanted.keys) if found else 0

@@ -114,6 +114,10 @@ class Accounts(Rule):
     def plan(self, planner: Planner, statistics: ArmStatistics) -> bool:
         """A block may have nothing to ask for, and then the next is drawn."""
         planned, just_one = False, self.has_block_waiting()
+        if self._found is None and self.settings.items and statistics.pending.max() >= POLICY.blind:
+            # Asks run ahead of the first look. Their blocks need rows, but only a look ends the run.
+            self._descend(statistics)
+            self.decision.done[0] = False
         while self.asks.first() is None and not (planned and just_one):
             counts = self._blocks.next_counts(planner, statistics, self._found, self.budget)
             if not counts.any():
@@ -169,8 +173,8 @@ class Accounts(Rule):
             terms_of(refit(wanted, counts, equalities, estimates), estimates) if equalities else needs.terms
         )
         offer = self.design.offer(counts, terms, estimates)
-        seen = self.design.visible(statistics).counts
-        backed = terms.by_row((offer.reaches == 0) | (seen[terms.arms] == 0)) == 0
+        too_early = (self.design.visible(statistics).counts == 0) & (statistics.pending < POLICY.blind)
+        backed = terms.by_row((offer.reaches == 0) | too_early[terms.arms]) == 0
         bets, kept = choose_bets(terms, offer, self.design.noise, self._ceilings(statistics), backed)
         if not kept.any():
             return self.design.draw(counts, None)

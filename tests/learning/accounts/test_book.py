@@ -36,7 +36,7 @@ def test_the_reserve_covers_every_bet_in_flight_and_the_book_is_the_slow_one(see
     for _ in range(80):
         if not waiting or rng.random() < 0.4:
             orders.append(place(book, rng))
-            waiting[orders[-1]] = rng.normal(0.8, 1, len(orders[-1].keys))
+            waiting[orders[-1]] = rng.normal(0.3, 1, len(orders[-1].keys))
         else:
             order, final = list(waiting)[rng.integers(len(waiting))], rng.random() < 0.7
             pay(book, order, waiting.pop(order) if final else waiting[order] - 1, final)
@@ -67,7 +67,7 @@ def test_results_in_any_order_give_the_same_end(seed):
 
 @pytest.mark.parametrize("in_flight", [1, 3])
 def test_fair_bets_make_no_money_and_refute_no_more_often_than_delta(in_flight):
-    """Each block doubles one account's stake and takes the other's, by a coin. All the tosses are gone through."""
+    """Over all tosses of a coin, which in each block doubles one stake and takes the other."""
     totals, refuted = [], []
     for coins in itertools.product([0, 1], repeat=6):
         book, flight = Book(DELTA), []

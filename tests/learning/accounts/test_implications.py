@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 
 import paretoopt as po
 from paretoopt.learning.accounts.implications import ZERO, edge_of, implications
-from paretoopt.problems import BestArm
+from paretoopt.problems import BestArm, Thresholding
 from paretoopt_solvers.union import Row
 from support.learners import drive, learner_of
 
@@ -103,7 +103,7 @@ def test_only_one_row_that_is_a_difference_is_an_edge(rows, edge):
 
 @pytest.mark.parametrize("retired", [False, True])
 def test_an_arm_that_has_lost_is_not_bought_again_for_a_newcomer(retired):
-    """Arm 1 lost to arm 0. If that one retires, it covers nothing, and arm 1 is compared with the newcomer."""
+    """Arm 1 lost to arm 0. If that one retires it covers nothing, and arm 1 meets the newcomer."""
     means = np.array([[1.0], [0.0], [1.5]])
     learner = learner_of(means[:2], problem=BestArm(), noise=po.Gaussian(1), seed=0)
     drive(learner, lambda arm: means[arm])
@@ -135,3 +135,14 @@ def test_a_tie_is_never_a_strict_fact(problem, scores):
     assert not [fact for fact in result.facts if set(fact.arms) == {0, 1}]
     with study._ledger.current() as learner:
         assert not len(learner.rule.wagers.book.refuted_keys())
+
+
+@pytest.mark.parametrize("problem", [po.ParetoFront(), BestArm(), Thresholding(0.0)], ids=repr)
+def test_a_sum_that_cancels_to_a_rounding_error_rules_nothing_out(problem):
+    """With a last result of 1, arm 1 would have the mean 0."""
+    for scores in itertools.permutations([-0.1, -0.2, -0.3, -0.4]):
+        study = po.Study(2, 1, noise=po.Bounded(-1, 1), problem=problem, items=5, seed=0)
+        study.tell([0] * 5, np.full((5, 1), 1.0 * isinstance(problem, Thresholding)), item=range(5))
+        study.tell([1] * 4, np.c_[list(scores)], item=range(4))
+        assert not study.done
+        assert study.result().high[1, 0] >= 0

@@ -83,7 +83,7 @@ class LowOrHigh(po.Problem):
         return bool(means[0, 0] > -0.5)
 
     def alternatives(self, lam, answer):
-        return lam[0, 0] <= -1e-9 if answer else lam[0, 0] >= 0
+        return lam[0, 0] <= -0.05 if answer else lam[0, 0] >= 0
 
     def domain(self, lam):
         return po.any_of([lam[0, 0] >= 0, lam[0, 0] <= -1])
@@ -91,9 +91,9 @@ class LowOrHigh(po.Problem):
 
 @pytest.mark.parametrize("items", [None, "endless"])
 def test_a_domain_that_is_a_union_ends_a_run_that_needs_it(items):
-    """The mean lies on the edge of its alternative, so without the domain no run would end."""
+    """The mean lies so near its alternative that thousands of samples would not end a run otherwise."""
     rng = np.random.default_rng(0)
-    settings = {"noise": po.Bounded(-2, 2), "items": items, "max_samples": 1000, "seed": 0}
+    settings = {"noise": po.Bounded(-2, 2), "items": items, "max_samples": 300, "seed": 0}
     result = po.identify(lambda arm, item=0: rng.uniform(-1, 1, 1), 1, 1, problem=LowOrHigh(), **settings)
     assert (result.answer, result.done, result.rule) == (True, True, "accounts")
 

@@ -1,7 +1,5 @@
 """Whole runs with delays, losses and cancelled asks. Every bet and the book are worked out again, slowly."""
 
-import copy
-import dataclasses
 import itertools
 
 import numpy as np
@@ -25,6 +23,10 @@ CASES = {
     "pool": (po.Bernoulli(), POOL, BY_ITEM),
 }
 each_case = pytest.mark.parametrize("case", CASES)
+
+
+def pairs_of(block):
+    return set(zip(block.arms.tolist(), block.items.tolist(), strict=True))
 
 
 class Run:
@@ -51,7 +53,7 @@ class Run:
         elif self.items is None:
             arm = self.flight.pop(self.rng.integers(len(self.flight)))
             self.tell((arm, learner.counts[arm].item()))
-        elif learner.samples > 30 and not self.lost and not self.table[self.flight[0]][0]:
+        elif learner.samples > 30 and not self.lost and self.table[self.flight[0]][0] < 0.5:
             self.lost.append(self.flight.pop(0))
         else:
             delays = [n - 4 * self.table[pair][0] for n, pair in enumerate(self.flight)]
@@ -76,8 +78,12 @@ class Run:
         record, book = self.record, self.learner.rule.wagers.book
         assert record.orders == [one.order for one in record.placed]
         factors = self.log_factors(self.told)
-        for order, own in zip(record.orders, factors, strict=True):
-            np.testing.assert_allclose(order.log_factors, own, atol=1e-9)
+        for (order, _, block), own in zip(record.placed, factors, strict=True):
+            # A bet counts as lost until the first of its results is in.
+            if any(pair in self.told for pair in pairs_of(block)) or np.isfinite(order.log_factors).any():
+                np.testing.assert_allclose(order.log_factors, own, atol=1e-9)
+            else:
+                own[:] = -np.inf
         orders = [(order.keys, order.limits, own) for order, own in zip(record.orders, factors, strict=True)]
         balances, refuted = slow_book(orders, self.learner.settings.delta)
         assert slow_reserve(balances) >= -1e-9
@@ -119,10 +125,10 @@ def test_no_result_serves_two_blocks_or_was_known_to_its_own(case):
         known = set(run.told)
         run.step()
         for _, _, block in run.record.placed[blocks:]:
-            pairs = set(zip(block.arms.tolist(), block.items.tolist(), strict=True))
+            pairs = pairs_of(block)
             assert len(pairs) == len(block.arms)
             assert not pairs & known
-            # In a pool the draw is new, so a pair that was drawn and is neither told nor pending may come again.
+            # A pool's draw is new, so a pair that is neither told nor pending may come again.
             own = {item for _, item in pairs} if run.items == "endless" else pairs
             assert run.items == POOL or not own & taken
             taken |= own
@@ -135,12 +141,26 @@ def test_a_change_of_the_arms_takes_no_bet_back(case):
     run = Run(case)
     for _ in range(80):
         run.step()
-    learner, book = run.learner, run.learner.rule.wagers.book
-    run.check()
-    before, reserve = copy.deepcopy(book.orders), book.reserve
+    learner = run.learner
+    assert learner.rule.wagers.book.orders
     learner.change(learner.settings.without(2))
     learner.change(learner.settings.with_arm(None, None))
-    book = learner.rule.wagers.book
-    assert before
-    np.testing.assert_equal(*([dataclasses.astuple(o)[:3] for o in one] for one in (book.orders, before)))
-    assert book.reserve == pytest.approx(reserve)
+    run.check()
+
+
+@pytest.mark.parametrize("items", [None, "endless"])
+def test_many_changes_in_the_middle_of_blocks_do_not_empty_the_reserve(items):
+    rng, means = np.random.default_rng(0), [0.1] + [0.0] * 10 + [-3.0]
+    study = po.Study(2, 1, noise=po.Gaussian(1), items=items, seed=0)
+
+    def go_on(samples):
+        for _ in range(samples):
+            if not study.done:
+                arm, item = study.ask() if items else (study.ask(), None)
+                study.tell(arm, [rng.normal(means[arm])], item=item)
+
+    for _ in range(10):
+        go_on(41)
+        study.retire(study.add() - 1)
+    go_on(400)
+    assert (study.done, study.result().answer) == (True, (0,))

@@ -12,7 +12,7 @@ DELTA = 0.3
 
 
 def misses(items, noise, trouble, seed):
-    """Whether any interval ever misses. The arms are equal, and it is arm 0's bad results that are in trouble."""
+    """Whether any interval ever misses. The arms are equal, and arm 0's bad results have the trouble."""
     rng = np.random.default_rng(seed)
     table = 1.0 * (rng.random((2, 2000 if items == "endless" else items, 1)) < 0.5)
     table[1] = rng.permutation(table[0]) if items != "endless" else table[1]
@@ -33,7 +33,7 @@ def misses(items, noise, trouble, seed):
         if trouble == "cancelled":
             learner.cancel(bad)
         result = learner.result()
-        (difference,) = result.differences().itertuples()
+        (difference,) = result.differences.itertuples()
         low, high = np.append(result.low, difference.low), np.append(result.high, difference.high)
         if ((low > np.append(truth, 0) + 1e-12) | (high < np.append(truth, 0) - 1e-12)).any():
             return True
@@ -59,7 +59,7 @@ def test_a_difference_is_bounded_more_closely_than_its_means_allow(items, noise)
         arms, numbers = np.transpose(study.ask(300))
         study.tell(arms, table[arms, numbers], item=numbers)
     result = study.result()
-    (difference,) = result.differences().itertuples()
+    (difference,) = result.differences.itertuples()
     assert difference.low < 0 < difference.high < difference.low + 0.7 * (result.high - result.low).sum()
     assert (result.high - result.low).max() < 0.15
 

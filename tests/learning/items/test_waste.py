@@ -44,12 +44,12 @@ def test_one_lost_result_does_not_stop_the_certificate(items, problem, lost):
 
 
 @each_design
-@pytest.mark.parametrize("lost", [0, 7])
-def test_nor_does_it_among_asks_that_were_all_made_at_once(items, lost):
+@pytest.mark.parametrize(("lost", "best"), [(0, 0), (0, 1), (7, 0), (40, 1)])
+def test_nor_does_it_among_asks_that_were_all_made_at_once(items, lost, best):
     study = po.Study(2, 1, noise=UNIT, items=items, seed=0)
     asks = study.ask(999)
-    tell(study, asks[:lost] + asks[lost + 1 :], [1, 0])
-    assert (study.done, study.result().status) == (True, ("in", "out"))
+    tell(study, asks[:lost] + asks[lost + 1 :], np.eye(2)[best])
+    assert (study.done, study.result().answer) == (True, (best,))
 
 
 @pytest.mark.parametrize("silent", [0, 2])
@@ -137,7 +137,7 @@ def test_a_study_that_waits_names_the_result(lost):
     asks = study.ask(12)
     arm, item = asks.pop(lost)
     tell(study, asks, [0.5, 0.5])
-    name = f"{study.arms[arm]}'? on item {item}"
+    name = re.escape(f"({study.arms[arm]!r}) on item {item}")
     assert re.search(name, study.result().advice)
     with pytest.raises(RuntimeError, match=name):
         study.ask()
