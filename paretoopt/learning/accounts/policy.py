@@ -30,7 +30,7 @@ class Policy:
     """Blocks grow no further than this, so a long run needs no more memory than a short one."""
     ahead: float = 0.125
     """A block is at least this share of the asks that are pending."""
-    blind: int = 16
+    blind: int = 8
     """An arm with no result is bet on once this many of its asks are pending, lest they all prove nothing."""
     rows_per_sample: int = 12
     """Each wanted row is work, so a block has a sample for this many, ..."""

@@ -89,8 +89,8 @@ class Accounts(Rule):
         """About the results that complete the next block. As some may never come, looks close up at the
         end."""
         pending, planned = statistics.pending.sum().item(), len(self.asks.planned)
-        if planned and not pending:
-            return planned
+        if planned and not pending:  # Cancelled asks that are owed may fill many blocks.
+            return min(planned, self.settings.shape[0] + statistics.samples.item() // 3)
         spacing = 1 + int(POLICY.least_block * statistics.samples.item())
         if not pending:
             return spacing

@@ -137,8 +137,8 @@ def test_without_a_seed_each_study_has_its_own_draws():
     assert len(set.intersection(*(items_asked(po.Study(2, 1, noise=UNIT, items=5000)) for _ in range(2)))) < 8
 
 
-def test_a_study_that_is_opened_again_does_not_repeat_a_draw(tmp_path):
-    study = study_of(table_of([[0.5], [0.5]], items=5000), storage=tmp_path / "s.db")
-    asks = study.ask(60)
-    study.cancel(asks)
-    assert len({item for _, item in asks} & items_asked(po.Study.load(tmp_path / "s.db"))) < 4
+def test_a_learner_that_is_restored_does_not_repeat_a_draw():
+    first, second = (learner_of(ROW, noise=UNIT, items=5000, seed=0) for _ in range(2))
+    earlier = first.rule.design.draw(np.full(2, 30.0), None)
+    second.restore(first.save())
+    assert len(np.intersect1d(earlier.items, second.rule.design.draw(np.full(2, 30.0), None).items)) < 4
