@@ -51,6 +51,11 @@ class Wagers:
     def blocks(self, overdue: bool = False) -> list[Block]:
         return [one.block for one in self._open if one.overdue or not overdue]
 
+    def give_up(self) -> None:
+        """Take all that is missing for lost. The bets stay open, and still gain by any result that comes."""
+        for one in self._open:
+            one.due = -1
+
     def settle(self, design: Design, samples: int, changed: bool = False) -> None:
         """Pay each open bet the least that it can come to, and let the book work through its orders again.
 

@@ -187,8 +187,13 @@ class Accounts(Rule):
         return block
 
     def cancelled(self, statistics: ArmStatistics) -> None:
-        """A pair that a bet waits for is asked for again."""
+        """A pair that a bet waits for is asked for again, unless most are cancelled before any result."""
         owed = self.design.owed(self.wagers.blocks())
+        abandoned = not statistics.samples.item() and len(owed) > 2 * statistics.pending.sum()
+        if abandoned and self.design.noise.ranged.all():
+            self.wagers.give_up()
+            self.asks.planned.clear()
+            owed, self._stale = [], True
         self.asks.planned.extendleft(pair for pair in reversed(owed) if pair not in self.asks.pending)
         due = statistics.samples.item() + 1 + statistics.pending.sum().item() // 4
         self.decision.next_look[0] = min(self.decision.next_look.item(), due)
@@ -230,7 +235,11 @@ class Accounts(Rule):
         if self.asks.first() is None and not self.design.left(statistics)[needed].any():
             awaited = [pair for pair in self.asks.pending if needed[pair[0]]]
         else:
-            awaited = [pair for pair in self.design.owed(self.wagers.blocks(overdue=True)) if needed[pair[0]]]
+            awaited = [
+                pair
+                for pair in self.design.owed(self.wagers.blocks(overdue=True))
+                if needed[pair[0]] and pair in self.asks.pending
+            ]
         if awaited:
             more = f" and {len(awaited) - 3:,} more" if len(awaited) > 3 else ""
             names = ", ".join(map(self.asks.mention, awaited[:3]))
