@@ -105,10 +105,10 @@ def _status_words(result: "Result", statuses: Sequence[str]) -> list[str]:
     return [special.get(arm, words[status]) for arm, status in enumerate(statuses)]
 
 
-def print_result(result: "Result", intervals: bool = True) -> None:
+def print_result(result: "Result", intervals: bool = True, ends: bool = False) -> None:
     """A row for each arm, and then the verdict, which is what stays on the screen."""
     print_arms(result, intervals)
-    print_verdict(result)
+    print_verdict(result, ends)
 
 
 def print_arms(result: "Result", intervals: bool = True) -> None:
@@ -138,8 +138,8 @@ def _by_name(sentence: str, result: "Result") -> str:
     return sentence
 
 
-def print_verdict(result: "Result") -> None:
-    """The answer, what is certified of it, and what was seen in the data."""
+def print_verdict(result: "Result", ends: bool = False) -> None:
+    """The answer, what is certified of it, and what was seen in the data. A pool `ends` even on a tie."""
     if result.done:
         say(f"The {_answer(result)}")
         _print_tolerance(result)
@@ -148,7 +148,7 @@ def print_verdict(result: "Result") -> None:
         samples = counted(result.samples, "sample")
         say(f"Not certified after {samples}. The best guess at the {_answer(result)}")
         _print_tolerance(result)
-        _print_progress(result)
+        _print_progress(result, ends)
     else:
         say("Nothing has been observed yet.")
     print_failures(result)
@@ -215,7 +215,7 @@ def _guarantee(result: "Result") -> str:
     return f"Certified after {samples}. The risk of a wrong {wrong} is at most {result.delta:g}."
 
 
-def _print_progress(result: "Result") -> None:
+def _print_progress(result: "Result", ends: bool) -> None:
     """What an unfinished run has settled, and what it still needs."""
     arms, _ = _names(result)
     if result.status is not None:
@@ -231,7 +231,7 @@ def _print_progress(result: "Result") -> None:
     for claim in result.open[:_MOST_CLAIMS]:
         say(f"  {_by_name(str(claim), result)}")
     if result.rule != "once":
-        ties = "" if result.rule == "shared-items" else " at least, and no number will settle a true tie"
+        ties = "" if ends else " at least, and no number will settle a true tie"
         say(f"Roughly {rounded(result.remaining)} more samples{ties}.")
     if result.spent != result.samples:
         say(f"They would cost roughly {figure(result.remaining_cost)}, after {result.spent:,.10g} spent.")

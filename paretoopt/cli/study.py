@@ -26,7 +26,7 @@ from paretoopt.cli.options import (
 from paretoopt.cli.output import counted, note, print_json, printable, reader_may_leave, say, use_utf8_for
 from paretoopt.cli.pictures import save_result
 from paretoopt.cli.report import facts_json, print_facts, print_result
-from paretoopt.cli.study_file import StudyFile, open_study, pending_line, state_json
+from paretoopt.cli.study_file import StudyFile, has_pool, open_study, pending_line, state_json
 from paretoopt.cli.table_flags import split
 from paretoopt.tables.request import MAX_ARMS, MAX_OBJECTIVES
 
@@ -170,7 +170,7 @@ def status(
     if json:
         print_json(state_json(study) | facts_json(explain, result))
     else:
-        print_result(result)
+        print_result(result, ends=has_pool(study))
         print_facts(explain, result)
         late = study.samples - result.samples
         if result.done and late:

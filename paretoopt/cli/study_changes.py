@@ -9,7 +9,7 @@ from paretoopt.cli.options import (
 )
 from paretoopt.cli.output import print_json, say
 from paretoopt.cli.report import print_verdict
-from paretoopt.cli.study_file import StudyFile, arm_named, open_study, pending_line, state_json
+from paretoopt.cli.study_file import StudyFile, arm_named, has_pool, open_study, pending_line, state_json
 from paretoopt.tables.request import MAX_ARMS, tidy
 
 if TYPE_CHECKING:
@@ -99,4 +99,4 @@ def _report(study: "Study", sentence: str, json: bool) -> None:
         print_json(state_json(study))
     else:
         say(sentence)
-        print_verdict(study.result())
+        print_verdict(study.result(), ends=has_pool(study))

@@ -30,6 +30,10 @@ def open_study(file: Path, fixed: FixedFlags | None = None) -> tuple["Study", li
     return study, arms, objectives
 
 
+def has_pool(study: "Study") -> bool:
+    return isinstance(study.settings["items"], int)
+
+
 def arm_named(name: str, arms: list[str]) -> int:
     """The position of a name as typed, or as `ask` or `export` wrote it."""
     from paretoopt.study.export import as_text

@@ -72,6 +72,7 @@ def tell(
         raise ValueError("this study shares no items. That takes `study new --items`")
     if has_items and item is None and not is_table:
         raise ValueError("this study shares items, so give the one that was evaluated, with --item")
+    offered, echo = 1, ""
     if is_table and has_items:
         if id_column is not None or None not in (item, item_column):
             raise ValueError(
@@ -83,13 +84,11 @@ def tell(
         added = _tell_table(
             study, arms, table, what[0], id, _items_in(table, what[0]) if item is None else item, True
         )
-        echo = ""
     elif is_table:
         table = layout.read(what[0], objectives, ids=id_column)
         offered = len(table.rows)
         ids = _ids_in(table, what[0]) if table.ids else id
         added = _tell_table(study, arms, table, what[0], ids, None, allow_repeats)
-        echo = ""
     elif id_column is not None or item_column is not None or layout != TableFlags():
         raise ValueError(
             "--id-column, --arm and the flags for reading a table go with one table and no values"
@@ -98,7 +97,6 @@ def tell(
         k = arm_named(tidy(what[0]), arms)
         values = observed(what[1:], objectives)
         pairs = ", ".join(f"{name} = {value:.15g}" for name, value in zip(objectives, values, strict=True))
-        offered = 1
         try:
             added = study.tell(k, values, id, item=item, refuse_repeats=not allow_repeats)
         except RepeatError:

@@ -59,7 +59,7 @@ class Ledger:
         self._parameters: Readings | None = None
         """The problem's CVXPY parameters, as they were when the study was opened."""
         self.told = Told(settings.shape[1], settings.items is not None)
-        """Read only when they are needed, so that asks and tells do not pay for them."""
+        """All the observations. They are read only when needed, so asks and tells do not pay for them."""
         self._notes: dict[int, tuple[str, ...]] = {0: ()}
         """The latest notes, by the number of observations that they cover."""
 
@@ -87,11 +87,8 @@ class Ledger:
 
     def _check_parameters(self) -> None:
         """The evidence so far is about the question as it stood."""
-        if (
-            self._certificate is None
-            and self._parameters
-            and (parameter := self._parameters.changed()) is not None
-        ):
+        parameter = self._parameters.changed() if self._parameters and not self._certificate else None
+        if parameter is not None:
             raise ValueError(
                 f"the parameter {parameter.name()} has changed since this study began, and its question "
                 "is fixed for life. Set it back to go on, and give each study a parameter of its own"

@@ -124,8 +124,12 @@ class Session:
         id = call.token if call.kept else None
         item = call.ask[1] if self.shares_items else None
         with self._ledger.current(write=True) as learner:
-            if call.checked_at == learner.samples and id is None and item is None:
-                self._ledger.tell(Observations(np.array([call.arm]), np.array([call.row])), together=False)
+            is_new = call.ask in learner.asks.pending if self.shares_items else id is None
+            if is_new and call.checked_at == learner.samples:  # So it needs no second check.
+                items = None if item is None else np.array([item])
+                self._ledger.tell(
+                    Observations(np.array([call.arm]), np.array([call.row]), items), together=False
+                )
                 new = 1
             else:
                 new = tell(self._ledger, learner, call.arm, call.row, id, item, failed=call.failed)

@@ -280,3 +280,13 @@ def test_a_new_study_needs_its_noise_and_draws_its_own_seed(folder):
     seeds = [run("study", "new", file, *new, "--noise", "bernoulli").json["seed"] for file in files]
     assert seeds[0] == seeds[2] != seeds[1]
     assert run("study", "ask", "one.db", "-n", 20).out != run("study", "ask", "two.db", "-n", 20).out
+
+
+@pytest.mark.parametrize(("items", "warned"), [(50, False), ("endless", True)])
+def test_only_a_study_that_may_never_end_warns_of_ties(items, warned):
+    run(
+        "study", "new", "i.db", "--arms", "a,b", "--objectives", "x", "--items", items, "--noise", "bernoulli"
+    )
+    assert run("study", "tell", "i.db", "a", 1, "--item", 0).code == 0
+    status = run("study", "status", "i.db").out
+    assert ("Roughly" in status, "true tie" in status) == (True, warned)

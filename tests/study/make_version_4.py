@@ -28,7 +28,7 @@ CASES = {
     "pool": ({"noise": UNIT, "items": 150}, (0, 1)),
     "pool-declared": ({"noise": UNIT, "items": 150, "problem": po.problems.TopM(2)}, (0, 4)),
     "endless": ({"noise": UNIT, "items": "endless"}, (0, 1)),
-    "endless-gaussian": ({"noise": UNKNOWN, "items": "endless"}, (0, 1)),
+    "endless-gaussian": ({"noise": UNKNOWN, "items": "endless", "delta": 1e-9}, (0, 1)),
     "general": ({"noise": KNOWN, "stopping": "general"}, (0, 1)),
     "heuristic": ({"noise": KNOWN, "stopping": "heuristic"}, (0, 1)),
 }

@@ -357,3 +357,16 @@ def test_unchanged_data_is_weighed_once(monkeypatch, stopping):
     study.tell(1, [0.9])
     assert study.result().samples == 3
     assert len(calls) == 2
+
+
+def test_its_settings_and_the_reason_for_a_short_ask_can_be_read():
+    study = po.Study(["a", "b"], 1, noise=po.Bernoulli(), items=9, budget=0.5, seed=3)
+    study.add("c")
+    study.settings["problem"].clear()
+    settings = study.settings
+    assert (settings["arms"], settings["items"], settings["seed"]) == (["a", "b", "c"], 9, 3)
+    assert settings["problem"]["name"] == "ParetoFront"
+    asks, obstacle = study.try_ask(2)
+    assert (asks, "budget=0.5" in obstacle) == ([], True)
+    assert [study.tell(["a", "b"][:n], [1] * n, item=0) for n in (1, 2, 2)] == [1, 1, 0]
+    assert study.samples == 2
