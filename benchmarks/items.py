@@ -1,62 +1,120 @@
 """Shared items, costs and budgets: what they save, how often they err, and what the library's own time is."""
 
-import argparse
 import json
 import math
-import os
+import resource
 import runpy
 import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
 
 import paretoopt as po
-from samples import TRIAL, mean_of, scaled
+from figures import main, scaled
 
+TRIAL = po.datasets.covboost()
 UNIT_RANGE = po.Bounded(0, 1)
+BEST = {"problem": po.problems.BestArm(), "noise": UNIT_RANGE}
+WORK = {
+    "swebench, the best": ("swebench", ["resolved"], BEST),
+    "lcb_generation, the best": ("lcb_generation", ["pass1"], BEST),
+    "lcb_execution, the best": ("lcb_execution", ["pass1"], BEST),
+    "swebench, the front": (
+        "swebench",
+        ["resolved", "cost"],
+        {"noise": po.Bounded(0, [1, 3.5]), "minimize": [1]},
+    ),
+    "alpacaeval_12, the front": (
+        "alpacaeval_12",
+        ["win", "chars"],
+        {"noise": po.Bounded(0, [1, 5000]), "minimize": [1]},
+    ),
+}
 
 
-def drive(study, evaluate, in_flight=1, delay=lambda values, rng: rng.exponential(), limit=np.inf):
-    """Keep so many evaluations in flight, each ending after its delay. Returns those made of each arm."""
+def read(options, name, columns):
+    """A K×N×d table, from a file with the columns model and item."""
+    if options.data is None:
+        raise SystemExit("this part needs --data FOLDER")
+    frame = pd.read_csv(options.data / f"{name}.csv").sort_values(["model", "item"])
+    return frame[columns].to_numpy(float).reshape(frame["model"].nunique(), -1, len(columns))
+
+
+def drive(study, evaluate, in_flight=1, delay=lambda arm, values, rng: rng.exponential(), limit=np.inf):
+    """Keep so many evaluations in flight, each ending after its delay. One whose delay is inf is lost.
+
+    Returns the evaluations made of each arm.
+    """
     rng, now, flight, made = np.random.default_rng(0), 0.0, [], []
     while not study.done and len(made) < limit:
-        for arm, item in study.ask(in_flight - len(flight)):
+        asks = study.ask(in_flight - len(flight))
+        for arm, item in asks:
             values = evaluate(arm, item)
-            flight.append((now + delay(values, rng), arm, item, values))
+            if (end := now + delay(arm, values, rng)) < math.inf:
+                flight.append((end, arm, item, values))
             made.append(arm)
-        now, arm, item, values = flight.pop(min(range(len(flight)), key=lambda n: flight[n][0]))
-        study.tell(arm, values, item=item)
+        if not (flight or asks):
+            break
+        if flight:
+            now, arm, item, values = flight.pop(min(range(len(flight)), key=lambda n: flight[n][0]))
+            study.tell(arm, values, item=item)
     return np.bincount(made)
 
 
-def on_table(table, items, seed, in_flight=1, **settings):
+def in_batches(study, table, size):
+    made = 0
+    while not study.done:
+        arms, items = np.transpose(study.ask(size))
+        study.tell(arms, table[arms, items], item=items)
+        made += len(arms)
+    return made
+
+
+def on_table(table, items, seed, in_flight=1, batches=None, **settings):
     """A run on a K×N×d table, as a pool or with its items drawn with replacement."""
     draws = np.random.default_rng([seed, 1]).integers(table.shape[1], size=10**6)
     study = po.Study(len(table), table.shape[2], items=items, seed=seed, **settings)
-    made = drive(study, lambda k, item: table[k, draws[item] if items == "endless" else item], in_flight)
+    if batches:
+        made = in_batches(study, table, table[..., 0].size // batches)
+    else:
+        made = drive(study, lambda k, item: table[k, draws[item] if items == "endless" else item], in_flight)
     return made, study.result().answer
 
 
-def language_models(options):
-    if options.alpacaeval is None:
-        print("Language models: skipped, as --alpacaeval was not given")
-        return
-    frame = pd.read_csv(options.alpacaeval).sort_values(["model", "item"])
-    table = frame[["win", "chars"]].to_numpy().reshape(frame["model"].nunique(), -1, 2)
-    settings = {"noise": po.Bounded(0, [1, 5000]), "minimize": [1]}
-    front = po.pareto_front(table.mean(axis=1), minimize=[1])
-    print(f"Language models, δ = 0.05: evaluations, where all take {table[..., 0].size:,}")
-    for name, items, in_flight, runs in (
-        ("a pool", table.shape[1], 1, 40),
-        ("a pool, 16 in flight", table.shape[1], 16, 40),
-        ("drawn with replacement", "endless", 1, 24),
-    ):
-        outcomes = [on_table(table, items, n, in_flight, **settings) for n in range(scaled(options, runs))]
-        wrong = sum(answer != front for _, answer in outcomes)
-        made = mean_of([made.sum() for made, _ in outcomes])
-        print(f"  {name:30}{made:>18}  wrong in {wrong} of {len(outcomes)}", flush=True)
+def shares(options, name, runs, endless=False, **how):
+    file, columns, settings = WORK[name]
+    table = read(options, file, columns)
+    problem = settings.get("problem") or po.ParetoFront(settings["minimize"])
+    right = list(problem.answers(table.mean(axis=1)))
+    items = "endless" if endless else table.shape[1]
+    outcomes = [on_table(table, items, seed, **how, **settings) for seed in range(scaled(options, runs))]
+    wrong = sum(answer not in right for _, answer in outcomes)
+    return (
+        name,
+        [np.sum(made) / table[..., 0].size for made, _ in outcomes],
+        f"wrong in {wrong} of {len(outcomes)}",
+    )
+
+
+def pools(options):
+    """The share of a table that is evaluated, one call at a time, δ = 0.05"""
+    return (shares(options, name, 20) for name in WORK)
+
+
+def in_flight(options):
+    """The same, with 16 calls in flight and exponential delays"""
+    return (shares(options, name, 20, in_flight=16) for name in WORK)
+
+
+def batches(options):
+    """The same, in batches of a tenth of the table"""
+    return (shares(options, name, 20, batches=10) for name in WORK)
+
+
+def endless(options):
+    """Items drawn with replacement: evaluations over the size of the table, δ = 0.05"""
+    yield shares(options, "alpacaeval_12, the front", 20, endless=True)
 
 
 def random_table(rng, arms, items, objectives=2):
@@ -66,7 +124,7 @@ def random_table(rng, arms, items, objectives=2):
 
 
 def prices(options):
-    print("Prices spread a hundredfold, δ = 0.05: what is spent, over the same when they are ignored")
+    """Prices spread a hundredfold, δ = 0.05: what is spent, over the same when they are ignored"""
     rng, spent = np.random.default_rng(0), {"no items": [], "a pool": [], "endless items": []}
     for n in range(scaled(options, 60)):
         costs = rng.permutation(np.geomspace(1, 100, 6))
@@ -80,8 +138,46 @@ def prices(options):
             spent[name].append([made @ costs for made, _ in runs])
     for name, pairs in spent.items():
         priced, ignored = np.transpose(pairs)
-        each = mean_of(priced / ignored, 3)
-        print(f"  {name:30}in all {priced.sum() / ignored.sum():.3f}, by instance {each}")
+        yield name, priced / ignored, f"by instance; in all {priced.sum() / ignored.sum():.3f}"
+
+
+def successive_halving(scores, budget, rng):
+    """Karnin, Koren and Somekh (2013), with all arms on the same items, and earlier rounds' scores kept."""
+    alive, order, seen = np.arange(len(scores)), rng.permutation(scores.shape[1]), 0
+    for rounds_left in range(math.ceil(math.log2(len(scores))), 0, -1):
+        more = min(budget // rounds_left // len(alive), len(order) - seen)
+        seen, budget = seen + more, budget - more * len(alive)
+        means = scores[np.ix_(alive, order[:seen])].mean(axis=1)
+        alive = alive[np.lexsort((rng.random(len(alive)), -means))[: math.ceil(len(alive) / 2)]]
+    return alive[0]
+
+
+def ucb_e(scores, budget, rng):
+    """Audibert, Bubeck and Munos (2010), with a = 1 and no item twice, as Zhou and others (2025) run it."""
+    shuffled = rng.permuted(scores, axis=1)
+    counts, sums = np.ones(len(scores), int), shuffled[:, 0].copy()
+    for _ in range(budget - len(scores)):
+        arm = np.where(counts < scores.shape[1], sums / counts + counts**-0.5, -np.inf).argmax()
+        sums[arm] += shuffled[arm, counts[arm]]
+        counts[arm] += 1
+    return (sums / counts).argmax()
+
+
+def tenth(options):
+    """The share of best guesses within a point of the best, on a tenth of a table"""
+    for name, (file, columns, settings) in list(WORK.items())[:3]:
+        table, seeds = read(options, file, columns), range(scaled(options, 200))
+        scores, budget = table[..., 0], table.size // 10
+        good = scores.mean(axis=1) >= scores.mean(axis=1).max() - 0.01 - 1e-12
+
+        def guess(seed, table=table, budget=budget, settings=settings):
+            on_pool = {"items": table.shape[1], "budget": budget, "seed": seed}
+            return po.identify(lambda k, item: table[k, item], len(table), 1, **on_pool, **settings).answer
+
+        yield name, good[list(map(guess, seeds))], ""
+        for peer in () if options.as_release else (successive_halving, ucb_e):
+            guesses = [peer(scores, budget, np.random.default_rng(seed)) for seed in seeds]
+            yield f"  {peer.__name__}", good[guesses], ""
 
 
 def ege(checkout, means, variances):
@@ -98,12 +194,8 @@ def ege(checkout, means, variances):
 
 
 def fixed_budget(options, budget=5000):
-    print(f"COV-BOOST at a budget of {budget:,}: the share of right best guesses, with its 95% interval")
-    means, sigma, runs = np.asarray(TRIAL.means), TRIAL.noise.sigma, scaled(options, 400)
-
-    def show(name, right):
-        low, high = binomtest(int(sum(right)), runs).proportion_ci()
-        print(f"  {name:30}{np.mean(right):.3f} ({low:.3f} to {high:.3f}) in {runs} runs", flush=True)
+    """The share of right best guesses on COV-BOOST, at a budget of 5,000 samples"""
+    means, sigma, seeds = np.asarray(TRIAL.means), TRIAL.noise.sigma, range(scaled(options, 400))
 
     def guess(seed):
         rng = np.random.default_rng(seed)
@@ -111,72 +203,78 @@ def fixed_budget(options, budget=5000):
             lambda k: rng.normal(means[k], sigma), *means.shape, noise=TRIAL.noise, budget=budget, seed=seed
         ).answer
 
-    show("paretoopt", [guess(seed) == po.pareto_front(means) for seed in range(runs)])
-    if options.ege is None:
-        print("  EGE: skipped, as --ege was not given")
-        return
+    yield "paretoopt", [guess(seed) == po.pareto_front(means) for seed in seeds], ""
     # EGE compares gaps across objectives, so their units matter to it.
-    for units, scale in ("as measured", 1.0), ("in units of σ", sigma):
+    for units, scale in (
+        (("as measured", 1.0), ("in units of σ", sigma)) if options.ege and not options.as_release else ()
+    ):
         for name, is_right in ege(options.ege, means / scale, (sigma / scale) ** 2).items():
-            show(f"{name}, {units}", [is_right(seed, budget) for seed in range(runs)])
+            yield f"{name}, {units}", [is_right(seed, budget) for seed in seeds], ""
 
 
 def errors(options):
-    print("Near ties between arms correlated at 0.99, δ = 0.3, 16 in flight, cut off at 1,500 evaluations")
+    """Near ties at δ = 0.3, with 16 in flight and at most 1,000 evaluations: the share with a wrong status"""
     delays = {
-        "random delays": lambda values, rng: rng.exponential(),
-        "bad is slow": lambda v, rng: 50 ** -v[0],
+        "bad is slow": lambda arm, values, rng: 500.0 if arm and values[0] < 0.5 else 1.0,
+        "bad is lost": lambda arm, values, rng: (
+            math.inf if arm and values[0] < 0.5 and rng.random() < 0.3 else 1.0
+        ),
     }
     for name, items, noise in (
-        ("a pool", 600, UNIT_RANGE),
-        ("endless, bounded", "endless", UNIT_RANGE),
+        ("a pool, yes or no", 400, po.Bernoulli()),
         ("endless, yes or no", "endless", po.Bernoulli()),
         ("endless, Gaussian", "endless", po.Gaussian("unknown")),
     ):
         for timing, delay in delays.items():
-            wrong, runs = 0, scaled(options, 100)
-            for seed in range(runs):
+            wrong = []
+            for seed in range(scaled(options, 100)):
                 rng = np.random.default_rng(seed)
-                shape = (3, 600 if items == 600 else 1600, 1)
-                table = 0.5 + 0.1 * (rng.normal(size=shape[1:]) + 0.1 * rng.normal(size=shape))
-                table = table if noise is not UNIT_RANGE else np.clip(table, 0.01, 0.99)
-                if items == 600:
-                    table -= table.mean(axis=1, keepdims=True) - table.mean()
-                table[0] += 1e-6
-                if isinstance(noise, po.Bernoulli):
-                    table = 1.0 * (table > 0.5)
-                study = po.Study(3, 1, noise=noise, items=items, delta=0.3, seed=seed)
-                drive(study, lambda k, item, table=table: table[k, item], 16, delay, limit=1500)
-                status = study.result().status
-                wrong += status[0] == "out" or "in" in status[1:]
-            print(f"  {name + ', ' + timing:40}a wrong status in {wrong} of {runs}", flush=True)
+                table = rng.normal(0.5, 1, (2, 1000, 1))
+                if items == 400:  # The first arm leads by one item.
+                    table = rng.permuted(np.arange(400) < [[201], [200]], axis=1)[:, :, None] * 1.0
+                elif isinstance(noise, po.Bernoulli):
+                    table = 1.0 * (table > [[[0.5 - 1e-6]], [[0.5]]])
+                else:
+                    table[0] += 1e-6
+                study = po.Study(2, 1, noise=noise, items=items, delta=0.3, seed=seed)
+                # Only the second arm's results are late or lost by their values, which flatters it.
+                drive(study, lambda k, item, table=table: table[k, item], 16, delay, limit=1000)
+                wrong.append(study.result().status[0] == "out")
+            yield f"{name}, {timing}", wrong, ""
 
 
 def own_time(options):
-    print("100 arms and 10,000 items: the library's processor time for each evaluation")
-    table = random_table(np.random.default_rng(0), 100, 10_000)
-    for name, settings in (
-        ("the front", {}),
-        ("the front, 16 threads", {"workers": 16}),
-        ("the best five", {"problem": po.problems.TopM(5)}),
+    """100 arms: the library's processor time for each evaluation, in ms"""
+    rng = np.random.default_rng(0)
+    skill = rng.normal(0, 1, (100, 2))
+    for name, items, settings in (
+        ("the front, 10⁴ items", 10**4, {}),
+        ("the same, on 16 threads", 10**4, {"workers": 16}),
+        ("the best five, 10⁴ items", 10**4, {"problem": po.problems.TopM(5)}),
+        ("the front, 10⁶ items", 10**6, {}),
     ):
+        ease = rng.normal(0, 1, (items, 2))
+
+        def evaluate(arm, item, ease=ease):
+            return 1 / (1 + np.exp(-skill[arm] - ease[item] - rng.normal(size=2)))
+
         start = time.process_time()
         result = po.identify(
-            lambda k, item: table[k, item], 100, 2, noise=UNIT_RANGE, items=10_000, seed=0, **settings
+            evaluate, 100, 2, noise=UNIT_RANGE, items=items, seed=0, max_samples=200_000, **settings
         )
         each = (time.process_time() - start) / result.samples
-        print(f"  {name:30}{each * 1e3:.3f} ms, over {result.samples:,} evaluations", flush=True)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+        yield name, each * 1e3, f"over {result.samples:,} evaluations; at most {peak:.0f} MB so far"
 
 
-PARTS = {part.__name__: part for part in (language_models, prices, fixed_budget, errors, own_time)}
+def add_arguments(parser):
+    parser.add_argument("--data", type=Path, help="a folder with the tables that docs/samples.md names")
+    parser.add_argument("--ege", type=Path, help="a checkout of cyrille-kone/ege")
+
 
 if __name__ == "__main__":
-    os.environ.setdefault("PARETOOPT_JIT", "always")
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default, all")
-    parser.add_argument("--alpacaeval", help="a CSV file with the columns model, item, win and chars")
-    parser.add_argument("--ege", type=Path, help="a checkout of cyrille-kone/ege")
-    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the number of runs")
-    options = parser.parse_args()
-    for name in options.parts or PARTS:
-        PARTS[name](options)
+    main(
+        __doc__,
+        (pools, in_flight, batches, endless, prices, tenth, fixed_budget, errors, own_time),
+        add_arguments,
+    )

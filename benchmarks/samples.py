@@ -1,12 +1,9 @@
-"""How many samples the learner needs, and how often it errs. Every run is seeded, so the figures repeat.
+"""How many samples the learner needs, and how often it errs. Every run is seeded, so the figures repeat."""
 
-Most lines give the default rule beside the earlier one for that problem, which weighs all the data at once.
-"""
-
-import argparse
 import functools
 import math
 import runpy
+import time
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +11,7 @@ import numpy as np
 import paretoopt as po
 import questions
 from declared import UserFront
+from figures import main, scaled
 
 TRIAL = po.datasets.covboost()
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -21,98 +19,102 @@ UNIT = po.Gaussian(1)
 UNKNOWN = {"noise": po.Gaussian("unknown"), "draw": UNIT}
 
 
-def scaled(options, runs):
-    return max(2, round(runs * options.scale))
-
-
 def simulate(options, runs, means, **settings):
     defaults = {"noise": UNIT, "delta": 0.1, "workers": options.workers}
     return po.simulate(means, runs=scaled(options, runs), **defaults | settings)
 
 
-def mean_of(values, digits=0):
-    """With the half-width of its 95% interval."""
-    return f"{np.mean(values):,.{digits}f} ± {1.96 * np.std(values, ddof=1) / len(values) ** 0.5:,.{digits}f}"
+def rules(options):
+    """The release has a second proved rule for a front, and is given the better of the two."""
+    return ("proven", "arm-by-arm") if options.as_release else ("proven",)
 
 
-def show(name, runs, unit=1.0):
-    assert runs.done.all()
-    samples = mean_of(runs.samples / unit, 0 if unit == 1 else 2)
-    print(f"  {name:40}{samples:>22}  wrong in {(~runs.correct).sum()} of {len(runs.done)}", flush=True)
-
-
-def beside(options, name, runs, means, unit=1.0, earlier_runs=None, **settings):
-    """A line for the default rule and one for the earlier rule. Samples are counted in `unit`s."""
-    earlier = (
-        "arm-by-arm" if type(settings.get("problem") or po.ParetoFront()) is po.ParetoFront else "general"
-    )
-    new = simulate(options, runs, means, **settings)
-    old = simulate(options, earlier_runs or runs, means, stopping=earlier, **settings)
-    show(name, new, unit)
-    show(f"  {earlier} (ratio {new.samples.mean() / old.samples.mean():.2f})", old, unit)
+def figure(options, name, runs, means, unit=1.0, **settings):
+    """The samples of each run, in `unit`s."""
+    is_front = type(settings.get("problem") or po.ParetoFront()) is po.ParetoFront
+    choices = rules(options) if is_front and not settings.keys() & {"stopping", "sampler"} else ("proven",)
+    tried = [simulate(options, runs, means, **{"stopping": rule} | settings) for rule in choices]
+    best = min(tried, key=lambda runs: runs.samples.mean())
+    assert best.done.all()
+    return name, best.samples / unit, f"wrong in {(~best.correct).sum()} of {len(best.done)}"
 
 
 def trial(options):
-    print("COV-BOOST, δ = 0.1")
+    """COV-BOOST, δ = 0.1"""
     means, noise = TRIAL.means, TRIAL.noise
-    beside(options, "defaults", 1000, means, noise=noise)
-    beside(options, "declared afresh", 200, means, earlier_runs=10, noise=noise, problem=UserFront())
-    beside(options, "σ unknown", 200, means, noise=po.Gaussian("unknown"), draw=noise)
-    show("heuristic stop", simulate(options, 1000, means, noise=noise, stopping="heuristic"))
+    yield figure(options, "defaults", 1000, means, noise=noise, stopping="proven")
+    yield figure(options, "declared afresh", 50, means, noise=noise, problem=UserFront())
+    yield figure(
+        options, "σ unknown", 200, means, noise=po.Gaussian("unknown"), draw=noise, stopping="proven"
+    )
+    yield figure(options, "heuristic stop", 1000, means, noise=noise, stopping="heuristic")
+
+
+def run_time(options):
+    """COV-BOOST, δ = 0.1: processor time"""
+    for name, stopping, runs in (
+        ("a run, in ms", "proven", 100),
+        ("a heuristic round, in ns", "heuristic", 200),
+    ):
+        settings = {"noise": TRIAL.noise, "stopping": stopping, "workers": 1}
+        simulate(options, 2, TRIAL.means, **settings)
+        start = time.process_time()
+        samples = simulate(options, runs, TRIAL.means, **settings).samples
+        seconds = time.process_time() - start
+        yield name, seconds * (1e3 / len(samples) if stopping == "proven" else 1e9 / samples.sum()), ""
 
 
 def samplers(options):
+    """Each sampler on COV-BOOST, δ = 0.1"""
     for stopping in ("proven", "heuristic"):
-        print(f"COV-BOOST, δ = 0.1, {stopping}")
-        for sampler in ("game", "ape", "top-two", "track-and-stop", "uniform"):
-            show(
-                sampler,
-                simulate(options, 50, TRIAL.means, noise=TRIAL.noise, sampler=sampler, stopping=stopping),
-            )
+        for sampler in ("game", "top-two", "track-and-stop", "ape", "uniform"):
+            settings = {"noise": TRIAL.noise, "sampler": sampler, "stopping": stopping}
+            yield figure(options, f"{sampler}, {stopping}", 100, TRIAL.means, **settings)
+
+
+def linear(options):
+    """A linear best arm of 50 arms in 20 dimensions, after Tirinzoni and Degenne (2022), δ = 0.01"""
+    rng = np.random.default_rng(0)
+    theta = np.r_[1, [0.9] * 4, [0.8] * 5, rng.uniform(-1, 0, 10)]
+    others = rng.normal(size=(400, 20))
+    others /= np.linalg.norm(others, axis=1, keepdims=True)
+    features = np.vstack([np.eye(20)[:10], others[others @ theta <= 0.5][:40]])
+    settings = {"problem": questions.LinearBestArm(features), "delta": 0.01}
+    for sampler, stopping in (("game", "heuristic"), ("top-two", "heuristic"), ("auto", "proven")):
+        name = f"{sampler}, {stopping}"
+        yield figure(options, name, 20, features @ theta, sampler=sampler, stopping=stopping, **settings)
 
 
 def catalogue(options):
-    print("The catalogue and the examples, δ = 0.1")
+    """The catalogue and the examples, δ = 0.1"""
     means = np.array([[0.8, 0.7], [0.5, 0.1], [-0.4, 0.2], [-0.9, -0.6], [0.2, 0.9]])
-    for problem in (
+    problems = (
         po.problems.BestArm(),
         po.problems.TopM(2),
         po.problems.Thresholding(0.4),
         po.problems.FeasibleBestArm([0, 1], 0.5),
         po.problems.ConstrainedParetoFront([0, 1], 0.5, minimize=[1]),
         po.problems.ParetoSubset(1),
-    ):
-        hardness = po.characteristic_time(means, problem=problem).value
-        beside(
-            options,
-            f"{type(problem).__name__}, T* {hardness:.1f}",
-            200,
-            means,
-            earlier_runs=30,
-            problem=problem,
-        )
+    )
+    instances = [(type(problem).__name__, problem, means) for problem in problems]
     for name in ("linear", "lipschitz"):
         example = runpy.run_path(str(EXAMPLES / f"{name}_structure.py"))
-        for label, problem in example["PROBLEMS"].items():
-            hardness = po.characteristic_time(example["MEANS"], problem=problem).value
-            beside(
-                options,
-                f"{name}: {label}, T* {hardness:.1f}",
-                200,
-                example["MEANS"],
-                earlier_runs=30,
-                problem=problem,
-            )
+        instances += [
+            (f"{name}: {label}", one, example["MEANS"]) for label, one in example["PROBLEMS"].items()
+        ]
+    for name, problem, means in instances:
+        hardness = po.characteristic_time(means, problem=problem).value
+        yield figure(options, f"{name}, T* {hardness:.1f}", 200, means, problem=problem)
 
 
 def literature(options):
-    print("Questions from the literature, δ = 0.01: samples over T*·ln(1/δ)")
+    """Questions from the literature, δ = 0.01: samples over T*·ln(1/δ)"""
     for noise, instances in ((UNIT, questions.GAUSSIAN), (po.Bernoulli(), questions.BERNOULLI)):
         for name, (problem, means) in instances.items():
             hardness = po.characteristic_time(means, problem=problem, noise=noise, rtol=1e-3).value
             settings = {"problem": problem, "noise": noise, "delta": 0.01, "unit": hardness * math.log(100)}
-            runs, earlier = (10, 3) if isinstance(problem, questions.ArmsInDisc) else (50, 10)
-            beside(options, f"{name}, T* {hardness:.1f}", runs, means, earlier_runs=earlier, **settings)
+            runs = 10 if isinstance(problem, questions.ArmsInDisc) else 100
+            yield figure(options, f"{name}, T* {hardness:.0f}", runs, means, **settings)
 
 
 def beta(arm, rng):
@@ -123,37 +125,32 @@ def beta(arm, rng):
 
 
 def noises(options):
-    print("Other noise")
+    """Other noise, δ = 0.1 unless said"""
     problem, rates = questions.BERNOULLI["Bernoulli best arm"]
-    beside(
-        options,
-        "Bernoulli best arm, δ = 0.1",
-        100,
-        rates,
-        earlier_runs=20,
-        problem=problem,
-        noise=po.Bernoulli(),
-    )
-    beside(
+    yield figure(options, "Bernoulli best arm", 200, rates, problem=problem, noise=po.Bernoulli())
+    yield figure(
         options,
         "Beta laws, δ = 0.05",
         100,
         [[0.52], [0.5]],
-        earlier_runs=20,
         noise=po.Bounded(0, 1),
         draw=beta,
         delta=0.05,
+        stopping="proven",
     )
-    beside(options, "σ unknown, 2 arms, δ = 0.05", 400, [[2], [0]], delta=0.05, **UNKNOWN)
-    beside(options, "σ unknown, 5 arms, δ = 0.05", 200, [[1], [0], [0], [0], [0]], delta=0.05, **UNKNOWN)
+    yield figure(options, "σ unknown, 2 arms, δ = 0.05", 400, [[2], [0]], delta=0.05, **UNKNOWN)
+    yield figure(
+        options, "σ unknown, 5 arms, δ = 0.05", 200, [[1], [0], [0], [0], [0]], delta=0.05, **UNKNOWN
+    )
     rare = [[0.020, 0.030], [0.030, 0.020], [0.015, 0.015], [0.024, 0.012]]
-    beside(options, "rare events, δ = 0.1", 100, rare, noise=po.Bernoulli())
-    show("  taken as Gaussian(0.5)", simulate(options, 30, rare, noise=po.Gaussian(0.5), draw=po.Bernoulli()))
+    yield figure(options, "rare events", 200, rare, noise=po.Bernoulli())
+    yield figure(
+        options, "the same, taken as Gaussian(0.5)", 50, rare, noise=po.Gaussian(0.5), draw=po.Bernoulli()
+    )
     known, means = po.Gaussian(cov=[[1, -0.8, 0], [-0.8, 1, 0], [0, 0, 1]]), [[0.2, 0.2, 0], [0, 0, 2]]
-    beside(options, "correlation −0.8, δ = 0.1", 200, means, noise=known)
-    show(
-        "  taken as unknown",
-        simulate(options, 200, means, noise=po.Gaussian(1, independent=False), draw=known),
+    yield figure(options, "correlation −0.8", 200, means, noise=known)
+    yield figure(
+        options, "the same, taken as unknown", 200, means, noise=po.Gaussian(1, independent=False), draw=known
     )
 
 
@@ -183,33 +180,27 @@ def one_batch(means, stopping, seed):
 
 
 def classes(options):
-    print("Classes of instance, δ = 0.1")
-    rng = np.random.default_rng(2718)
-    ratios = []
+    """Classes of front, δ = 0.1"""
+    rng, ratios = np.random.default_rng(2718), []
     while len(ratios) < scaled(options, 100):
         means = rng.uniform(0, 3, (rng.choice([3, 6, 12, 24]), rng.choice([2, 3, 5])))
-        if po.characteristic_time(means, rtol=1e-2).value <= 5000:
-            settings = {"noise": UNIT, "delta": 0.1, "runs": 4, "seed": len(ratios), "workers": 1}
-            new, old = (
-                po.simulate(means, stopping=rule, **settings).samples.mean()
-                for rule in ("proven", "arm-by-arm")
-            )
-            ratios.append(new / old)
-    print(f"  random instances: geometric mean of the ratios {np.exp(np.log(ratios).mean()):.2f}")
-    beside(options, "200 arms, 199 equal", 200, [[0.5]] + [[0.0]] * 199)
-    beside(options, "the same, 1.5σ behind", 200, [[1.5]] + [[0.0]] * 199)
-    beside(options, "the same, 3σ behind", 200, [[3.0]] + [[0.0]] * 199)
-    beside(
-        options,
-        "200 arms, 3 objectives, ε = 0.5",
-        10,
-        rng.uniform(0, 12, (200, 3)),
-        problem=po.ParetoFront(epsilon=0.5),
-    )
-    beside(options, "a front of 30", 30, [[0.4 * k, -0.4 * k] for k in range(30)])
-    beside(options, "leads in five objectives each", 100, [[0.15] * 5 + [0] * 5, [0] * 5 + [0.15] * 5])
-    beside(options, "a gap of 0.001, σ = 0.2", 40, [[0.001], [0.0]], noise=po.Gaussian(0.2))
-    beside(options, "the same among 200 arms", 20, [[0.001], [0.0]] + [[-0.2]] * 198, noise=po.Gaussian(0.2))
+        if (hardness := po.characteristic_time(means, rtol=1e-2).value) <= 5000:
+            runs = po.simulate(means, noise=UNIT, delta=0.1, runs=4, seed=len(ratios), workers=1)
+            ratios.append(runs.samples.mean() / hardness)
+    yield "random instances, in units of T*", ratios, ""
+    for gap in (0.5, 1.5, 3.0):
+        yield figure(options, f"199 equal arms, {gap:g}σ behind one", 100, [[gap]] + [[0.0]] * 199)
+    many = np.random.default_rng(0).uniform(0, 12, (200, 3))
+    yield figure(options, "200 arms, 3 objectives, ε = 0.5", 10, many, problem=po.ParetoFront(epsilon=0.5))
+    yield figure(options, "a staircase of 30", 30, [[0.4 * k, -0.4 * k] for k in range(30)])
+    yield figure(options, "leads in five objectives each", 100, [[0.15] * 5 + [0] * 5, [0] * 5 + [0.15] * 5])
+    fine = {"noise": po.Gaussian(0.2), "stopping": "proven"}
+    yield figure(options, "a gap of 0.001, σ = 0.2", 100, [[0.001], [0.0]], **fine)
+    yield figure(options, "the same among 200 arms", 40, [[0.001], [0.0]] + [[-0.2]] * 198, **fine)
+
+
+def unasked(options):
+    """A front of five arms in a study that is never asked, δ = 0.1"""
     five = np.array([[1.0, 0.0], [0.6, 0.6], [0.0, 1.0], [0.2, 0.1], [-1.0, -1.0]])
     for name, run in {
         "tells in turn": functools.partial(told, arms_of=lambda steps, rng: steps % 5),
@@ -223,12 +214,11 @@ def classes(options):
         "one batch": one_batch,
     }.items():
         seeds = range(scaled(options, 20 if run is one_batch else 100))
-        new, old = ([run(five, rule, seed) for seed in seeds] for rule in ("proven", "arm-by-arm"))
-        print(f"  {name:40}{mean_of(new):>22}{mean_of(old):>22}  ratio {sum(new) / sum(old):.2f}", flush=True)
+        yield name, min(([run(five, rule, seed) for seed in seeds] for rule in rules(options)), key=sum), ""
 
 
 def asymptotics(options):
-    print("δ = 1e-300: samples over T*·ln(1/δ)")
+    """δ = 1e-300: samples over T*·ln(1/δ)"""
     three = [[1, 9, 9], [9, 1, 9], [9, 9, 1], [0, 0, 0]]
     for name, means, noise, problem in (
         ("COV-BOOST", TRIAL.means, TRIAL.noise, None),
@@ -237,11 +227,13 @@ def asymptotics(options):
         ("a best arm of five", questions.column(1, 0.7, 0.4, 0.2, -0.2), UNIT, po.problems.BestArm()),
     ):
         bound = po.characteristic_time(means, noise=noise).value * math.log(1e300)
-        show(name, simulate(options, 10, means, noise=noise, problem=problem, delta=1e-300), bound)
+        yield figure(
+            options, name, 10, means, bound, noise=noise, problem=problem, delta=1e-300, stopping="proven"
+        )
 
 
 def errors(options):
-    print("Near ties at δ = 0.3, cut off at 20,000 samples: wrong answers, and unfinished runs")
+    """Near ties at δ = 0.3, cut off at 20,000 samples: the share of wrong answers"""
     tie = [[0.0], [0.001]]
     for name, means, settings in (
         ("two arms 0.001 apart", tie, {}),
@@ -252,13 +244,9 @@ def errors(options):
         ("two arms 0.001 apart in ten objectives", [[0.0] * 10, [0.001] * 10], {}),
         ("ten arms 0.001 above a threshold", [[0.001]] * 10, {"problem": questions.AnyBelowZero()}),
     ):
-        line = f"  {name:40}"
         for stopping in ("proven", "heuristic"):
-            summary = simulate(
-                options, 200, means, stopping=stopping, delta=0.3, max_samples=20_000, **settings
-            ).summary()
-            line += f"  {stopping} " + "{errors:3} of {runs} ({unfinished:3})".format(**summary)
-        print(line, flush=True)
+            runs = simulate(options, 200, means, stopping=stopping, delta=0.3, max_samples=20_000, **settings)
+            yield f"{name}, {stopping}", runs.done & ~runs.correct, f"{(~runs.done).sum()} unfinished"
 
 
 def t_mixture_width(values, alpha):
@@ -269,31 +257,42 @@ def t_mixture_width(values, alpha):
 
 
 def intervals(options):
-    print("The width of 95% intervals for two arms together")
+    """The width of 95% intervals for two arms together"""
     rng = np.random.default_rng(0)
 
-    def widths(noise, values):
-        study = po.Study(2, 1, noise=noise, delta=0.05, stopping="arm-by-arm")
+    def width(noise, values):
+        study = po.Study(2, 1, noise=noise, delta=0.05)
         study.tell([0] * len(values), values)
         return (study.result().high - study.result().low)[0, 0]
 
     for n in (100, 1000):
         samples = rng.beta(10, 30, (scaled(options, 50), n))
-        width = np.mean([widths(po.Bounded(0, 1), values) for values in samples])
-        print(f"  Beta(10, 30), n = {n}: {width:.4f}")
+        yield f"Beta(10, 30), n = {n}", [width(po.Bounded(0, 1), values) for values in samples], ""
     for n in (6, 10, 100, 1000):
         values = rng.normal(size=n)
-        ratio = widths(po.Gaussian("unknown"), values) / t_mixture_width(values, 0.025)
-        print(f"  σ unknown, n = {n}: {ratio:.2f} times the t mixture's")
+        yield (
+            f"σ unknown, n = {n}",
+            width(po.Gaussian("unknown"), values) / t_mixture_width(values, 0.025),
+            "times the t mixture's",
+        )
 
 
 if __name__ == "__main__":
-    every = (trial, samplers, catalogue, literature, noises, classes, asymptotics, errors, intervals)
-    parts = {part.__name__: part for part in every}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}; by default, all")
-    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the number of runs")
-    parser.add_argument("--workers", type=int, help="by default, all the cores")
-    options = parser.parse_args()
-    for name in options.parts or parts:
-        parts[name](options)
+    main(
+        __doc__,
+        (
+            trial,
+            run_time,
+            samplers,
+            linear,
+            catalogue,
+            literature,
+            noises,
+            classes,
+            unasked,
+            asymptotics,
+            errors,
+            intervals,
+        ),
+        lambda parser: parser.add_argument("--workers", type=int, help="by default, all the cores"),
+    )

@@ -245,11 +245,9 @@ def rounds(options):
     peers = {"the authors' learner": authors_rounds()} if options.peer else {}
     for work, measure, settings in (
         ("Simulated round, default proved stop", our_rounds, {}),
-        ("Simulated round, arm-by-arm stop", our_rounds, {"stopping": "arm-by-arm"}),
         ("Simulated round, heuristic stop", our_rounds, {"stopping": "heuristic"}),
         ("The same, with `game`", our_rounds, {"stopping": "heuristic", "sampler": "game"}),
         ("`ask` and `tell` in memory", ask_and_tell, {"stopping": "proven"}),
-        ("`ask` and `tell` in memory, arm-by-arm stop", ask_and_tell, {"stopping": "arm-by-arm"}),
     ):
         ours = measure(**settings)
         if options.ape:  # It is timed again beside each row, since a machine's speed drifts.
@@ -262,12 +260,12 @@ def cores(_):
     def elapsed(workers):
         start = time.perf_counter()
         po.simulate(
-            TRIAL.means, noise=TRIAL.noise, delta=0.1, stopping="arm-by-arm", runs=60, workers=workers
+            TRIAL.means, noise=TRIAL.noise, delta=0.1, stopping="heuristic", runs=200, workers=workers
         )
         return time.perf_counter() - start
 
     one, two = np.array([(elapsed(1), elapsed(2)) for _ in range(4)][1:]).T
-    report("60 arm-by-arm runs on two cores, by the clock", Timing(two), "one core", Timing(one))
+    report("200 heuristic runs on two cores, by the clock", Timing(two), "one core", Timing(one))
 
 
 def plot(path):

@@ -48,12 +48,18 @@ class Blocks:
         doubt = (
             POLICY.doubt * (budget / max(budget - spent, 0.05 * budget)) ** POLICY.haste if guessing else None
         )
-        oracle = OpenRows(found and found.needs.aimed(doubt), lambda: self.answer(statistics), self.chooser)
+        oracle = OpenRows(
+            found and found.needs.aimed(statistics.pending, doubt),
+            lambda: self.answer(statistics),
+            self.chooser,
+        )
         size = self._size(statistics, found, needed, spent, budget)
         sampler = planner.sampler
         wishes = planner.block(
             statistics, self.decision, oracle, size, available if sampler.literal else needed
         )
+        if self.design.settings.items is not None and not (sampler.literal or guessing):
+            wishes = _evened(wishes, needed, left)
         if sampler.literal or guessing or not self.design.whole:
             return np.minimum(wishes, left)
         counts = np.maximum(wishes, needed)  # A row has no bet unless all its arms are in the block.
@@ -82,3 +88,11 @@ class Blocks:
         rows = len(found.wanted.keys) if found else 0
         for_rows = min(rows / POLICY.rows_per_sample, POLICY.long_block * statistics.samples.item())
         return max(round(money * float(demand.sum()) / to_go), int(for_rows), 1)
+
+
+def _evened(counts: Floats, needed: Bools, left: Floats) -> Floats:
+    """The same total, moved towards one rate for all the arms. What items share cancels only at equal
+    rates."""
+    alike = needed * np.where(left < np.inf, left, 1.0)
+    evened = (counts + 1e-3 * counts.max()) ** (1 - POLICY.evenness) * alike**POLICY.evenness
+    return evened * (counts.sum() / evened.sum())

@@ -14,7 +14,7 @@ from paretoopt.learning.accounts.policy import FIRST_WEALTH, HOPE, MARGIN, POLIC
 from paretoopt.learning.accounts.rows import Estimates
 from paretoopt.learning.accounts.terms import Terms, hopeful, sums
 from paretoopt.oracle.response import BestResponse
-from paretoopt_solvers.arrays import Floats
+from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.registry import Chooser
 from paretoopt_solvers.task import Solution, Task
@@ -55,7 +55,7 @@ class Needs:
         np.maximum.at(demand, terms.part_arms, alone)
         return demand
 
-    def aimed(self, doubt: float | None) -> Needs:
+    def aimed(self, pending: Ints, doubt: float | None) -> Needs:
         """The same rows, needing what the next block is to give them.
 
         The guesses are rough, so a block goes only part of the way towards the rows that look dearest. If a
@@ -66,6 +66,11 @@ class Needs:
             aims = np.exp(-doubt * np.clip(self.z_scores, 0.0, MOST_DOUBT) ** 2)
         else:
             aims = costs**POLICY.focus
+        if pending.any():  # A row that the pending asks may well refute can wait.
+            covered = 1 / (
+                self.terms.by_row_of_parts(self.loads / (pending[self.terms.part_arms] + 1e-9)) + 0.01
+            )
+            aims = aims / (1 + (POLICY.wait * covered) ** 2)
         return Needs(
             self.terms, self.estimates, self.z_scores, self.loads * (aims / costs)[self.terms.part_rows]
         )

@@ -38,6 +38,10 @@ class Policy:
     """... up to this share of the samples."""
     focus: float = 0.65
     """A row's part of a block goes with this power of the samples that it still needs."""
+    wait: float = 1.5
+    """A row whose need the pending asks cover 1/wait times gets half of its part."""
+    evenness: float = 0.4
+    """On shared items, how far a block moves from the sampler's shares towards equal rates."""
     rounds: int = 2
     """How often the plan adjusts the rows' prices."""
     bet_hope: float = 0.5
