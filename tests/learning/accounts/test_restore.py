@@ -38,7 +38,8 @@ def tells():
 
 
 def accounts(learner):
-    return sorted(zip(*learner.rule.wagers.book.accounts(), strict=True))
+    """Those that differ from one that was never used."""
+    return sorted(one for one in zip(*learner.rule.wagers.book.accounts(), strict=True) if any(one[1:]))
 
 
 def summary(result):
