@@ -215,6 +215,7 @@ def test_on_endless_items_a_bounded_bet_is_fair_however_the_arms_depend(row, cou
 def test_on_endless_items_a_gaussian_bet_is_even_under_any_covariance(noise, counts):
     bet, (nodes, weights) = placed(noise, MIXING, counts, "endless"), normal_quadrature(6)
     assert bet.kind == SYMMETRIC
+    assert (bet.bets.reaches == min(counts)).all()  # Else two of its units could share an item.
     for root in np.random.default_rng(0).normal(size=(3, 2, 2)):
         on, within = (
             mean_on_items(bet, [(means + root * z, w) for z, w in zip(nodes, weights, strict=True)])

@@ -131,10 +131,11 @@ def test_a_tie_is_never_a_strict_fact(problem, scores):
     """Two complete arms have the same mean, up to rounding, while a third keeps the study open."""
     study = po.Study(3, 1, noise=po.Bounded(0, 1), problem=problem, items=2, seed=0)
     study.tell([0, 0, 1, 1], np.c_[[*scores, round(sum(scores), 9), 0.0]], item=[0, 1, 0, 1])
+    study.tell(2, [0.0], item=0)
     result = study.result()
+    assert result.means[0] == result.means[1]
     assert not [fact for fact in result.facts if set(fact.arms) == {0, 1}]
-    with study._ledger.current() as learner:
-        assert not len(learner.rule.wagers.book.refuted_keys())
+    assert not result.done
 
 
 @pytest.mark.parametrize("problem", [po.ParetoFront(), BestArm(), Thresholding(0.0)], ids=repr)
