@@ -87,12 +87,11 @@ class BestResponse:
 
         Every alternative pays this much, so the log-likelihood ratio for the answer is `value - baseline`.
         """
-        return float(self._onto_domain.value)
+        return float(self._onto_domain().value)
 
-    @cached_property
-    def _onto_domain(self) -> Solution:
+    def _onto_domain(self, chooser: Chooser | None = None) -> Solution:
         """The nearest means that lie in the problem's domain."""
-        return _nearest_in_domain(self._task, self._task.weights)
+        return _nearest_in_domain(self._task, self._task.weights, chooser)
 
     @property
     def answer_names(self) -> Any:
@@ -146,10 +145,10 @@ def _check_infinite_value(task: Task) -> None:
         raise ValueError(f"no means satisfy the problem's domain{given}")
 
 
-def _nearest_in_domain(task: Task, weights: Floats) -> Solution:
+def _nearest_in_domain(task: Task, weights: Floats, chooser: Chooser | None = None) -> Solution:
     if task.front is not None or (domain := task.union.domain_alone) is None:
         return Solution(0.0, task.means)
-    return Chooser("auto").solve(Task(task.means, weights, task.divergence, lambda: domain))[0]
+    return (chooser or Chooser("auto")).solve(Task(task.means, weights, task.divergence, lambda: domain))[0]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -66,8 +66,9 @@ class ResponseRule(Rule):
         set_single_claim(decision, statistics, evidence, response.value, gradient)
         conclude(decision, statistics)
         # At means outside the domain, a sampler would chase their distance from it, which is only noise.
-        if overrides(self.settings.problem, "domain") and response._onto_domain.alternative is not None:
-            decision.means[:] = response._onto_domain.alternative
+        if overrides(self.settings.problem, "domain"):
+            nearest = response._onto_domain(self.chooser).alternative
+            decision.means[:] = decision.means if nearest is None else nearest
         return decision
 
     def _choose(self, means: Floats, statistics: ArmStatistics, divergence: Divergence) -> Weighed:

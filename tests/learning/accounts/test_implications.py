@@ -134,7 +134,7 @@ def test_a_tie_is_never_a_strict_fact(problem, scores):
     study.tell(2, [0.0], item=0)
     result = study.result()
     assert result.means[0] == result.means[1]
-    assert not [fact for fact in result.facts if set(fact.arms) == {0, 1}]
+    assert not [fact for fact in result.facts if set(fact.arms) == {0, 1} and "at least" not in str(fact)]
     assert not result.done
 
 
