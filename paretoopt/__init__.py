@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from paretoopt.analysis.analyze import analyze
     from paretoopt.complexity.characteristic import characteristic_time
     from paretoopt.geometry import admissible_assignments, enumeration_graph
+    from paretoopt.model.design import Design
     from paretoopt.model.problem import Problem
     from paretoopt.model.sets import all_of, any_entry, any_of, strict
     from paretoopt.noise.models import Bernoulli, Bounded, Family, Gaussian, Poisson
@@ -36,6 +37,7 @@ _MODULES = ("datasets", "plots", "problems", "solvers")
 _HOMES = {
     "Bernoulli": "paretoopt.noise.models",
     "Bounded": "paretoopt.noise.models",
+    "Design": "paretoopt.model.design",
     "Family": "paretoopt.noise.models",
     "Gaussian": "paretoopt.noise.models",
     "Oracle": "paretoopt.oracle.best_response",
@@ -67,6 +69,7 @@ _HOMES = {
 __all__ = [
     "Bernoulli",
     "Bounded",
+    "Design",
     "Family",
     "Gaussian",
     "Oracle",

@@ -1,0 +1,153 @@
+"""The shares that a design's constraints allow: a convex part of the simplex.
+
+CVXPY reads the constraints once, into the conic form that Clarabel takes. What is kept is data, so it can be
+pickled, and each program over it is one call of the solver.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from paretoopt_solvers.arrays import Floats
+from paretoopt_solvers.task import SolverError
+
+LEAST_SHARE = 1e-7
+"""An action that the constraints hold below about this share counts as barred."""
+
+
+class LinearShares(NamedTuple):
+    """`matrix @ w <= bounds`, for shares w that are not negative and sum to 1. An equality is two rows."""
+
+    matrix: Any
+    bounds: Floats
+
+
+class Optimum(NamedTuple):
+    plays: Floats
+    """For each action; their shares are allowed."""
+    extra: Floats
+    """The caller's own variables."""
+    multipliers: Floats
+    """For each of the caller's rows."""
+
+
+class AllowedShares:
+    """The set {w : bounds − matrix·(w, u) lies in `cones`, for some u}, with w flat."""
+
+    def __init__(self, constraints: Callable[[Any], Any], shape: tuple[int, ...]) -> None:
+        import cvxpy as cp
+
+        self.size = int(np.prod(shape))
+        w = cp.Variable(self.size, name="w")
+        stated = _checked(constraints(w if len(shape) == 1 else cp.reshape(w, shape, order="C")))
+        program = cp.Problem(cp.Minimize(0), [cp.sum(w) == 1, w >= 0, *stated])
+        if program.is_mixed_integer():
+            raise ValueError("the design's constraints must be convex, but they have an integer variable")
+        data = program.get_problem_data(cp.CLARABEL, ignore_dpp=True)[0]
+        own = data["param_prob"].var_id_to_col[w.id] + np.arange(self.size)
+        order = np.append(own, np.delete(np.arange(data["A"].shape[1]), own))
+        self._matrix, self._bounds, self._cones = data["A"].tocsc()[:, order], data["b"], data["dims"]
+        if not (np.isfinite(self._matrix.data).all() and np.isfinite(self._bounds).all()):
+            raise ValueError("the design's constraints must hold finite numbers")
+        self.linear = self._as_inequalities()
+        """The same set as inequalities, if the constraints are linear in the shares alone; else None."""
+        self.centre = self._inner_point()
+        """Allowed shares that are positive for every action that can have a share, and 0 for the rest."""
+
+    def _as_inequalities(self) -> LinearShares | None:
+        from scipy.sparse import csr_array, vstack
+
+        equal, rows = self._cones.zero, len(self._bounds)
+        if equal + self._cones.nonneg < rows or self._matrix.shape[1] > self.size:
+            return None
+        matrix, bounds = csr_array(self._matrix), self._bounds
+        # The simplex's own rows come first among the equalities, and among the inequalities.
+        stated = np.r_[1:equal, equal + self.size : rows]
+        both = csr_array(vstack([matrix[stated], -matrix[1:equal]]))
+        return LinearShares(both, np.append(bounds[stated], -bounds[1:equal]))
+
+    def _inner_point(self) -> Floats:
+        """The mean of allowed shares, each of which gives most to the actions that have had none so far."""
+        from scipy.sparse import eye_array, hstack, vstack
+
+        try:
+            self.project(np.zeros(self.size))
+        except Infeasible:
+            raise ValueError(
+                "the design's constraints are infeasible: no shares that sum to 1 meet them"
+            ) from None
+        points, unseen = [], np.ones(self.size, bool)
+        while unseen.any():
+            # Maximise Σ min(w_a, 1/size) over those actions, with a variable for each minimum.
+            pick, eye = eye_array(self.size, format="csr")[unseen], eye_array(unseen.sum())
+            rows = vstack([hstack([-pick, eye]), hstack([0 * pick, eye])])
+            limits = np.repeat([0.0, 1 / self.size], unseen.sum())
+            shares = self.minimize(np.append(np.zeros(self.size), -np.ones(unseen.sum())), rows, limits).plays
+            if not (shares[unseen] > LEAST_SHARE).any():
+                break
+            points.append(shares)
+            unseen &= shares <= LEAST_SHARE
+        centre = np.where(unseen, 0.0, np.sum(points, axis=0))
+        return centre / centre.sum()
+
+    def project(self, shares: Floats) -> Floats:
+        """The allowed shares that are nearest to these, in Euclidean distance."""
+        from scipy.sparse import csr_array
+
+        nearest = self.minimize(-np.ravel(shares), csr_array((0, self.size)), np.empty(0), squares=True).plays
+        return nearest / nearest.sum()
+
+    def minimize(
+        self, cost: Floats, rows: Any, limits: Floats, *, scaled: bool = False, squares: bool = False
+    ) -> Optimum:
+        """Minimise cost·x subject to rows·x ≤ limits, where x is allowed shares and then free variables.
+
+        If `scaled`, x starts with any multiple of allowed shares. `squares` adds half their squared norm.
+        """
+        import clarabel
+        from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import dims_to_solver_cones
+        from scipy.sparse import block_array, csc_array, diags_array
+
+        size, extra = self.size, len(cost) - self.size
+        own, auxiliary, bounds = self._matrix[:, :size], self._matrix[:, size:], self._bounds
+        if scaled:  # The multiple is one more variable, by which each bound is multiplied.
+            auxiliary, bounds = block_array([[auxiliary, csc_array(-bounds[:, None])]]), 0 * bounds
+        rows, hidden = csc_array(rows), auxiliary.shape[1]
+        blocks = [
+            [own, csc_array((len(bounds), extra)), auxiliary],
+            [rows[:, :size], rows[:, size:], csc_array((len(limits), hidden))],
+        ]
+        curvature = diags_array(np.repeat([float(squares), 0.0], [size, extra + hidden]), format="csc")
+        settings = clarabel.DefaultSettings()
+        settings.verbose = False
+        settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-11
+        cones = [*dims_to_solver_cones(self._cones), clarabel.NonnegativeConeT(len(limits))]
+        matrix, side = block_array(blocks, format="csc"), np.append(bounds, limits)
+        solver = clarabel.DefaultSolver(curvature, np.pad(cost, (0, hidden)), matrix, side, cones, settings)
+        solution = solver.solve()
+        if not (status := str(solution.status)).endswith("Solved"):
+            error = Infeasible if status.endswith("PrimalInfeasible") else SolverError
+            raise error(f"a program over the allowed shares failed: Clarabel said {status}")
+        x, multipliers = np.array(solution.x), np.array(solution.z)[len(bounds) :]
+        return Optimum(np.maximum(x[:size], 0.0), x[size : size + extra], np.maximum(multipliers, 0.0))
+
+
+class Infeasible(SolverError):
+    """No allowed shares meet a program's rows."""
+
+
+def _checked(stated: Any) -> list[Any]:
+    import cvxpy as cp
+
+    constraints = list(stated) if isinstance(stated, Iterable) and not isinstance(stated, str) else [stated]
+    for n, constraint in enumerate(constraints):
+        if not isinstance(constraint, cp.Constraint):
+            raise TypeError(
+                f"the design's constraints must return a list of CVXPY constraints; got {constraint!r}"
+            )
+        if not constraint.is_dcp():
+            raise ValueError(f"the design's constraint {n} is not convex by CVXPY's rules: {constraint}")
+    return constraints
