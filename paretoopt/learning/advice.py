@@ -7,7 +7,7 @@ import numpy as np
 from paretoopt.inputs import mention
 from paretoopt.learning.result import Claim
 from paretoopt.learning.settings import Settings
-from paretoopt.learning.statistics import ArmStatistics, scatters
+from paretoopt.learning.statistics import ArmStatistics, cell_counts, scatters
 from paretoopt.noise.resolved import ResolvedNoise
 
 CLOSE, ENOUGH = 4.0, 20
@@ -37,7 +37,7 @@ def advice(claim: Claim, statistics: ArmStatistics, settings: Settings) -> str |
 
 
 def _may_be_tied(pair: list[int], statistics: ArmStatistics, noise: ResolvedNoise) -> bool:
-    counts = statistics.counts[pair, None]
+    counts = cell_counts(statistics)[pair]
     if counts.max() < ENOUGH or not counts.all():
         return False
     known = [family.gaussian and family.known_scale for family in noise.families]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from paretoopt.inputs import is_position, mention, position_of
+from paretoopt.inputs import is_position, mention
 from paretoopt.learning.observations import Ask, Observations, Pair
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.table import ItemTable
@@ -78,7 +78,7 @@ class Asks:
         for arm, times in Counter(arms).items():
             if counts[arm] < times:
                 has = f"{counts[arm]} pending, not {times} asks" if counts[arm] else "no pending ask"
-                raise ValueError(f"{mention('arm', arm, self._settings.arms)} has {has} to cancel")
+                raise ValueError(f"{self._settings.mention_action(arm)} has {has} to cancel")
         return arms
 
     def _pending_pairs(self, given: Any) -> list[Pair]:
@@ -93,7 +93,7 @@ class Asks:
         return list(dict.fromkeys(pairs))
 
     def _as_arm(self, arm: Any) -> int:
-        return position_of(arm, self._settings.shape[0], self._settings.arms, "cancel")
+        return self._settings.action_at(arm)
 
     def as_item(self, item: Any) -> int:
         """A checked item, also from a float such as a data frame's rows give."""

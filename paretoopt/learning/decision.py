@@ -33,10 +33,10 @@ class Decision(NamedTuple):
     rival: Ints
     """For a claim about an arm, the other arm of the comparison on which it rests, or `NONE`."""
     demand: Floats
-    """A guess at how many more samples the open claims need of each arm."""
+    """A guess at how many more samples the open claims need of each arm, or under a design of each source."""
 
 
-def new_decision(shape: tuple[int, int], claims: int, delta: float) -> Decision:
+def new_decision(shape: tuple[int, int], claims: int, delta: float, sources: int | None = None) -> Decision:
     """The decision before any sample. The first look comes when each arm can have had one."""
     return Decision(
         done=np.zeros(1, bool),
@@ -46,7 +46,7 @@ def new_decision(shape: tuple[int, int], claims: int, delta: float) -> Decision:
         means=np.zeros(shape),
         member=np.ones(shape[0], bool),
         rival=np.full(claims, NONE, np.int64),
-        demand=np.zeros(shape[0]),
+        demand=np.zeros(sources or shape[0]),
     )
 
 

@@ -16,12 +16,19 @@ from paretoopt.learning.differences import Intervals
 from paretoopt.learning.observations import Ask, Observations
 from paretoopt.learning.oracle import Oracle
 from paretoopt.learning.planner import Planner
+from paretoopt.learning.play_validation import PlayValidator
 from paretoopt.learning.protocols import Arrays, Findings, Rule, arrays_in, prefixed, under
 from paretoopt.learning.result import History, Result
 from paretoopt.learning.rules import new_rule
 from paretoopt.learning.samplers import new_sampler
 from paretoopt.learning.settings import Settings
-from paretoopt.learning.statistics import ArmStatistics, copy_statistics, new_statistics, record_rows
+from paretoopt.learning.statistics import (
+    ArmStatistics,
+    cell_counts,
+    copy_statistics,
+    new_statistics,
+    record_rows,
+)
 from paretoopt.learning.validation import Validator
 from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.jit import interruptible
@@ -34,7 +41,7 @@ class Learner:
     """Ask it what to measure, and tell it what you saw, of any arm at any time."""
 
     def __init__(self, settings: Settings) -> None:
-        self._assemble(settings, new_statistics(*settings.shape))
+        self._assemble(settings, new_statistics(*settings.shape, settings.sources.actions))
         self._history: list[Floats] = []
         self.unsaved = False
         """Whether it has decided something that cannot be worked out again from the asks and tells alone."""
@@ -52,8 +59,12 @@ class Learner:
             oracle = (sampler.compiled and whole.compiled()) or whole
         self.settings, self.statistics = settings, statistics
         self.rule, self.decision, self.asks = rule, rule.decision, rule.asks
-        self.planner = Planner(sampler, settings.in_play, oracle)
-        self.validator = Validator(settings.noise, statistics)
+        self.planner = Planner(sampler, settings.playable, oracle)
+        self.validator = (
+            Validator(settings.noise, statistics)
+            if settings.asks_for_arms
+            else PlayValidator(settings, statistics)
+        )
         self._final: ArmStatistics | None = None
         """The statistics when the run ended."""
         self._result: Result | None = None
@@ -89,7 +100,7 @@ class Learner:
         """Pairs are in the order asked."""
         if self.settings.items is not None:
             return list(self.asks.pending)
-        return np.arange(self.settings.shape[0]).repeat(self.statistics.pending).tolist()
+        return np.arange(self.settings.sources.actions).repeat(self.statistics.pending).tolist()
 
     @property
     def spent(self) -> float:
@@ -140,7 +151,7 @@ class Learner:
     def record(self, told: Observations, together: bool = False) -> None:
         """Take checked observations: as so many tells in this order, or `together` as a batch in no order."""
         if self.settings.noise.limited:
-            told = told._replace(values=self.settings.noise.clipped(told.values))
+            told = self.settings.sources.clipped(told, self.settings.noise)
         was_done = self.done
         for part in self.rule.admit(told, together, self.statistics, self.look):
             while not (together or self.done) and len(part.arms) > (
@@ -158,14 +169,14 @@ class Learner:
 
     def recall(self, told: Observations) -> None:
         """Take again single tells that led to no look and no block, whatever the policy is now."""
-        told = told._replace(values=self.settings.noise.clipped(told.values))
+        told = self.settings.sources.clipped(told, self.settings.noise)
         for part in self.rule.admit(told, False, self.statistics, None):
             self._enter(part)
 
     def _enter(self, told: Observations) -> None:
         statistics = self.statistics
         if told.items is None:
-            record_rows(statistics, told.arms, told.values)
+            self.settings.sources.record(statistics, told)
         else:
             pending = statistics.pending.copy()
             record_rows(statistics, told.arms, told.values)
@@ -197,11 +208,11 @@ class Learner:
 
         The mean of an arm with no observation is NaN.
         """
-        statistics = statistics or self.statistics
+        statistics = self.settings.sources.view(statistics or self.statistics)
         paired = self.rule.paired_intervals(statistics)
         low, high = paired.of_means if paired else self.rule.intervals(statistics)
         means = np.where(low == high, low, statistics.means)
-        return np.where(statistics.counts[:, None] > 0, means, np.nan), low, high, paired
+        return np.where(cell_counts(statistics) > 0, means, np.nan), low, high, paired
 
     def save(self) -> Arrays:
         """All that it holds but the results on items, which `restore` is given."""
@@ -221,7 +232,7 @@ class Learner:
         self.asks.planned.extend(map(tuple, planned.tolist()) if planned.ndim == 2 else planned.tolist())
         self.asks.pending.update(dict.fromkeys(map(tuple, pending.tolist())))
         self.rule.restore(under("rule", saved))
-        self._final = new_statistics(*self.settings.shape) if self.done else None
+        self._final = copy.deepcopy(self.statistics) if self.done else None
         for name, array in arrays_in(self._state()):
             array[...] = saved[name]
         if saved.keys() >= prefixed("sampler", self.planner.sampler.save()).keys():  # Else it starts afresh.
@@ -244,13 +255,17 @@ class Learner:
         settings, findings, history = self.settings, self.rule.findings(statistics), self._history_table()
         means, low, high, paired = self.estimates(statistics)
         demand = self._demand(findings, statistics)
-        remaining = max(math.ceil(demand.sum()), until_look(statistics, self.decision), 1)
-        mean_price = float(np.average(settings.prices, weights=demand if demand.any() else settings.in_play))
+        sources = settings.sources
+        per_play = np.average(sources.sizes, weights=statistics.counts if statistics.counts.any() else None)
+        remaining = max(math.ceil(demand.sum() / per_play), until_look(statistics, self.decision), 1)
+        weights = demand if demand.any() else sources.by_source(settings.playable) > 0
+        mean_price = float(np.average(sources.prices, weights=weights) * per_play)
         return Result(
             answer=findings.answer,
             answer_names=answer_names(findings.answer, settings.arms),
             samples=statistics.samples.item(),
-            counts=statistics.counts.copy(),
+            counts=sources.counts(statistics.counts),
+            plays=statistics.counts.copy(),
             means=means,
             low=low,
             high=high,
@@ -277,5 +292,7 @@ class Learner:
 
     def _demand(self, findings: Findings, statistics: ArmStatistics) -> Floats:
         """An arm that was added and has no sample yet is guessed to need as many as the others have had."""
-        unseen = self.settings.in_play & (statistics.counts == 0) & self.settings.changed
+        if not self.settings.changed:
+            return findings.demand
+        unseen = self.settings.in_play & (statistics.counts == 0)
         return np.maximum(findings.demand, unseen * statistics.counts.mean())

@@ -173,7 +173,7 @@ class Rule(Part, ABC):
     def __init__(self, settings: Settings, claims: int = 1) -> None:
         """Raise `ValueError` if the rule does not serve these settings."""
         self.settings = settings
-        self.decision = new_decision(settings.shape, claims, settings.delta)
+        self.decision = new_decision(settings.shape, claims, settings.delta, settings.sources.count)
         self.asks = Asks(settings)
 
     def own_sampler(self) -> Sampler | None:

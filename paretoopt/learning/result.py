@@ -63,7 +63,9 @@ class Result:
     answer_names: Any
     """The answer by name, if the arms have names and the answer is an arm or a tuple of arms."""
     samples: int
+    """The number of samples, or under a design of plays."""
     counts: Ints
+    """The results of each arm. They are K×d if a design measures objectives apart."""
     means: Floats
     """K×d; NaN for an arm with no observation."""
     low: Floats
@@ -115,8 +117,12 @@ class Result:
     """The arms that a study has taken out of the question."""
     failures: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     """For each arm, how many of its calls raised and took the values of `failed`."""
+    plays: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """How often each action of a design was played; under `by_objective`, action k·d + c. Else `counts`."""
 
     def __post_init__(self) -> None:
+        if not len(self.plays):
+            vars(self)["plays"] = self.counts
         if not len(self.failures):
             vars(self)["failures"] = np.zeros(len(self.counts), np.int64)
         if self.notes and self.method is None:
@@ -160,7 +166,8 @@ class Result:
 
         This is not certified: one of them may be on the true front, and another arm of the answer may not.
         """
-        sampled = np.setdiff1d(np.flatnonzero(self.counts), np.array(self.retired, int))
+        seen = self.counts.reshape(len(self.counts), -1).all(axis=1)
+        sampled = np.setdiff1d(np.flatnonzero(seen), np.array(self.retired, int))
         if self.epsilon is None or not len(sampled):
             return ()
         exact = sampled[np.atleast_1d(np.array(self.problem.answer(self.means[sampled]), int))]

@@ -16,11 +16,15 @@ from paretoopt.inputs import (
     as_count,
     as_fraction,
     as_names,
+    as_vector,
     is_position,
     mention,
     position_of,
 )
+from paretoopt.learning.sources import Sources
 from paretoopt.learning.variance import check_scale
+from paretoopt.model.actions import Actions, resolve_design
+from paretoopt.model.design import Design
 from paretoopt.model.problem import Problem
 from paretoopt.noise.resolved import Noise, ResolvedNoise, resolve_noise
 from paretoopt.problems.in_play import InPlay
@@ -62,6 +66,10 @@ class Settings:
     retired: tuple[int, ...] = ()
     changed: bool = False
     """Whether an arm has been added or retired."""
+    design: Actions | None = None
+    """None if the actions are the arms, in any shares."""
+    design_data: Mapping[str, Any] | None = None
+    """That design as it was given, in JSON data."""
 
     @classmethod
     def of(
@@ -80,6 +88,7 @@ class Settings:
         rule: Mapping[str, Any] | None = None,
         items: Any = None,
         costs: Any = None,
+        design: Design | None = None,
     ) -> Settings:
         """The arguments are those of `identify`."""
         rows, arm_names = as_names(arms, "arms")
@@ -107,20 +116,110 @@ class Settings:
             check_scale(settings.noise)
         if settings.names_backend:
             load(backend)
-        return settings
+        return settings if design is None else settings._under(design)
+
+    def _under(self, design: Design) -> Settings:
+        """The same settings with a design."""
+        actions = resolve_design(
+            design, self.arms or self.shape[0], self.objectives or self.shape[1], self.costs
+        )
+        if actions.kind == "arms" and actions.allowed is None:
+            return self if design.costs is None else replace(self, costs=actions.prices)
+        if self.items is not None:
+            raise ValueError(
+                "items take no design: on shared items, each call gives all the objectives of one arm. "
+                "Leave out one of items= and design="
+            )
+        actions.check_settles(self.problem)
+        sources, noise = Sources.of_design(actions), self.noise
+        if not (sources.whole_arms and sources.all_measured):
+            # A covariance is of use only for arms that are sampled whole, so just its variances are kept.
+            apart = sources.keeps_objectives_apart
+            noise = replace(noise, cov=None, independent=apart or (noise.independent and noise.cov is None))
+        return replace(self, design=actions, design_data=design.to_json(), noise=noise)
+
+    @cached_property
+    def sources(self) -> Sources:
+        return (
+            Sources.of_arms(self.shape, self.prices)
+            if self.design is None
+            else Sources.of_design(self.design)
+        )
+
+    @property
+    def by_objective(self) -> bool:
+        """Whether users know action k·d + c as the pair (k, c)."""
+        return self.design is not None and self.design.kind == "cells"
+
+    @property
+    def asks_for_arms(self) -> bool:
+        """Whether the actions are the arms."""
+        return self.design is None or self.design.kind == "arms"
+
+    @property
+    def has_prices(self) -> bool:
+        return self.costs is not None or bool(np.ptp(self.prices))
+
+    @cached_property
+    def playable(self) -> Bools:
+        """Marks the actions that may be asked for."""
+        return self.in_play if self.design is None else self.design.usable
+
+    def action_at(self, action: Any) -> int:
+        """A checked action, from its position or, if it is an arm, its name."""
+        if self.asks_for_arms:
+            return position_of(action, self.shape[0], self.arms, "cancel")
+        if not is_position(action):
+            raise TypeError(f"an action must be its position in the design, as ask() gives; got {action!r}")
+        if not 0 <= action < self.sources.actions:
+            raise ValueError(f"there is no action {action}: they run from 0 to {self.sources.actions - 1}")
+        return int(action)
+
+    def as_asked(self, ask: Any) -> Any:
+        """An ask as users see it."""
+        return divmod(ask, self.shape[1]) if self.by_objective else ask
+
+    def mention_action(self, action: int) -> str:
+        if self.design is None or self.asks_for_arms:
+            return mention("arm", action, self.arms)
+        return self.design.mention_cell(action) if self.by_objective else f"action {action}"
+
+    def entry_sizes(self, action: int) -> list[int]:
+        """How many values each entry of an action has: d for an arm, and 1 for a pair."""
+        if self.design_data is None or self.design_data["actions"] is None:
+            return [self.sources.width]
+        return [
+            1 if isinstance(entry, list) else self.shape[1] for entry in self.design_data["actions"][action]
+        ]
+
+    def by_action(self, values: Any, what: str) -> Floats:
+        """A checked number for each action. Under `by_objective` they may be K×d."""
+        if self.by_objective and np.shape(values) == self.shape:
+            values = np.ravel(values)
+        return as_vector(values, self.sources.actions, self.arms if self.asks_for_arms else None, what)
 
     @cached_property
     def prices(self) -> Floats:
-        """The price of one sample of each arm, which is 1 without `costs`."""
+        """The price of one play of each action, which is 1 without `costs`."""
+        if self.design is not None:
+            return self.design.prices
         return np.ones(self.shape[0]) if self.costs is None else self.costs
 
     def cost_of(self, counts: Ints) -> float:
-        """What so many samples of each arm cost. It is rounded to 15 digits, so three at 0.1 cost 0.3."""
+        """What so many plays of each action cost. It is rounded to 15 digits, so three at 0.1 cost 0.3."""
         return float(f"{math.fsum(counts * self.prices):.15g}")
 
     def affords(self, counts: Ints, budget: float) -> bool:
-        """Whether so many samples of each arm fit in a budget. An excess that is only rounding does."""
+        """Whether so many plays of each action fit in a budget. An excess that is only rounding does."""
         return bool(counts @ self.prices <= budget * (1 + 1e-13))
+
+    def affordable(self, counts: Ints, actions: Ints, budget: float) -> int:
+        """How many of these plays, in order, fit in a budget after so many of each action."""
+        if budget == math.inf:
+            return len(actions)
+        return int(
+            self.prices[actions].cumsum().searchsorted(budget * (1 + 1e-13) - counts @ self.prices, "right")
+        )
 
     @cached_property
     def in_play(self) -> Bools:
@@ -136,6 +235,7 @@ class Settings:
 
     def without(self, arm: Any) -> Settings:
         """The settings once this arm is retired."""
+        self._check_changeable()
         arm = position_of(arm, self.shape[0], self.arms, "retire")
         if arm in self.retired:
             raise ValueError(f"{mention('arm', arm, self.arms)} is already retired")
@@ -145,6 +245,7 @@ class Settings:
 
     def with_arm(self, name: str | None, cost: Any) -> Settings:
         """The settings once an arm is added after the others."""
+        self._check_changeable()
         if self.arms is None and name is not None:
             raise ValueError(f"the study's arms have no names, so the new one takes none; got {name!r}")
         if self.arms is not None and not isinstance(name, str):
@@ -155,6 +256,13 @@ class Settings:
             raise ValueError("the study's arms have costs, so the new one needs its cost")
         costs = None if cost is None else [*self.prices, cost]
         return self.with_arms([*self.arms, name] if self.arms else self.shape[0] + 1, costs, self.retired)
+
+    def _check_changeable(self) -> None:
+        if self.design is not None:
+            raise ValueError(
+                "no arm can be added or retired under a design, whose actions and constraints are stated for "
+                "the arms that the study began with"
+            )
 
     def with_arms(self, arms: Any, costs: Any, retired: tuple[int, ...]) -> Settings:
         """The settings after any changes. `arms` and `costs` begin with the present ones."""

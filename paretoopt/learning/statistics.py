@@ -1,6 +1,6 @@
 """The counts and the moments of each arm."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,11 @@ from paretoopt_solvers.jit import jit, jit_inline
 
 
 class ArmStatistics(NamedTuple):
-    """An arm's sums are taken about its first observation, so that an offset costs no precision."""
+    """An arm's sums are taken about its first observation, so that an offset costs no precision.
+
+    Under a design, the learner's `counts` and `pending` go by action. `Sources.view` gives them by source, as
+    the functions that set them beside the K×d moments need them.
+    """
 
     samples: Ints
     """One entry: the number of observations."""
@@ -24,8 +28,8 @@ class ArmStatistics(NamedTuple):
     squares: Floats
 
 
-def new_statistics(arms: int, objectives: int) -> ArmStatistics:
-    samples, counts, pending = (np.zeros(size, np.int64) for size in (1, arms, arms))
+def new_statistics(arms: int, objectives: int, actions: int | None = None) -> ArmStatistics:
+    samples, counts, pending = (np.zeros(size, np.int64) for size in (1, actions or arms, actions or arms))
     means, origin, sums, squares = (np.zeros((arms, objectives)) for _ in range(4))
     return ArmStatistics(samples, counts, pending, means, origin, sums, squares)
 
@@ -65,23 +69,25 @@ def committed(statistics: ArmStatistics, arm: int) -> int:
 
 
 @jit_inline
-def scatter(statistics: ArmStatistics, arm: Any, c: Any) -> Any:
-    """The sum of squared deviations from the empirical mean. In Python it takes indices of many too."""
+def scatter(statistics: ArmStatistics, arm: int, c: int) -> float:
+    """The sum of squared deviations from the empirical mean."""
     count = np.maximum(statistics.counts[arm], 1)
     return np.maximum(statistics.squares[arm, c] - statistics.sums[arm, c] ** 2 / count, 0.0)
 
 
+def cell_counts(statistics: ArmStatistics) -> Ints:
+    """The counts as K×1, or as K×d where the objectives are measured apart."""
+    return statistics.counts.reshape(len(statistics.means), -1)
+
+
 def scatters(statistics: ArmStatistics) -> Floats:
     """The K×d scatters."""
-    return scatter(
-        statistics, np.arange(len(statistics.counts))[:, None], np.arange(statistics.sums.shape[1])
-    )
+    return np.maximum(statistics.squares - statistics.sums**2 / np.maximum(cell_counts(statistics), 1), 0.0)
 
 
 def best_guess(statistics: ArmStatistics, noise: ResolvedNoise) -> Floats:
     """The empirical means, within the support. An arm with no observation is put with the average one."""
-    means, seen = statistics.means, statistics.counts > 0
+    means, seen = statistics.means, cell_counts(statistics) > 0
     if not seen.all():
-        average = means[seen].mean(axis=0) if seen.any() else 0.0
-        means = np.where(seen[:, None], means, average)
+        means = np.where(seen, means, (means * seen).sum(axis=0) / np.maximum(seen.sum(axis=0), 1))
     return np.minimum(np.maximum(means, noise.low), noise.high)

@@ -36,11 +36,11 @@ class Validator:
         self._noise, self._statistics = noise, statistics
         self._arms, self._objectives = noise.sigma.shape
         self._has_exact = not noise.sigma.all() or noise.exact_directions is not None
-        self._sure_limits: list[tuple[float, float]] = []
+        self.sure_limits: list[tuple[float, float]] = []
         """For each objective, a range in which any value is right; empty if it takes more to tell."""
         if not self._has_exact and all(type(one).impossible is Laws.impossible for one in noise.families):
             most = math.nextafter(LARGEST, 0)
-            self._sure_limits = [(max(one.low, -most), min(one.high, most)) for one in noise.families]
+            self.sure_limits = [(max(one.low, -most), min(one.high, most)) for one in noise.families]
 
     def one(self, arm: Any, values: Any) -> tuple[int, Floats]:
         """An observation as a position and an array of our own. It is not clipped."""
@@ -50,8 +50,8 @@ class Validator:
             row = values.copy()
         else:
             row = as_vector(values, self._objectives, self._noise.objectives, self._sample_of(arm))
-        ranges = zip(self._sure_limits, row.tolist(), strict=False)
-        if not (self._sure_limits and all(low <= value <= high for (low, high), value in ranges)):
+        ranges = zip(self.sure_limits, row.tolist(), strict=False)
+        if not (self.sure_limits and all(low <= value <= high for (low, high), value in ranges)):
             self._check(np.array([arm]), row[None])
         return arm, row
 

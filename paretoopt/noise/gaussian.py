@@ -125,7 +125,7 @@ class UnknownVariance(KnownVariance):
     def guess_variances(self, moments: Moments) -> Floats:
         """Each arm's variance, drawn towards the pooled one. Before any spread shows, that of the means."""
         freedom = moments.counts - 1
-        pooled = moments.scatters.sum(axis=0) / max(freedom.sum(), 1)
+        pooled = moments.scatters.sum(axis=0) / np.maximum(freedom.sum(axis=0), 1)
         if not pooled.all():
             pooled = np.where(pooled > 0, pooled, moments.means.var(axis=0) + SMALLEST**2)
         return (moments.scatters + _POOLED_SAMPLES * pooled) / (freedom + _POOLED_SAMPLES)

@@ -218,12 +218,14 @@ class ResolvedNoise:
         for family, columns in self.groups:
             moments = self._moments(counts, means, scatters, columns)
             low[:, columns], high[:, columns] = family.intervals(moments, level)
-        low[counts == 0] = self.low
-        high[counts == 0] = self.high
-        return low, high
+        unseen = counts.reshape(len(means), -1) == 0
+        return np.where(unseen, self.low, low), np.where(unseen, self.high, high)
 
     def _moments(self, counts: Ints, means: Floats, scatters: Floats, columns: Any) -> Moments:
-        at_least_one = np.maximum(counts, 1.0)[:, None]
+        """There is a count for each arm, or for each cell."""
+        at_least_one = np.maximum(counts, 1.0).reshape(len(means), -1)
+        if at_least_one.shape[1] > 1:
+            at_least_one = at_least_one[:, columns]
         return Moments(at_least_one, means[:, columns], scatters[:, columns], self.sigma[:, columns])
 
 

@@ -69,7 +69,7 @@ def find_notes(arms: Ints, values: Floats, noise: ResolvedNoise) -> tuple[str, .
 
     Args:
         arms: The position of each observation's arm.
-        values: The n×d observations, before any clipping.
+        values: The n×d observations, before any clipping. NaN marks an objective that was not measured.
         noise: The model that they should fit. Its entries with σ = 0 are exempt.
     """
     by_arm = np.argsort(arms, kind="stable")
@@ -77,7 +77,7 @@ def find_notes(arms: Ints, values: Floats, noise: ResolvedNoise) -> tuple[str, .
     found, mended = [], []
     for c in range(objectives):
         model, findings = _model(noise, c), []
-        rows = by_arm[noise.sigma[arms[by_arm], c] != 0]
+        rows = by_arm[(noise.sigma[arms[by_arm], c] != 0) & ~np.isnan(values[by_arm, c])]
         if len(rows):
             counted = np.clip(values[rows, c], noise.low[c], noise.high[c])
             findings = _findings(Column(arms[rows], counted, noise.sigma[:, c], objectives), model)

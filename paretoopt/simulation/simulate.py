@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from paretoopt.inputs import as_count, as_means
+from paretoopt.inputs import as_budget, as_count, as_means
 from paretoopt.learning.learner import Learner
 from paretoopt.learning.progress import Bar
 from paretoopt.learning.settings import Settings
+from paretoopt.model.design import Design
 from paretoopt.model.problem import Problem
 from paretoopt.noise.models import Noise
 from paretoopt.noise.resolved import resolve_noise
@@ -32,11 +33,11 @@ class Simulation:
 
     samples: Ints
     done: Bools
-    """False for a run that `max_samples` ended."""
+    """False for a run that `max_samples` or the `budget` ended."""
     correct: Bools
     """Whether the answer, or the best guess of an unfinished run, is a right one."""
     counts: Ints
-    """runs×K."""
+    """runs×K, or runs×K×d if a design measures objectives apart."""
     answers: tuple[Hashable, ...]
     rule: str
     proven: bool
@@ -44,6 +45,8 @@ class Simulation:
     delta: float
     spent: Floats = field(default_factory=lambda: np.empty(0))
     """What the samples cost: their number, unless there are `costs`."""
+    plays: Ints = field(default_factory=lambda: np.empty((0, 0), np.int64))
+    """runs×actions: how often each action was played."""
 
     def summary(self) -> dict[str, Any]:
         """The samples and the errors, with 95% confidence intervals.
@@ -95,7 +98,9 @@ def simulate(
     sampler: Any = "auto",
     stopping: Any = "proven",
     backend: Any = "auto",
+    design: Design | None = None,
     costs: Any = None,
+    budget: float | None = None,
     runs: int = 100,
     max_samples: int | None = None,
     seed: Any = 0,
@@ -115,12 +120,15 @@ def simulate(
         sampler: As for `identify`. Each run gets its own copy of an object.
         stopping: As for `identify`.
         backend: As for `identify`.
+        design: As for `identify`.
         costs: As for `identify`.
+        budget: Where a run is ended unfinished, before its samples cost more than this.
         runs: How many runs.
         max_samples: Where a run is ended unfinished. Without it, tied arms are sampled for ever.
         seed: An integer or a `Generator`. It gives the same runs whatever the workers.
         draw: The true law: a noise model, or a function `draw(k, rng)` that returns a sample of arm k. By
-            default it is `noise`, with independent objectives unless that has a covariance.
+            default it is `noise`, with independent objectives unless that has a covariance. Under a design,
+            a play draws each of its arms anew, and keeps the objectives that it measures.
         workers: How many cores to use; by default, all.
         executor: Any `concurrent.futures` executor, such as Dask's `client.get_executor()`.
         progress: Whether to draw a bar on stderr.
@@ -143,23 +151,25 @@ def simulate(
         backend=backend,
         seed=seed,
         costs=costs,
+        design=design,
     )
     rule = Learner(settings).rule
     settings.noise.check_means(table.values)
-    trial = Trial(settings, _true_law(table.values, settings, draw), limit)
+    trial = Trial(settings, _true_law(table.values, settings, draw), limit, as_budget(budget))
     outcomes = _gather(trial, runs, workers, executor, progress)
-    counts = np.array([outcome.counts for outcome in outcomes])
+    plays = np.array([outcome.counts for outcome in outcomes])
     is_right = functools.cache(functools.partial(_is_right, settings.problem, table.values))
     return Simulation(
-        samples=counts.sum(axis=1),
+        samples=plays.sum(axis=1),
         done=np.array([outcome.done for outcome in outcomes]),
         correct=np.array([is_right(outcome.answer) for outcome in outcomes]),
-        counts=counts,
+        counts=np.array(list(map(settings.sources.counts, plays))),
         answers=tuple(outcome.answer for outcome in outcomes),
         rule=rule.name.partition("/")[0],
         proven=rule.proven,
         delta=settings.delta,
-        spent=counts @ settings.prices,
+        spent=plays @ settings.prices,
+        plays=plays,
     )
 
 
@@ -183,9 +193,8 @@ def _true_law(means: Floats, settings: Settings, draw: Any) -> Any:
     if callable(draw) and not isinstance(draw, type):
         return draw
     arms, objectives = settings.shape
-    law = settings.noise
-    if draw is not None:
-        law = resolve_noise(draw, settings.arms or arms, settings.objectives or objectives)
+    model = settings.model if draw is None else draw
+    law = resolve_noise(model, settings.arms or arms, settings.objectives or objectives)
     if not law.fixes_law:
         raise ValueError(
             f"{'noise' if draw is None else 'draw'} fixes no law to sample from. Pass draw=Gaussian(sigma), "

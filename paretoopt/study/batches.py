@@ -9,6 +9,7 @@ import numpy as np
 
 from paretoopt.inputs import Names, as_floats, as_vector, is_frame, is_labelled, is_position, position_of
 from paretoopt.learning.learner import Learner
+from paretoopt.learning.settings import Settings
 from paretoopt.study.observations import free_title, labels
 from paretoopt_solvers.arrays import Floats, Ints
 
@@ -71,14 +72,20 @@ def as_batch(learner: Learner, arms: Any, values: Any, ids: Any, items: Any = No
             items = values[title]
             values = values[[column for column in values.columns if column != title]]
     table = _as_table(values, len(positions), learner)
-    learner.validator.many(positions, table)
+    if not learner.settings.by_objective:
+        learner.validator.many(positions, table)
     return Batch(positions, table, beside(ids, "id"), beside(items, "item"))
 
 
 def _as_table(values: Any, n: int, learner: Learner) -> Floats:
     """n×d values, with the objectives in the study's order."""
     d = learner.settings.shape[1]
-    if is_frame(values):
+    if learner.settings.by_objective and not is_frame(values) and is_batch(values):
+        values = [partial_row(row, learner.settings, f"values[{i}]") for i, row in enumerate(values)]
+    elif is_frame(values):
+        names = learner.settings.objectives or range(d)
+        if learner.settings.by_objective and set(values.columns) <= {"arm", *names}:
+            values = values.reindex(columns=names)
         values = values[_objective_columns(list(values.columns), d, learner.settings.objectives)]
     elif isinstance(values, list | tuple) and any(map(is_labelled, values)):
         values = [
@@ -90,6 +97,29 @@ def _as_table(values: Any, n: int, learner: Learner) -> Floats:
     if table.shape != (n, d):
         raise ValueError(f"values must have {d} values for each of {n} arms; got shape {table.shape}")
     return table
+
+
+def partial_row(values: Any, settings: Settings, what: str) -> Floats:
+    """Under `by_objective`, an arm's d values with NaN for those that were not measured."""
+    d = settings.shape[1]
+    if not is_labelled(values):
+        row = as_floats(values, what)
+        if row.size != d or row.ndim > 1:
+            raise ValueError(
+                f"{what} must say which objective was measured, as in {{objective: value}}, or be {d} values "
+                f"with NaN for those that were not; got {values!r:.60}"
+            )
+        return row.reshape(d)
+    row = np.full(d, np.nan)
+    for key, value in values.items():
+        c = position_of(key, d, settings.objectives, f"{what}, for an objective,")
+        if not np.isnan(row[c]):
+            raise ValueError(f"{what} gives objective {key!r} twice")
+        number = as_floats(value, what)
+        if number.size != 1:
+            raise ValueError(f"{what} must have one number for objective {key!r}; got {value!r:.60}")
+        row[c] = number.item()
+    return row
 
 
 def _positions(arms: Any, learner: Learner) -> Ints:

@@ -22,6 +22,8 @@ def write_certificate(result: Result) -> str:
     """An answer that JSON cannot hold is left to the book."""
     answers = ("answer", "answer_names") if _fits_json(result.answer) else ()
     fields = (*answers, "samples", "proven", "rule", "status", *_ARRAYS)
+    if not np.array_equal(result.plays, result.counts):
+        fields += ("plays",)
     return json.dumps({name: plain(getattr(result, name)) for name in fields} | {"format": FORMAT})
 
 
@@ -57,7 +59,8 @@ def certified(result: Result, certificate: str, settings: Settings) -> Result:
             else ()
         )
         stored["_paired"] = None
-    spent = settings.cost_of(stored["counts"])
+    stored["plays"] = np.array(stored.get("plays", stored["counts"]), np.int64)
+    spent = settings.cost_of(stored["plays"])
     return replace(
         result, done=True, open=(), remaining=0, remaining_cost=0.0, advice=None, spent=spent, **stored
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import itertools
+import math
 import os
 import re
 import shutil
@@ -14,6 +15,10 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from paretoopt.learning.observations import joined
+from paretoopt.learning.sources import Sources
+from paretoopt.model.actions import resolve_design
+from paretoopt.model.design import Design
 from paretoopt.study.changes import current_settings
 from paretoopt.study.log import TELLS, Log
 from paretoopt.study.observations import ExportedIds, free_title, labels
@@ -35,6 +40,12 @@ def _from_text(cell: Any) -> Any:
     return cell[1:] if isinstance(cell, str) and cell and as_text(cell[1:]) == cell else cell
 
 
+def _sources_of(settings: dict[str, Any]) -> Sources:
+    """Constraints have no bearing on what an action measures."""
+    design = settings.get("design") and Design.from_json(settings["design"] | {"constrained": False})
+    return Sources.of_design(resolve_design(design, settings["arms"], settings["objectives"]))
+
+
 class Export:
     """Every observation of a log, in the order told. It is read at once, so writing holds no one up."""
 
@@ -43,6 +54,8 @@ class Export:
         self._arms = labels(settings["arms"])
         self._objectives = labels(settings["objectives"])
         self._has_items = settings.get("items") is not None
+        self._sources = _sources_of(settings)
+        self._has_actions = bool(settings.get("design") and settings["design"]["actions"])
         self._tells = [event for event in log.events() if event.kind in TELLS]
         self._ids: dict[int, str] = {}
         for receipt in log.receipts():
@@ -58,18 +71,26 @@ class Export:
         return "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
 
     def rows(self) -> Iterator[list[Any]]:
-        """The header, and then the observations."""
-        item = [self._title("item")] if self._has_items else []
-        yield [self._title("arm"), *item, *self._objectives, self._title("id"), self._title("told_at")]
+        """The header, and then the observations. A play has a row for each result, and blanks elsewhere."""
+        extra = ["item"] * self._has_items + ["action", "play"] * self._has_actions
+        yield [
+            self._title("arm"),
+            *map(self._title, extra),
+            *self._objectives,
+            self._title("id"),
+            self._title("told_at"),
+        ]
         number = 0
         for event in self._tells:
             time = datetime.fromtimestamp(event.time, UTC).isoformat(timespec="seconds")
-            table = event.values.reshape(-1, len(item) + len(self._objectives))
-            for arm, values in zip(event.arms, table, strict=True):
-                cells = values.tolist()
-                cells[: len(item)] = map(int, cells[: len(item)])
-                yield [self._arms[arm], *cells, self._ids.get(number, ""), time]
-                number += 1
+            told = event.observations(self._has_items, self._sources.play_width + self._has_items)
+            results, plays = self._sources.by_arm(told), self._sources.slots_of(told.arms)[0].tolist()
+            for play, arm, values in zip(plays, results.arms, results.values.tolist(), strict=True):
+                cells: list[Any] = [] if told.items is None else [told.items.item(play)]
+                cells += [told.arms.item(play), number + play] * self._has_actions
+                cells += ["" if math.isnan(value) else value for value in values]
+                yield [self._arms[arm], *cells, self._ids.get(number + play, ""), time]
+            number += len(told.arms)
 
     def _title(self, title: str) -> str:
         return free_title(title, self._objectives)
@@ -79,9 +100,12 @@ class Export:
         own = list(itertools.islice(self.rows(), 1, 1 + len(arms)))
         if not own or len(own) != len(arms):
             return False
-        same_arms = [row[0] for row in own] == [self._arms[arm] for arm in arms]
+        first = joined([event.observations(False) for event in self._tells[: len(arms)]]).only(
+            slice(len(arms))
+        )
+        same_arms = np.array_equal(first.arms, arms)
         # Unless asked to, pandas does not read the last digit exactly.
-        same_values = np.allclose([row[1:-2] for row in own], values, rtol=1e-12, atol=1e-15)
+        same_values = np.allclose(first.values, values, rtol=1e-12, atol=1e-15)
         same_times = [row[-1] for row in own] == [str(time).replace(" ", "T") for time in times]
         return same_arms and same_values and same_times
 

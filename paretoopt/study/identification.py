@@ -6,6 +6,7 @@ import math
 import os
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from paretoopt.inputs import as_budget, as_count, as_vector, is_position, mention
@@ -14,6 +15,7 @@ from paretoopt.learning.result import Result
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.statistics import new_statistics
 from paretoopt.learning.validation import Validator
+from paretoopt.model.design import Design
 from paretoopt.model.problem import Problem
 from paretoopt.noise.models import Noise
 from paretoopt.study.ledger import open_ledger
@@ -39,6 +41,7 @@ def identify(
     stopping: Any = "proven",
     backend: Any = "auto",
     items: int | str | None = None,
+    design: Design | None = None,
     costs: Any = None,
     budget: float | None = None,
     max_samples: int | None = None,
@@ -69,6 +72,9 @@ def identify(
         items: Compare the arms on the same items, so that what they share cancels. A number is the size of
             a pool, such as a test set, and the question is about the means over it. `"endless"` gives the
             items 0, 1, 2, …, such as seeds. No arm is evaluated twice on an item.
+        design: What can be measured, if not whole arms in any shares. Under `Design.by_objective`, `sample`
+            takes an arm and an objective, and returns a number. With listed actions it takes an action's
+            position, and returns a row for each of its arms and a number for each of its pairs.
         costs: The price of one sample of each arm. The run then spends as little as it can.
         budget: Give up, with `done=False`, before the samples cost more than this. Without `costs` each is 1.
         max_samples: Give up after this many, with `done=False`. Without it, tied arms are sampled for ever.
@@ -102,7 +108,10 @@ def identify(
         seed=seed,
         items=items,
         costs=costs,
+        design=design,
     )
+    if settings.by_objective:
+        sample = partial(_measure_cell, sample, settings.shape[1])
     failed = None if failed is None else _checked_failure(failed, settings)
     with interrupts.held(), Bar(progress) as bar:
         ledger = open_ledger(settings, storage, same_seed=is_position(seed))
@@ -119,8 +128,17 @@ def identify(
         return session.result(late=executor is not None)
 
 
+def _measure_cell(sample: Callable[[int, int], Any], objectives: int, action: int) -> Any:
+    return sample(*divmod(action, objectives))
+
+
 def _checked_failure(failed: Any, settings: Settings) -> Floats:
     """The values of `failed`. Mixed with failures, outcomes stay in a range, but follow no other model."""
+    if not settings.asks_for_arms:
+        raise ValueError(
+            "failed= gives the values of a whole arm, so it takes no design with other actions. Let your "
+            "function catch the error, and return the values that are to count"
+        )
     for c, family in enumerate(settings.noise.families):
         if not family.ranged and settings.noise.sigma[:, c].any():
             raise ValueError(

@@ -14,6 +14,7 @@ import numpy as np
 
 from paretoopt.learning.learner import Learner
 from paretoopt.learning.observations import Observations
+from paretoopt.learning.play_validation import PlayValidator
 from paretoopt.learning.result import Result
 from paretoopt.learning.settings import ENDLESS, Settings
 from paretoopt.learning.validation import Validator
@@ -58,7 +59,7 @@ class Ledger:
         self._certificate: str | None = None
         self._parameters: Readings | None = None
         """The problem's CVXPY parameters, as they were when the study was opened."""
-        self.told = Told(settings.shape[1], settings.items is not None)
+        self.told = Told(settings.sources.play_width, settings.items is not None)
         """All the observations. They are read only when needed, so asks and tells do not pay for them."""
         self._notes: dict[int, tuple[str, ...]] = {0: ()}
         """The latest notes, by the number of observations that they cover."""
@@ -159,7 +160,7 @@ class Ledger:
             self._position = self._recorded
 
     @property
-    def validator(self) -> Validator:
+    def validator(self) -> Validator | PlayValidator:
         """As of the last transaction."""
         return self._learner.validator
 
@@ -265,7 +266,7 @@ def open_ledger(settings: Settings, storage: str | os.PathLike[str] | None, same
 def _notes(told: Observations, settings: Settings) -> tuple[str, ...]:
     """Of a pool nothing is assumed but its range. Endless items are checked in their own order."""
     if settings.items is None:
-        return find_notes(told.arms, told.values, settings.noise)
+        return find_notes(*settings.sources.by_arm(told)[:2], settings.noise)
     if settings.items != ENDLESS:
         return ()
     arms, values, _ = told.only(np.argsort(told.items, kind="stable"))  # type: ignore[arg-type]

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from paretoopt.inputs import mention
 from paretoopt.learning.learner import Learner
 from paretoopt.learning.observations import Observations
 from paretoopt.learning.progress import Bar
@@ -19,7 +18,7 @@ from paretoopt.learning.result import Result
 from paretoopt.learning.settings import Settings
 from paretoopt.study.ledger import Ledger
 from paretoopt.study.locks import UNCHANGED
-from paretoopt.study.tell import tell
+from paretoopt.study.tell import tell_call
 from paretoopt_solvers.arrays import Floats
 
 
@@ -28,7 +27,7 @@ class Call:
     """One call of the user's function."""
 
     ask: Any
-    """An arm, or a pair of an arm and an item."""
+    """An arm or an action, or a pair of an arm and an item."""
     number: int
     """How many calls of this run started before it."""
     token: str
@@ -85,7 +84,7 @@ class Session:
         for token, arm, values, *failed in kept:
             # The ask of a row that is refused stays pending.
             with suppress(ValueError), self._ledger.current(write=True) as learner:
-                tell(self._ledger, learner, arm, values, token, None, failed=any(failed))
+                tell_call(self._ledger, learner, arm, values, token, None, any(failed))
         with self._ledger.current() as learner:
             self._follow(learner)
             asks = learner.pending_asks
@@ -132,7 +131,7 @@ class Session:
                 )
                 new = 1
             else:
-                new = tell(self._ledger, learner, call.arm, call.row, id, item, failed=call.failed)
+                new = tell_call(self._ledger, learner, call.arm, call.row, id, item, call.failed)
         self.samples += new
 
     def keep(self, calls: list[Call]) -> None:
@@ -163,7 +162,7 @@ class Session:
         return np.where(self._settings.noise.sigma[arm] == 0, success, failed)
 
     def mention(self, call: Call) -> str:
-        arm = mention("arm", call.arm, self._settings.arms)
+        arm = self._settings.mention_action(call.arm)
         return f"the evaluation of {arm} on item {call.ask[1]}" if self.shares_items else f"a sample of {arm}"
 
     def explain(self, error: Exception, unstored: int) -> Exception:
@@ -184,5 +183,10 @@ class Session:
             if not late:
                 return result
             means, low, high, _ = learner.estimates()
-            totals = {"samples": learner.samples, "counts": learner.counts, "spent": learner.spent}
-            return replace(result, means=means, low=low, high=high, **totals)  # type: ignore[arg-type]
+            totals: dict[str, Any] = {
+                "samples": learner.samples,
+                "plays": learner.counts,
+                "spent": learner.spent,
+            }
+            totals["counts"] = learner.settings.sources.counts(learner.counts)
+            return replace(result, means=means, low=low, high=high, **totals)

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from paretoopt import problems
-from paretoopt.inputs import Names, as_names, as_vector, plain
+from paretoopt.inputs import plain
 from paretoopt.learning.learner import Learner
 from paretoopt.learning.samplers.fixed import are_shares
 from paretoopt.learning.settings import Settings
+from paretoopt.model.design import Design
 from paretoopt.model.problem import Problem
 from paretoopt.model.snapshot import held_parameters
 from paretoopt.noise.models import noise_from_json, noise_to_json
@@ -34,19 +35,26 @@ def describe(learner: Learner) -> StoredSettings:
         "noise": noise_to_json(settings.model),
         "problem": _problem_to_json(settings.problem, settings.shape[1]),
         "delta": settings.delta,
-        "sampler": _sampler_to_json(settings.sampler, settings.shape[0], settings.arms),
+        "sampler": _sampler_to_json(settings.sampler, settings),
         "stopping": _stopping_to_json(settings.stopping),
         "rule": {"name": learner.rule.name},
         "format": FORMAT,
         "seed": settings.seed,
         "items": settings.items,
         "costs": plain(settings.costs),
+        "design": settings.design_data,
     }
     return json.loads(json.dumps(stored))
 
 
 def reopen(
-    stored: StoredSettings, path: Any, problem: Problem | None, sampler: Any, stopping: Any, backend: Any
+    stored: StoredSettings,
+    path: Any,
+    problem: Problem | None,
+    sampler: Any,
+    stopping: Any,
+    backend: Any,
+    design: Design | None = None,
 ) -> Settings:
     """A study's settings, with its own rule. The parts that are given must be the study's.
 
@@ -54,8 +62,10 @@ def reopen(
     """
     problem = resolve_problem(problem or stored_problem(stored), None, stored["objectives"], stored["arms"])
     given = {"problem": _problem_to_json(problem, _count(stored["objectives"]))}
-    if sampler is not None:
-        given["sampler"] = _sampler_to_json(sampler, *as_names(stored["arms"], "arms"))
+    if design is not None:
+        given["design"] = design.to_json()
+    elif stored.get("design"):
+        design = Design.from_json(stored["design"])
     if stopping is not None:
         given["stopping"] = _stopping_to_json(stopping)
     elif is_own(stored["stopping"]):
@@ -64,22 +74,25 @@ def reopen(
             "Open it in Python with Study.load(path, stopping=...)"
         )
     check_same(stored, given, path)
-    if sampler is None:
-        sampler = "uniform" if is_own(stored["sampler"]) else stored["sampler"]
-    return Settings.of(
+    stand_in = "uniform" if is_own(stored["sampler"]) else stored["sampler"]
+    settings = Settings.of(
         stored["arms"],
         stored["objectives"],
         noise=noise_from_json(stored["noise"]),
         problem=problem,
         delta=stored["delta"],
-        sampler=sampler,
+        sampler=stand_in if sampler is None else sampler,
         stopping=stopping or stored["stopping"],
         backend=backend,
         seed=stored["seed"],
         rule=stored["rule"],
         items=stored.get("items"),
         costs=stored.get("costs"),
+        design=design,
     )
+    if sampler is not None:
+        check_same(stored, {"sampler": _sampler_to_json(sampler, settings)}, path)
+    return settings
 
 
 def is_own(stored: Any) -> bool:
@@ -87,11 +100,11 @@ def is_own(stored: Any) -> bool:
     return isinstance(stored, dict)
 
 
-def _sampler_to_json(sampler: Any, arms: int, names: Names) -> Any:
+def _sampler_to_json(sampler: Any, settings: Settings) -> Any:
     if isinstance(sampler, str):
         return sampler
     if are_shares(sampler):
-        return as_vector(sampler, arms, names, "sampler").tolist()
+        return settings.by_action(sampler, "sampler").tolist()
     return {"own": type(sampler).__qualname__}
 
 

@@ -13,11 +13,13 @@ import numpy as np
 from paretoopt.inputs import as_budget, as_count, is_position
 from paretoopt.learning.result import Result
 from paretoopt.learning.settings import Settings, check_size
+from paretoopt.model.design import Design
 from paretoopt.model.problem import Problem
 from paretoopt.noise.models import Noise
 from paretoopt.study.export import Export
 from paretoopt.study.ledger import Ledger, open_ledger
 from paretoopt.study.observations import labels
+from paretoopt.study.plays import cell_actions
 from paretoopt.study.settings import is_own, reopen
 from paretoopt.study.storage import FileLog
 from paretoopt.study.tell import tell
@@ -45,6 +47,8 @@ class Study:
         backend: As for `identify`. It is not stored.
         items: The number of items that the arms share, or `"endless"`, as for `identify`. An ask is then a
             pair of an arm and an item.
+        design: What can be measured, if not whole arms in any shares. An ask is then an action's position,
+            or under `Design.by_objective` a pair of an arm and an objective.
         costs: The price of one sample of each arm.
         budget: `ask` refuses to spend more, on samples told or pending. A stored one stays unless
             another is given, and `math.inf` lifts it.
@@ -72,6 +76,7 @@ class Study:
         stopping: Any = "proven",
         backend: Any = "auto",
         items: int | str | None = None,
+        design: Design | None = None,
         costs: Any = None,
         budget: float | None = None,
         max_samples: int | None = None,
@@ -93,6 +98,7 @@ class Study:
             seed=seed,
             items=items,
             costs=costs,
+            design=design,
         )
         self._start(open_ledger(settings, storage, same_seed=is_position(seed)))
         if budget is not None:
@@ -107,13 +113,15 @@ class Study:
         sampler: Any = None,
         stopping: Any = None,
         backend: Any = "auto",
+        design: Design | None = None,
     ) -> Study:
         """Open a stored study. Code is not stored, so pass a `problem`, `sampler` or `stopping` of your own.
 
-        It keeps its budget. For `max_samples`, resume with `Study(..., storage=, max_samples=)`.
+        Pass the `design` too if it has constraints. The study keeps its budget.
+        For `max_samples`, resume with `Study(..., storage=, max_samples=)`.
         """
         log = FileLog(storage)
-        settings = reopen(log.settings, storage, problem, sampler, stopping, backend)
+        settings = reopen(log.settings, storage, problem, sampler, stopping, backend, design)
         has_sampler = sampler is not None or not is_own(log.settings["sampler"])
         study = cls.__new__(cls)
         study._max_samples = None
@@ -140,7 +148,7 @@ class Study:
     def settings(self) -> dict[str, Any]:
         """A copy of its settings as JSON data, such as `seed` and `items`, with the arms as they are now."""
         with self._ledger.current():
-            stored = {"items": None, "costs": None} | copy.deepcopy(self._ledger.stored)
+            stored = {"items": None, "costs": None, "design": None} | copy.deepcopy(self._ledger.stored)
             return stored | json.loads(self._ledger.log.get("arms") or "{}")
 
     @property
@@ -157,9 +165,9 @@ class Study:
 
     @property
     def pending(self) -> tuple[Any, ...]:
-        """The asks not yet told or cancelled, sorted: an arm for each, or pairs of an arm and an item."""
+        """The asks not yet told or cancelled, sorted, as `ask` gave them."""
         with self._ledger.current() as learner:
-            return tuple(sorted(learner.pending_asks))
+            return tuple(sorted(map(learner.settings.as_asked, learner.pending_asks)))
 
     @property
     def spent(self) -> float:
@@ -207,7 +215,8 @@ class Study:
             raise ValueError(f"to ask, open this study with Study.load(path, sampler={own}(...))")
         with ledger.current(write=True) as learner:
             if limit is None or ledger.done or learner.samples + learner.pending.sum() + count <= limit:
-                return ledger.ask(count)
+                asks, obstacle = ledger.ask(count)
+                return list(map(learner.settings.as_asked, asks)), obstacle
         return [], f"{count} more would go beyond max_samples={limit}"
 
     def tell(
@@ -220,6 +229,9 @@ class Study:
                 each objective. The rows of a list or a frame are weighed together, in any order.
             values: The arm's values, as a sequence or by objective name; for a list of arms, a row each.
                 A frame or a Series is matched to the arms by its labels, and so is a Series of ids.
+                Under `by_objective` they are any of its objectives, by name or with NaN for the others, and
+                each must be a measurement of its own. With listed actions, `k` is an action's position, and
+                the values are a row for each of its arms and a number for each of its pairs.
             id: A string or an integer that makes a retry safe: told again with the same values it is
                 ignored, and with others refused. A batch takes one id, or one for each row,
                 where a blank stands for none.
@@ -241,6 +253,7 @@ class Study:
         waits for is asked for again.
         """
         with self._ledger.current(write=True) as learner:
+            k = cell_actions(k, learner.settings) if learner.settings.by_objective else k
             if asks := learner.asks.to_cancel(k, learner.statistics.pending):
                 self._ledger.cancel(asks)
 
@@ -275,7 +288,7 @@ class Study:
 
         The columns are `count`, `pending`, then `mean_X`, `low_X` and `high_X` for each objective X, then
         `status` and `log_evidence`, and `failures` if there are any. With probability 1 − δ, all the
-        intervals hold at all times.
+        intervals hold at all times. Where objectives are measured apart, each has `count_X` and `pending_X`.
         """
         import pandas as pd
 
@@ -283,8 +296,11 @@ class Study:
             result = self._ledger.result_without_notes()
             means, low, high, _ = learner.estimates()
             arms = learner.settings.arms or range(len(result.counts))
-            columns: dict[str, Any] = {"count": learner.counts, "pending": learner.pending}
+            counts, pending = map(learner.settings.sources.counts, (learner.counts, learner.pending))
+        columns: dict[str, Any] = {"count": counts, "pending": pending} if counts.ndim == 1 else {}
         for c, name in enumerate(labels(self._ledger.stored["objectives"])):
+            if counts.ndim == 2:
+                columns |= {f"count_{name}": counts[:, c], f"pending_{name}": pending[:, c]}
             columns |= {f"mean_{name}": means[:, c], f"low_{name}": low[:, c], f"high_{name}": high[:, c]}
         evidence = np.nan if result.log_evidence is None else result.log_evidence
         columns |= {"status": result.status, "log_evidence": evidence}

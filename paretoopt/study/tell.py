@@ -15,6 +15,7 @@ from paretoopt.study.export import Export, ids_in_frame
 from paretoopt.study.ledger import Ledger
 from paretoopt.study.log import Receipt
 from paretoopt.study.observations import ExportedIds, unseen
+from paretoopt.study.plays import as_plays
 from paretoopt.study.repeats import RepeatError, repeated_rows
 from paretoopt_solvers.arrays import Ints
 
@@ -27,13 +28,19 @@ def tell(
     ids: Any,
     items: Any,
     refuse_repeats: bool = False,
-    failed: bool = False,
 ) -> int:
-    """Record what is new, and return how many observations that is. `failed` marks the score of a failure."""
+    """Record what is new, and return how many observations that is."""
     if values is None and not is_frame(arms):
         raise TypeError("tell needs the values that were observed, or a data frame that holds them")
     if items is not None and ledger.settings.items is None:
         raise TypeError("this study shares no items, so tell takes none. That takes Study(..., items=)")
+    if not learner.settings.asks_for_arms:
+        told, ids, together, rows = as_plays(learner, arms, values, ids)
+        try:
+            return _record(ledger, learner, told, together, ids, None, refuse_repeats)
+        except RepeatError as error:
+            repeated = np.unique(rows[error.rows]).tolist()
+            raise RepeatError(repeated, error.others) from None
     together = is_batch(arms)
     if together:
         positions, table, ids, items = as_batch(learner, arms, values, ids, items)
@@ -41,12 +48,37 @@ def tell(
     else:
         arm, row = learner.validator.one(arms, values)
         positions, table = np.array([arm]), row[None]
-    told = Observations(positions, table)
+    return _record(ledger, learner, Observations(positions, table), together, ids, items, refuse_repeats)
+
+
+def tell_call(
+    ledger: Ledger, learner: Learner, action: int, row: Any, id: str | None, item: int | None, failed: bool
+) -> int:
+    """`tell` for the values that were kept of one call. `failed` marks the score of a failure."""
+    try:
+        told = Observations(*learner.validator.many(np.array([action]), np.array([row], float)))
+    except RowError as error:
+        raise ValueError(error.reason) from None
+    new = _record(ledger, learner, told, False, id, item, refuse_repeats=False)
+    if new and failed:
+        ledger.count_failure(action)
+    return new
+
+
+def _record(
+    ledger: Ledger,
+    learner: Learner,
+    told: Observations,
+    together: bool,
+    ids: Any,
+    items: Any,
+    refuse_repeats: bool,
+) -> int:
     receipts: list[Receipt] = []
     if ledger.settings.items is not None:
         try:
             told, receipts = _new_pairs(
-                ledger, learner, told._replace(items=_items(learner, items, len(table))), ids
+                ledger, learner, told._replace(items=_items(learner, items, len(told.arms))), ids
             )
         except RowError as error:
             raise error if together else ValueError(error.reason) from None
@@ -58,15 +90,17 @@ def tell(
         told = told.only(fresh)
     if len(told.arms):
         ledger.tell(told, together, receipts)
-        if failed:
-            ledger.count_failure(told.arms.item())
     return len(told.arms)
 
 
 def _new_samples(
     ledger: Ledger, learner: Learner, told: Observations, ids: Any
 ) -> tuple[list[int], list[Receipt]]:
-    if isinstance(ids, ExportedIds) and Export(ledger.log).starts_with(told.arms, told.values, ids.times):
+    if (
+        isinstance(ids, ExportedIds)
+        and ids.times
+        and Export(ledger.log).starts_with(told.arms, told.values, ids.times)
+    ):
         return [], []
     return unseen(ledger.log, ids, told.arms, told.values, learner.samples)
 
@@ -78,7 +112,8 @@ def _refuse_repeats(
     if not noisy.any():
         return
     stored = ledger.told.read(ledger.log)
-    continuous = bool((noisy & learner.settings.noise.gaussian).any(axis=1).all())
+    by_source = (noisy & learner.settings.noise.gaussian).reshape(learner.settings.sources.count, -1)
+    continuous = bool(by_source.any(axis=1).all())
     if rows := repeated_rows(stored, told, fresh, ledger.told.batches if is_bare_table else None, continuous):
         raise RepeatError(rows, len(fresh) - len(rows))
 

@@ -29,18 +29,19 @@ MOST_TANH = 0.99
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """The results that a block has drawn, sorted by arm, and what was predicted of them."""
+    """The results that a block has drawn, sorted by source, and what was predicted of them."""
 
     arms: Ints
+    """The sources. They are cells if the rows of `predictions` have fewer than d values."""
     items: Ints
-    """Where no items are shared, an arm's samples are numbered from 0 in the order told."""
+    """Without items, an action's plays are numbered from 0 as told (`Sources.name`)."""
     units: Ints
     """Numbered from 0. Results on one item share a unit."""
     places: Floats
-    """A term takes those of its arm's results whose places are below its reach."""
+    """A term takes those of its source's results whose places are below its reach."""
     predictions: Floats
     reaches: Floats
-    """For each arm, how many results it was drawn at. It is inf if a pool has nothing left to draw of it."""
+    """For each source, how many results it was drawn at. It is inf if a pool has nothing left to draw of it."""
     centres: Floats
     """K×d: the means that the predictions give, with 0 for what is awaited."""
     awaited_arms: Ints
@@ -165,12 +166,14 @@ def log_factors(bets: Bets, block: Block, outcomes: Outcomes, noise: ResolvedNoi
 
 
 def _take(bets: Bets, block: Block, values: Floats) -> _Taken:
-    starts, ends = block.arms.searchsorted(bets.arms), block.arms.searchsorted(bets.arms, "right")
+    width, d = values.shape[1], block.centres.shape[1]
+    sources = bets.arms if width == d else bets.arms * d + bets.objectives
+    starts, ends = block.arms.searchsorted(sources), block.arms.searchsorted(sources, "right")
     sizes = ends - starts
     terms = np.arange(len(sizes)).repeat(sizes)
     results = np.arange(len(terms)) + (ends - sizes.cumsum())[terms]
     objectives, stakes = bets.objectives[terms], (bets.slopes / bets.reaches)[terms]
-    cells = results * values.shape[1] + objectives
+    cells = results * d + objectives if width == d else results
     every = terms, bets.rows[terms], objectives, block.units[results], stakes
     taken = _Taken(*every, block.predictions.take(cells), values.take(cells))
     return taken.only(block.places[results] < bets.reaches[terms])

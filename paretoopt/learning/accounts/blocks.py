@@ -1,7 +1,8 @@
-"""Step 3 of the round: how many results of each arm the next block is to have. No proof depends on this."""
+"""Step 3 of the round: how many plays of each action the next block is to have. No proof depends on this."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ import numpy as np
 from paretoopt.learning.accounts.descent import OpenQuestion
 from paretoopt.learning.accounts.equalities import concentrate
 from paretoopt.learning.accounts.needs import OpenRows
+from paretoopt.learning.accounts.plays import covering, steered, systematic
 from paretoopt.learning.accounts.policy import POLICY
 from paretoopt.learning.decision import Decision
 from paretoopt.learning.designs.design import Design
@@ -31,40 +33,54 @@ class Blocks:
     ) -> Floats:
         """All are 0 if there is nothing to do but wait for results."""
         left = self.design.left(statistics)
+        settings, sources = self.design.settings, self.design.settings.sources
         statistics, available = self.design.visible(statistics), left > 0
-        committed = statistics.counts + statistics.pending
-        if not committed.all() and (untried := available & (committed == 0)).any():
-            return untried.astype(float)
+        seen, in_reach = sources.view(statistics), sources.by_source(available) > 0
+        committed = seen.counts + seen.pending
+        if not committed.all() and (untried := in_reach & (committed == 0)).any():
+            return covering(sources, np.zeros(len(left)), untried, available)
         wanted = self.decision.demand > 0
-        needed = wanted & available
+        needed = wanted & in_reach
         if found is None or not needed.any():
-            if not available.any() or (found is not None and statistics.pending[wanted].any()):
+            if not available.any() or (found is not None and seen.pending[wanted].any()):
                 return np.zeros(len(left))
-            found, needed = None, available
+            found, needed = None, in_reach
 
-        prices = self.design.settings.prices
-        spent = float(committed @ prices)
-        guessing = float(self.decision.demand @ prices) > (budget - spent) / 2
+        plays = statistics.counts + statistics.pending
+        spent = float(plays @ settings.prices)
+        guessing = float(self.decision.demand @ sources.prices) > (budget - spent) / 2
         doubt = (
             POLICY.doubt * (budget / max(budget - spent, 0.05 * budget)) ** POLICY.haste if guessing else None
         )
         oracle = OpenRows(
-            found and found.needs.aimed(statistics.pending, doubt),
+            found and found.needs.aimed(seen.pending, doubt),
             lambda: self.answer(statistics),
             self.chooser,
+            sources,
         )
-        size = self._size(statistics, found, needed, spent, budget)
+        size = self._size(seen, found, needed, spent, budget)
+        if not sources.one_to_one:  # So far it counts results, of which a play gives several.
+            size = math.ceil(size * plays.sum() / committed.sum())
         sampler = planner.sampler
-        wishes = planner.block(
-            statistics, self.decision, oracle, size, available if sampler.literal else needed
-        )
-        if self.design.settings.items is not None and not (sampler.literal or guessing):
+        if sampler.literal:
+            useful = available
+        elif found is None:
+            useful = covering(sources, np.zeros(len(left)), needed, available) > 0
+        else:
+            useful = available & (sources.by_action(needed) > 0)
+        counts = wishes = planner.block(statistics, self.decision, oracle, size, useful)
+        if settings.items is not None and not (sampler.literal or guessing):
             wishes = _evened(wishes, needed, left)
+        if not sources.one_to_one:
+            counts = systematic(wishes, int(plays.sum()))
         if sampler.literal or guessing or not self.design.whole:
-            return np.minimum(wishes, left)
-        counts = np.maximum(wishes, needed)  # A row has no bet unless all its arms are in the block.
-        if found and found.equalities and sampler.uses_oracle:
-            return concentrate(counts, wishes, found.wanted, found.equalities, found.estimates)
+            counts = np.minimum(wishes, left) if sources.one_to_one or not counts.any() else counts
+        else:  # A row has no bet unless all its sources are in the block.
+            counts = covering(sources, counts, needed, available)
+            if found and found.equalities and sampler.uses_oracle and sources.one_to_one:
+                counts = concentrate(counts, wishes, found.wanted, found.equalities, found.estimates)
+        if settings.design is not None and settings.design.allowed is not None:
+            return steered(settings.design.allowed, settings.prices, plays, counts)
         return counts
 
     def _size(
@@ -76,7 +92,7 @@ class Blocks:
         budget: float,
     ) -> int:
         """Blocks are long while the end is far, which saves time, and short near it, which saves samples."""
-        prices = self.design.settings.prices
+        prices = self.design.settings.sources.prices
         demand = self.decision.demand * needed if found else needed
         to_go = float(demand @ prices)
         money = POLICY.to_end * min(to_go, budget - spent)

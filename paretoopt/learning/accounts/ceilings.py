@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from paretoopt.learning.settings import Settings
-from paretoopt.learning.statistics import ArmStatistics, scatters
+from paretoopt.learning.statistics import ArmStatistics, cell_counts, scatters
 from paretoopt.learning.variance import VARIANCE_SHARE, gaussian_bound
 from paretoopt.problems.pareto_front import plain_front
 from paretoopt_solvers.arrays import Floats
@@ -30,9 +30,9 @@ class Ceilings:
         if not self._unknown:
             return self._declared
         ceilings, squares = self._declared.copy(), scatters(statistics)
-        for arm, count in enumerate(statistics.counts.tolist()):
+        for arm, counts in enumerate(np.broadcast_to(cell_counts(statistics), squares.shape).tolist()):
             # Each arm's share goes by its position, so it stays as it is when arms are added.
             level = math.log((arm + 1) * (arm + 2) * len(self._unknown) / self.share) - math.log(self._delta)
             for c in self._unknown:
-                ceilings[arm, c] = gaussian_bound(count, squares.item(arm, c), level)
+                ceilings[arm, c] = gaussian_bound(counts[c], squares.item(arm, c), level)
         return ceilings

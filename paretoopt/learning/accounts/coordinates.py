@@ -48,7 +48,7 @@ class Fit:
         pull = basis.reshape(arms, objectives, basis.shape[1]) / deviations
         if len(estimates.covariances):
             pull[:] = np.linalg.solve(_correlations(tied, estimates), pull)
-        pull = (pull / deviations * counts[:, None, None]).reshape(basis.shape)
+        pull = (pull / deviations * counts.reshape(arms, -1, 1)).reshape(basis.shape)
         information = basis.T @ pull
         unit = np.sqrt(np.where(information.diagonal() > 0, information.diagonal(), np.inf))
         inverse = np.linalg.pinv(information / unit / unit[:, None], UNSEEN, hermitian=True)
@@ -81,7 +81,7 @@ class Fit:
         after[np.abs(after) < ROUNDING / shape[1] * sizes] = 0.0
         after[:, ~subspace.tied] = before[:, ~subspace.tied]
         missed = np.abs(along - after @ subspace.basis)
-        absent = ((self._counts == 0)[:, None] & (estimates.variances > 0)).ravel()
+        absent = ((self._counts == 0).reshape(len(estimates.means), -1) & (estimates.variances > 0)).ravel()
         failed = (missed > MISSED * sizes).any(axis=1) | after[:, absent].any(axis=1)
         reach = (np.abs(estimates.means) + 1e3 * np.sqrt(estimates.variances)).ravel() + np.abs(
             subspace.origin

@@ -14,6 +14,7 @@ from paretoopt.learning.accounts.coordinates import Fit, can_fit
 from paretoopt.learning.accounts.equalities import Equalities, MatrixFit, least_squares
 from paretoopt.learning.accounts.question import Question
 from paretoopt.learning.accounts.rows import Estimates, Rows, Wanted
+from paretoopt.learning.accounts.trades import trade
 from paretoopt.learning.accounts.tree import Tree, conjuncts, descend, key_of, tree_of
 from paretoopt.learning.decision import Decision
 from paretoopt.learning.facts import tree_facts
@@ -29,7 +30,7 @@ from paretoopt.learning.rules.answers import (
     saved,
 )
 from paretoopt.learning.settings import Settings
-from paretoopt.learning.statistics import ArmStatistics
+from paretoopt.learning.statistics import ArmStatistics, cell_counts
 from paretoopt.model.compile import compiled
 from paretoopt.model.problem import overrides
 from paretoopt.oracle.best_response import refute
@@ -61,9 +62,8 @@ class DeclaredQuestion(Question):
         self._movable = Divergence.gaussian(np.ones(settings.shape))
         """Says which rows cannot move, as of the last descent."""
         arms, zeros = settings.shape[0], np.zeros(settings.shape)
-        self._reviewed = Estimates(
-            np.zeros(arms, np.int64), zeros, zeros.copy(), np.empty(0), True, np.ones(arms)
-        )
+        counts = np.zeros(settings.sources.count, np.int64)
+        self._reviewed = Estimates(counts, zeros, zeros.copy(), np.empty(0), True, np.ones(len(counts)))
         """The estimates at the last review, from which tangents are found."""
         self._tangents: dict[int, tuple[Floats, float]] = {}
         self._hardest = np.zeros(arms, bool)
@@ -117,7 +117,7 @@ class DeclaredQuestion(Question):
 
     def _check_domain(self, answer: Hashable, estimates: Estimates) -> None:
         """An empty domain would refute everything. The oracle raises an error for it."""
-        counts = estimates.counts.astype(float)
+        counts = estimates.counts.reshape(len(estimates.means), -1).mean(axis=1)
         refute(
             self.settings.problem, answer, estimates.means, counts, self._movable, self.settings.new_chooser()
         )
@@ -161,6 +161,9 @@ class DeclaredQuestion(Question):
         tree = self._tree(choice.answer, estimates.means)
         rows = self._rows(tree, estimates, fit)
         fields, gaps, used = half_spaces.combine(tree.sets, rows, tree.domain_rows, estimates, means.ravel())
+        if tree.domain_rows and self.settings.design is not None:
+            own, _, _ = half_spaces.combine(tree.sets, rows, 0, estimates, means.ravel())
+            fields = trade(Rows(*own), Rows(*fields), rows, tree.domain_rows, estimates, means.ravel(), gaps)
         combined = Rows(*fields)
         used = used if self.combines else np.minimum(used, 1)
         need, log_wealth, chosen = descend(
@@ -213,7 +216,7 @@ class DeclaredQuestion(Question):
             if isinstance(node, Row) and node.equal:
                 return any(map(is_refuted, leaves))
             alone = Union(node, union.shape, union.variable)
-            return bool(statistics.counts[settings.in_play].all()) and is_nothing(
+            return bool(cell_counts(statistics)[settings.in_play].all()) and is_nothing(
                 settle(alone, statistics.means, movable).root
             )
 

@@ -81,7 +81,7 @@ def _without(
 ) -> tuple[Rows, Matrix] | None:
     """The rows without the absent arms, and the equalities among the others; None if that cannot be done."""
     matrix, bounds = equalities
-    gone = np.repeat(absent, estimates.means.shape[1]) & (estimates.variances.ravel() > 0)
+    gone = np.repeat(absent, estimates.means.size // len(absent)) & (estimates.variances.ravel() > 0)
     if not gone.any():
         return rows, equalities
     left, values, right = np.linalg.svd(matrix[:, gone])

@@ -56,6 +56,8 @@ class Front(NamedTuple):
     """The arms whose status is certified. `decision.member` says which it is, and no longer changes.
     A retired arm counts as out."""
     costs: Floats
+    efforts: Floats
+    """Where objectives are measured apart, K×m: Σ|a|·σ·√price over the cells of a score. Else empty."""
 
 
 class FrontQuestion(Question):
@@ -69,7 +71,8 @@ class FrontQuestion(Question):
         margin = np.array(problem._margin(objectives), float)
         axes = np.array(problem._axes(objectives), float, order="C")
         covariance = np.empty((0, 0, 0))
-        if noise.jointly_known and (noise.cov is not None or problem.cone is not None):
+        covaries = noise.cov is not None or problem.cone is not None
+        if noise.jointly_known and covaries and settings.sources.whole_arms:
             covariance = noise.covariance_along(axes)
         pairs = len(axes) > 1 and (len(covariance) > 0 or (noise.independent and problem.cone is None))
         self.front = Front(
@@ -80,7 +83,8 @@ class FrontQuestion(Question):
             covariance=covariance,
             pairs=pairs,
             settled=~settings.in_play,
-            costs=settings.prices / settings.prices.min(),
+            costs=settings.sources.prices / settings.sources.prices.min(),
+            efforts=np.empty((0 if settings.sources.whole_arms else arms, len(axes))),
         )
         decision.member[:] = settings.in_play
         decision.evidence[~settings.in_play] = math.inf
@@ -164,7 +168,10 @@ def _lead_need(front: Front, standing: Standing, a: int, b: int, c: int, toleran
     error = squared_error(scores, a, c) + squared_error(scores, b, c)
     if error == 0:
         return 0.0 if gap > 0 or (gap == 0 and not tolerant) else math.inf
-    variance = _unit_variance(front, a, scores.variances[a, c], b, scores.variances[b, c])
+    if len(front.efforts):
+        variance = (front.efforts[a, c] + front.efforts[b, c]) ** 2
+    else:
+        variance = _unit_variance(front, a, scores.variances[a, c], b, scores.variances[b, c])
     return variance * precision_needed(standing, _key(front, a, b, c, tolerant), gap, error)
 
 
@@ -212,7 +219,14 @@ def _easiest_escape(
             used += weight > 0
         gap = honest_gap(gap, error, used)
         precision = precision_needed(standing, _key(front, arm, rival, columns, True), gap, error)
-        need = PIECE_PRICE * precision * _unit_variance(front, arm, own, rival, theirs)
+        if len(front.efforts):
+            effort = 0.0
+            for c in range(columns):
+                effort += direction[c] * (front.efforts[arm, c] + front.efforts[rival, c])
+            variance = effort**2
+        else:
+            variance = _unit_variance(front, arm, own, rival, theirs)
+        need = PIECE_PRICE * precision * variance
         if precision == 0 or (used > 1 and need < least):
             return need, columns, gap
     return least, easiest, _gap(front, arm, rival, easiest, True)
@@ -224,7 +238,10 @@ def _descend(
     front: Front, standing: Standing, estimates: Estimates, decision: Decision
 ) -> tuple[RowArrays, Ints, Floats]:
     """Choose each open arm's claim, settle those that are shown, and list the rows that the others need."""
-    _set_scores(front, estimates)
+    if len(front.efforts):
+        _set_scores_by_cell(front, estimates)
+    else:
+        _set_scores(front, estimates)
     columns = len(front.margin)
     direction = np.empty(columns)
     leading = _empirical_front(front.scores.means, front.settled, decision.member)
@@ -268,6 +285,22 @@ def _set_scores(front: Front, estimates: Estimates) -> None:
             front.scores.variances[arm, score] = (
                 front.covariance[arm, score, score] if known else deviation**2
             )
+
+
+@jit_inline
+def _set_scores_by_cell(front: Front, estimates: Estimates) -> None:
+    """Each cell has its own count. So an arm's is given as 1, and its variances are its squared errors."""
+    arms, objectives = estimates.means.shape
+    set_scores(front.scores, estimates.counts[:arms], estimates.means, front.axes)
+    for arm in range(arms):
+        front.scores.counts[arm] = 1.0
+        for score in range(len(front.axes)):
+            error = effort = 0.0
+            for c in range(objectives):
+                variance = front.axes[score, c] ** 2 * estimates.variances[arm, c]
+                error += variance / estimates.counts[arm * objectives + c]
+                effort += math.sqrt(variance * front.costs[arm * objectives + c])
+            front.scores.variances[arm, score], front.efforts[arm, score] = error, effort
 
 
 @jit_helper

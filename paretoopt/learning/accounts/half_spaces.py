@@ -43,7 +43,7 @@ def tangent(leaf: Convex, variable: object, estimates: Estimates, chooser: Choos
     if isinstance(leaf, Lifted) and not leaf.is_convex:
         return np.zeros(len(leaf.entries)), -1.0
     means, noisy = estimates.means, estimates.variances > 0
-    errors = np.sqrt(estimates.variances / estimates.counts[:, None])
+    errors = np.sqrt(estimates.variances / estimates.counts.reshape(len(estimates.means), -1))
     fine = np.where(noisy, np.maximum(errors, ROUNDING / SOLVER_ERROR * np.abs(means)), 0.0)
     coarse = np.where(noisy, np.maximum(errors, 1 + np.abs(means)), 0.0)
     with contextlib.suppress(SolverError):
@@ -82,7 +82,7 @@ def onto_equalities(equalities: tuple[Floats, Floats], estimates: Estimates) -> 
         errors = estimates.covariances / estimates.counts[:, None, None]
         spread = np.einsum("kcn,rkn->rkc", errors, matrix.reshape(-1, arms, objectives)).reshape(matrix.shape)
     else:
-        spread = matrix * (estimates.variances / estimates.counts[:, None]).ravel()
+        spread = matrix * (estimates.variances / estimates.counts.reshape(len(estimates.means), -1)).ravel()
     gram = spread @ matrix.T
     unit = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), np.inf))
     inverse = np.linalg.pinv(gram / unit / unit[:, None], 1e-10, hermitian=True) / unit / unit[:, None]
@@ -98,7 +98,7 @@ def substitute(rows: Rows, matrix: Floats, offset: Floats, estimates: Estimates)
     coefficients, bounds = np.zeros(count * size), np.empty(count)
     for row in range(count):
         starts[row + 1] = (row + 1) * size
-        bounds[row] = gap_at(rows, row, offset) - ROUNDING * _size(rows, row, estimates)
+        bounds[row] = gap_at(rows, row, offset) - ROUNDING * size_of(rows, row, estimates)
         for entry in range(size):
             entries[row * size + entry] = entry
             for term in range(rows.starts[row], rows.starts[row + 1]):
@@ -109,7 +109,7 @@ def substitute(rows: Rows, matrix: Floats, offset: Floats, estimates: Estimates)
 
 
 @jit_inline
-def _size(rows: Rows, row: int, estimates: Estimates) -> float:
+def size_of(rows: Rows, row: int, estimates: Estimates) -> float:
     """A generous measure of the terms of a row at the true means."""
     objectives = estimates.means.shape[1]
     size = abs(rows.bounds[row])
@@ -123,10 +123,10 @@ def _size(rows: Rows, row: int, estimates: Estimates) -> float:
 @jit_inline
 def _move(rows: Rows, row: int, step: float, estimates: Estimates, point: Floats) -> None:
     """Move a point along a row's normal, in the metric of the means' errors."""
-    objectives = estimates.means.shape[1]
+    objectives, width = estimates.means.shape[1], len(point) // len(estimates.counts)
     for term in range(rows.starts[row], rows.starts[row + 1]):
         arm, c = rows.entries[term] // objectives, rows.entries[term] % objectives
-        pull = step * rows.coefficients[term] / estimates.counts[arm]
+        pull = step * rows.coefficients[term] / estimates.counts[rows.entries[term] // width]
         if len(estimates.covariances):
             for other in range(objectives):
                 point[arm * objectives + other] += pull * estimates.covariances[arm, c, other]
@@ -231,7 +231,7 @@ def _add_up(
     bound = 0.0
     for n, row in enumerate(chosen):
         if weights[n] > 0:
-            bound += weights[n] * (rows.bounds[row] - ROUNDING * _size(rows, row, estimates))
+            bound += weights[n] * (rows.bounds[row] - ROUNDING * size_of(rows, row, estimates))
             for term in range(rows.starts[row], rows.starts[row + 1]):
                 dense[rows.entries[term]] += weights[n] * rows.coefficients[term]
     end = result.starts[place]

@@ -13,6 +13,7 @@ from paretoopt.learning.accounts.book import Book
 from paretoopt.learning.accounts.policy import FIRST_WEALTH, HOPE, MARGIN, POLICY
 from paretoopt.learning.accounts.rows import Estimates
 from paretoopt.learning.accounts.terms import Terms, hopeful, sums
+from paretoopt.learning.sources import Sources
 from paretoopt.oracle.response import BestResponse
 from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.divergence import Divergence
@@ -23,10 +24,13 @@ from paretoopt_solvers.union import AnyOf, Row, Union
 MOST_DOUBT = 5.0
 """Under a budget, a row that is more standard errors from its bound than this weighs no less."""
 
+FIRM = 1e6
+"""A source that no action measures weighs so many times the heaviest, so that no best response moves it."""
+
 
 @dataclass(frozen=True, eq=False)
 class Needs:
-    """Row r is likely to be refuted by n more samples of each arm with Σ loads/n ≤ 1, over its parts."""
+    """Row r is likely to be refuted by n more results of each source with Σ loads/n ≤ 1, over its parts."""
 
     terms: Terms
     estimates: Estimates
@@ -41,7 +45,7 @@ class Needs:
     @cached_property
     def roots(self) -> Floats:
         """For each row, the square root of `costs`."""
-        return self.terms.by_row_of_parts(np.sqrt(self.loads * self.prices[self.terms.part_arms]))
+        return self.terms.by_row_of_parts(np.sqrt(self.loads * self.prices[self.terms.part_sources]))
 
     @cached_property
     def costs(self) -> Floats:
@@ -49,10 +53,10 @@ class Needs:
         return self.roots**2
 
     def demand(self) -> Floats:
-        """For each arm, the samples that its dearest row would take of it."""
+        """For each source, the results that its dearest row would take of it."""
         terms, demand = self.terms, np.zeros(len(self.prices))
-        alone = np.sqrt(self.loads / self.prices[terms.part_arms]) * self.roots[terms.part_rows]
-        np.maximum.at(demand, terms.part_arms, alone)
+        alone = np.sqrt(self.loads / self.prices[terms.part_sources]) * self.roots[terms.part_rows]
+        np.maximum.at(demand, terms.part_sources, alone)
         return demand
 
     def aimed(self, pending: Ints, doubt: float | None) -> Needs:
@@ -68,7 +72,7 @@ class Needs:
             aims = costs**POLICY.focus
         if pending.any():  # A row that the pending asks may well refute can wait.
             covered = 1 / (
-                self.terms.by_row_of_parts(self.loads / (pending[self.terms.part_arms] + 1e-9)) + 0.01
+                self.terms.by_row_of_parts(self.loads / (pending[self.terms.part_sources] + 1e-9)) + 0.01
             )
             aims = aims / (1 + (POLICY.wait * covered) ** 2)
         return Needs(
@@ -94,22 +98,36 @@ class OpenRows:
     nearest row has a closed form, which is used unless a backend is named.
     """
 
-    def __init__(self, needs: Needs | None, answer: Callable[[], Hashable], chooser: Chooser | None) -> None:
+    def __init__(
+        self, needs: Needs | None, answer: Callable[[], Hashable], chooser: Chooser | None, sources: Sources
+    ) -> None:
         """`needs` is None while there are no rows to aim at."""
-        self.needs, self._answer, self._chooser = needs, answer, chooser
+        self.needs, self._answer, self._chooser, self.sources = needs, answer, chooser, sources
 
     def answer(self) -> Hashable:
         return self._answer()
 
     def __call__(self, means: Floats, weights: Floats) -> BestResponse | None:
-        """The rows are placed by the estimates of the last look, so `means` is not read."""
+        """The rows are placed by the estimates of the last look, so `means` is not read.
+
+        The weights and the gradient go by action.
+        """
         if self.needs is None:
             return None
-        rows = self._rows
-        task = Task(rows.means, np.array(weights, float), rows.divergence, lambda: rows.union)
+        rows, sources = self._rows, self.sources
+        weights = sources.weights(np.array(weights, float))
+        if not sources.all_measured:
+            weights = np.minimum(weights, FIRM * weights[sources.measured].max())
+        shaped = weights if sources.whole_arms else weights.reshape(sources.shape)
+        task = Task(rows.means, shaped, rows.divergence, lambda: rows.union)
         solution, backend = (
-            self._chooser.solve(task) if self._chooser else (rows.nearest(task.weights), "closed-form")
+            self._chooser.solve(task) if self._chooser else (rows.nearest(weights), "closed-form")
         )
+        if solution.alternative is not None and not (sources.one_to_one and sources.whole_arms):
+            sigma = np.where(rows.divergence.sigma > 0, rows.divergence.sigma, np.inf)
+            costs = ((solution.alternative - rows.means) / sigma) ** 2 / 2
+            gradient = sources.by_action(costs.reshape(sources.count, -1).sum(axis=1)) * sources.usable
+            solution = Solution(solution.value, solution.alternative, gradient)
         return BestResponse(task, solution, rows.answer, backend)
 
     @cached_property
@@ -132,7 +150,7 @@ class _MovedRows:
     def nearest(self, weights: Floats) -> Solution:
         terms = self._needs.terms
         weights = np.maximum(weights, 1e-50 * weights.max() + 1e-100)
-        variances = self._needs.loads / weights[terms.part_arms]
+        variances = self._needs.loads / weights[terms.part_sources]
         totals = terms.by_row_of_parts(variances)
         row = totals.argmax()
         own = slice(*terms.rows.searchsorted((row, row + 1)))
@@ -140,12 +158,12 @@ class _MovedRows:
         moves = (
             self._coefficients[own]
             * self.divergence.sigma[cells]
-            / weights[cells[0]]
+            / weights[terms.sources[own]]
             * (math.sqrt(2) / totals[row])
         )
         alternative = self.means.copy()
         alternative[cells] += moves * self.divergence.sigma[cells]
-        return Solution(1 / totals[row], alternative, sums(cells[0], moves**2 / 2, len(weights)))
+        return Solution(1 / totals[row], alternative, sums(terms.sources[own], moves**2 / 2, len(weights)))
 
     @cached_property
     def union(self) -> Union:

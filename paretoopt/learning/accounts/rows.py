@@ -38,7 +38,7 @@ class Estimates(NamedTuple):
     """What the samples so far say of the means. Only the entries that are exact matter to any proof."""
 
     counts: Ints
-    """At least 1."""
+    """For each source, which is an arm or a cell. They are at least 1."""
     means: Floats
     variances: Floats
     """K×d guesses at the variance of one sample; 0 for an entry that is exact."""
@@ -47,32 +47,33 @@ class Estimates(NamedTuple):
     independent: bool
     """Whether the objectives are known to be independent."""
     costs: Floats
-    """The price of one sample of each arm, the least being 1."""
+    """The price of one result of each source, the least being 1."""
 
 
 @jit_inline
-def arm_part(rows: Rows, first: int, end: int, estimates: Estimates) -> tuple[int, int, float]:
-    """The arm of term `first`, the term after its last, and the variance that one of its samples adds.
+def source_part(rows: Rows, first: int, end: int, estimates: Estimates) -> tuple[int, int, float]:
+    """The source of term `first`, the term after its last, and the variance that one of its results adds.
 
     Under unknown dependence this is the largest variance possible.
     """
     objectives = estimates.means.shape[1]
-    arm = rows.entries[first] // objectives
+    width = estimates.means.size // len(estimates.counts)
+    arm, source = rows.entries[first] // objectives, rows.entries[first] // width
     after = first
     squares = deviations = 0.0
-    while after < end and rows.entries[after] // objectives == arm:
+    while after < end and rows.entries[after] // width == source:
         variance = estimates.variances[arm, rows.entries[after] % objectives]
         squares += rows.coefficients[after] ** 2 * variance
         deviations += abs(rows.coefficients[after]) * math.sqrt(variance)
         after += 1
     if len(estimates.covariances) == 0:
-        return arm, after, squares if estimates.independent else deviations**2
+        return source, after, squares if estimates.independent else deviations**2
     variance = 0.0
     for one in range(first, after):
         for other in range(first, after):
             c, n = rows.entries[one] % objectives, rows.entries[other] % objectives
             variance += rows.coefficients[one] * rows.coefficients[other] * estimates.covariances[arm, c, n]
-    return arm, after, max(variance, 0.0) + 1e-12 * squares  # Rounding must not make a row look exact.
+    return source, after, max(variance, 0.0) + 1e-12 * squares  # Rounding must not make a row look exact.
 
 
 @jit_inline
@@ -81,9 +82,9 @@ def row_errors(rows: Rows, row: int, estimates: Estimates) -> tuple[float, float
     error = deviations = 0.0
     term = rows.starts[row]
     while term < rows.starts[row + 1]:
-        arm, term, variance = arm_part(rows, term, rows.starts[row + 1], estimates)
-        error += variance / estimates.counts[arm]
-        deviations += math.sqrt(variance * estimates.costs[arm])
+        source, term, variance = source_part(rows, term, rows.starts[row + 1], estimates)
+        error += variance / estimates.counts[source]
+        deviations += math.sqrt(variance * estimates.costs[source])
     return error, deviations**2
 
 

@@ -12,7 +12,7 @@ from paretoopt_solvers.arrays import Bools, Floats, Ints
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """A *term* is a noisy entry of a row a·λ ≥ b, and a *part* is all the terms of one arm in one row."""
+    """A *term* is a noisy entry of a row a·λ ≥ b, and a *part* is all the terms of one source in one row."""
 
     keys: Ints
     bounds: Floats
@@ -24,13 +24,14 @@ class Terms:
     rows: Ints
     arms: Ints
     objectives: Ints
+    sources: Ints
     coefficients: Floats
     deviations: Floats
     """For each term: |a|·σ, by the guess at σ."""
     parts: Ints
 
     part_rows: Ints
-    part_arms: Ints
+    part_sources: Ints
     part_variances: Floats
     """What one sample adds to the variance of a·X. Under unknown dependence it is the most possible."""
 
@@ -65,23 +66,24 @@ def terms_of(wanted: Wanted, estimates: Estimates) -> Terms:
             a[noisy] for a in (rows, entries, coefficients, deviations)
         )
     arms, objectives = np.divmod(entries, estimates.means.shape[1])
+    sources = entries // (estimates.means.size // len(estimates.counts))
 
     first = np.ones(len(rows), bool)
-    first[1:] = (arms[1:] != arms[:-1]) | (rows[1:] != rows[:-1])
-    parts, part_rows, part_arms = first.cumsum() - 1, rows[first], arms[first]
+    first[1:] = (sources[1:] != sources[:-1]) | (rows[1:] != rows[:-1])
+    parts, part_rows, part_sources = first.cumsum() - 1, rows[first], sources[first]
     if len(estimates.covariances):
-        vectors = np.zeros((len(part_arms), estimates.means.shape[1]))
+        vectors = np.zeros((len(part_sources), estimates.means.shape[1]))
         vectors[parts, objectives] = coefficients
-        variances = np.einsum("pc,pcn,pn->p", vectors, estimates.covariances[part_arms], vectors)
+        variances = np.einsum("pc,pcn,pn->p", vectors, estimates.covariances[part_sources], vectors)
         # Rounding must not make a row look exact.
         variances = np.maximum(variances, 0.0) + 1e-12 * np.bincount(parts, deviations**2)
     elif estimates.independent:
         variances = np.bincount(parts, deviations**2)
     else:
         variances = np.bincount(parts, deviations) ** 2
-    errors = sums(part_rows, variances / estimates.counts[part_arms], count)
-    by_term = rows, arms, objectives, coefficients, deviations, parts
-    return Terms(wanted.keys, bounds, wanted.gaps, errors, *by_term, part_rows, part_arms, variances)
+    errors = sums(part_rows, variances / estimates.counts[part_sources], count)
+    by_term = rows, arms, objectives, sources, coefficients, deviations, parts
+    return Terms(wanted.keys, bounds, wanted.gaps, errors, *by_term, part_rows, part_sources, variances)
 
 
 def hopeful(z_scores: Floats, hope: float) -> Floats:

@@ -1,7 +1,7 @@
-"""Independent samples. A block takes the next samples of each arm that are told, asked for or not.
+"""Independent plays. A block takes the next plays of each action that are told, asked for or not.
 
 Its bets are placed when the first of them arrives and before that one is read, so they use all that came
-before.
+before. With plain arms, an action is an arm and a play is a sample of it.
 """
 
 from __future__ import annotations
@@ -17,24 +17,27 @@ from paretoopt.learning.accounts.rows import Estimates
 from paretoopt.learning.accounts.terms import Terms
 from paretoopt.learning.asks import Asks
 from paretoopt.learning.designs.batches import Batch
-from paretoopt.learning.designs.design import Design, OpenBlock, positions
+from paretoopt.learning.designs.design import Design, OpenBlock
 from paretoopt.learning.observations import Observations, joined
 from paretoopt.learning.protocols import Arrays
 from paretoopt.learning.settings import Settings
+from paretoopt.learning.sources import positions
 from paretoopt.learning.statistics import ArmStatistics, best_guess, scatters
 from paretoopt.noise.gaussian import SMALLEST
 from paretoopt_solvers.arrays import Floats, Ints
 
 _NO_PAIRS = np.empty(0, np.int64)
+UNMEASURED = 1e8
+"""A cell that no action measures is given this many times its variance, so that no estimate leans on it."""
 
 
 class Actions(Design):
     def __init__(self, settings: Settings, asks: Asks) -> None:
         super().__init__(settings, asks)
-        arms, noise = settings.shape[0], settings.noise
-        self._allotted = np.zeros(arms, np.int64)
-        """How many of each arm's samples belong to the blocks so far, or were passed over."""
-        self._handed_over = np.zeros(arms, np.int64)
+        self._sources, noise = settings.sources, settings.noise
+        self._allotted = np.zeros(self._sources.actions, np.int64)
+        """How many of each action's plays belong to the blocks so far, or were passed over."""
+        self._handed_over = np.zeros(self._sources.actions, np.int64)
         """How many of them `outcomes` has seen, ..."""
         self._fresh: list[Observations] = []
         """... and the others that have been told."""
@@ -48,20 +51,27 @@ class Actions(Design):
         self._has_exact = not noise.sigma.all() or noise.exact_directions is not None
 
     def estimates(self, statistics: ArmStatistics) -> Estimates | None:
+        statistics = self._sources.view(statistics)
         noise, counts = self.noise, np.maximum(statistics.counts, 1)
         means = best_guess(statistics, noise)
         variances = self._known_variances
         if not noise.known_gaussian:  # A variance of 0 would say that an entry is exact.
             guesses = noise.guess_variances(counts, means, scatters(statistics))
             variances = np.where(noise.sigma == 0, 0.0, np.maximum(guesses, SMALLEST**2))
-        if self._has_exact and not statistics.counts[self.settings.in_play].all():
+        if not self._sources.all_measured:
+            vague = UNMEASURED * np.where(variances > 0, variances, 1.0)
+            variances = np.where(self._sources.measured.reshape(len(means), -1), variances, vague)
+        if (
+            self._has_exact
+            and not statistics.counts[self._sources.by_source(self.settings.playable) > 0].all()
+        ):
             if len(counts) > 1:
                 return None
             return Estimates(counts, means, np.ones(means.shape), np.empty((0, 0, 0)), False, self._prices)
         return self.as_estimates(counts, means, variances)
 
     def ask(self, counts: Floats, open_block: OpenBlock) -> None:
-        """Each arm's asks are spread evenly over the block."""
+        """Each action's asks are spread evenly over the block."""
         whole = self._rounded(counts)
         arms, numbers = positions(whole)
         self._planned_size[0] = len(arms)
@@ -132,9 +142,10 @@ class Actions(Design):
 
     def _forecast(self, arriving: Ints, backlog: Ints, statistics: ArmStatistics) -> Ints:
         """The counts of a block that nobody asked for: a batch's own if it is large, else as so far."""
-        in_play, samples = self.settings.in_play, statistics.samples.item()
+        in_play, samples = self.settings.playable, statistics.samples.item()
         size = max(POLICY.unasked_block * samples, 1.0)
-        so_far = (statistics.counts + 1) * in_play
+        # Of listed actions, most may never be played.
+        so_far = (statistics.counts + (self._sources.one_to_one or arriving > 0)) * in_play
         counts = np.ceil(size * so_far / so_far.sum() - POLICY.backlog * backlog).astype(np.int64)
         if arriving.sum() > max(POLICY.least_block * samples, 1):
             own = _at_most(arriving, max(POLICY.least_block * samples, size / 2))
@@ -146,16 +157,19 @@ class Actions(Design):
         return False
 
     def offer(self, counts: Floats, terms: Terms, estimates: Estimates) -> Offer:
+        counts, powers = self._sources.by_source(counts), self._powers(terms)
+        part_variances = terms.part_variances if self._sources.whole_arms else terms.part_variances / powers
         with np.errstate(divide="ignore"):
-            variances = terms.by_row_of_parts(terms.part_variances / counts[terms.part_arms])
+            variances = terms.by_row_of_parts(part_variances / counts[terms.part_sources])
         return Offer(
-            self._kinds(terms),
-            variances,
-            terms.errors,
-            counts[terms.arms],
-            self._powers(terms),
-            estimates.means,
+            self._kinds(terms), variances, terms.errors, counts[terms.sources], powers, estimates.means
         )
+
+    def _by_arm(self, terms: Terms) -> Ints:
+        """For each term, a number that it shares with the terms of the same arm in the same row."""
+        if self._sources.whole_arms:
+            return terms.parts
+        return np.unique(terms.rows * self.settings.shape[0] + terms.arms, return_inverse=True)[1]
 
     def _kinds(self, terms: Terms) -> Ints:
         """A bet on symmetry needs no σ. It is fair if each arm's part of the row is Gaussian."""
@@ -164,24 +178,31 @@ class Actions(Design):
             return np.full(len(terms.keys), BY_CELL)
         gaussian = terms.by_row(~noise.gaussian[terms.objectives]) == 0
         unknown = terms.by_row(noise.unknown_sigma[terms.objectives]) > 0
-        alone = terms.by_row(np.bincount(terms.parts)[terms.parts] > 1) == 0
+        by_arm = self._by_arm(terms)
+        alone = terms.by_row(np.bincount(by_arm)[by_arm] > 1) == 0
         return np.where(gaussian & unknown & (alone | noise.independent), SYMMETRIC, BY_CELL)
 
     def _powers(self, terms: Terms) -> Floats:
         if self.noise.cov is not None:
             return (np.bincount(terms.parts, terms.deviations**2) / terms.part_variances)[terms.parts]
-        if self.noise.independent or len(terms.part_rows) == len(terms.rows):
+        if self.noise.independent or (self._sources.whole_arms and len(terms.part_rows) == len(terms.rows)):
             return np.ones(len(terms.rows))
-        return terms.deviations / np.bincount(terms.parts, terms.deviations)[terms.parts]
+        by_arm = self._by_arm(terms)
+        return terms.deviations / np.bincount(by_arm, terms.deviations)[by_arm]
 
     def draw(self, counts: Floats, centres: Floats | None) -> Block:
+        """All the results of a play lie in one block."""
         whole = counts.astype(np.int64)
-        arms, numbers = positions(whole)
-        items = self._allotted[arms] + numbers
+        actions, numbers = positions(whole)
+        sources, items = self._sources.name(actions, self._allotted[actions] + numbers)
         self._allotted += whole
+        if not self._sources.one_to_one:
+            counts = self._sources.by_source(counts)
+            numbers = positions(self._sources.by_source(whole))[1]
         centres = np.zeros(self.settings.shape) if centres is None else centres
+        predictions = centres.reshape(self._sources.count, -1)[sources]
         return Block(
-            arms, items, numbers, numbers.astype(float), centres[arms], counts, centres, _NO_PAIRS, _NO_PAIRS
+            sources, items, numbers, numbers.astype(float), predictions, counts, centres, _NO_PAIRS, _NO_PAIRS
         )
 
     def outcomes(self, blocks: Sequence[Block], earlier: Sequence[Floats]) -> list[Outcomes]:
@@ -190,12 +211,14 @@ class Actions(Design):
         fresh, self._fresh = joined(self._fresh), []
         counts = np.bincount(fresh.arms, minlength=len(self._allotted))
         in_order, starts = fresh.values[fresh.arms.argsort(kind="stable")], counts.cumsum() - counts
+        in_order = in_order.reshape(-1, self._sources.play_width // self._sources.width, self._sources.width)
         outcomes = []
         for block, values in zip(blocks, earlier, strict=True):
-            numbers = block.items - self._handed_over[block.arms]
-            came = (numbers >= 0) & (numbers < counts[block.arms])
+            actions, numbers, places = self._sources.find(block.arms, block.items)
+            numbers = numbers - self._handed_over[actions]
+            came = (numbers >= 0) & (numbers < counts[actions])
             values = values.copy()
-            values[came] = in_order[(starts[block.arms] + numbers)[came]]
+            values[came] = in_order[(starts[actions] + numbers)[came], places[came]]
             outcomes.append(Outcomes(values))
         self._handed_over += counts
         return outcomes
@@ -210,7 +233,7 @@ class Actions(Design):
         return {name: getattr(self, f"_{name}") for name in names}
 
     def save(self) -> Arrays:
-        none = Observations(_NO_PAIRS, np.empty((0, self.settings.shape[1])))
+        none = Observations(_NO_PAIRS, np.empty((0, self._sources.play_width)))
         fresh = joined([none, *self._fresh])
         return {**super().save(), "fresh_arms": fresh.arms, "fresh_values": fresh.values}
 

@@ -33,10 +33,10 @@ class Design(Part, ABC):
         self.settings, self.asks = settings, asks
         self.noise = settings.noise
         """The model as the bets may use it."""
-        self._prices = settings.prices / settings.prices.min()
+        self._prices = settings.sources.prices / settings.sources.prices.min()
         self._covariances = np.empty((0, 0, 0))
-        self._owed = np.zeros(settings.shape[0])
-        """What rounding has kept from each arm so far."""
+        self._owed = np.zeros(settings.sources.actions)
+        """What rounding has kept from each action so far."""
 
     def visible(self, statistics: ArmStatistics) -> ArmStatistics:
         """The statistics of the results that the policy may read."""
@@ -62,12 +62,12 @@ class Design(Part, ABC):
         return None
 
     def left(self, statistics: ArmStatistics) -> Floats:
-        """How many more results of each arm could be asked for."""
-        return np.where(self.settings.in_play, np.inf, 0.0)
+        """How many more plays of each action could be asked for."""
+        return np.where(self.settings.playable, np.inf, 0.0)
 
     @abstractmethod
     def ask(self, counts: Floats, open_block: OpenBlock) -> None:
-        """Plan the asks for about so many results of each arm."""
+        """Plan the asks for about so many plays of each action."""
 
     def admit(
         self, told: Observations, together: bool, statistics: ArmStatistics, open_block: OpenBlock | None
@@ -118,9 +118,3 @@ class Design(Part, ABC):
             whole[np.where(counts > 0, wanted, -np.inf).argmax()] = 1
         self._owed[:] = np.maximum(wanted - whole, -0.5)
         return whole.astype(np.int64)
-
-
-def positions(counts: Ints) -> tuple[Ints, Ints]:
-    """Each arm as often as its count, and the numbers from 0 within each arm."""
-    arms = np.arange(len(counts)).repeat(counts)
-    return arms, np.arange(len(arms)) - (counts.cumsum() - counts)[arms]

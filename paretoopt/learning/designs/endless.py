@@ -15,12 +15,13 @@ from paretoopt.learning.accounts.bets import BY_CELL, BY_ITEM, NO_BET, SYMMETRIC
 from paretoopt.learning.accounts.rows import Estimates
 from paretoopt.learning.accounts.terms import Terms
 from paretoopt.learning.asks import Asks
-from paretoopt.learning.designs.design import Design, positions
+from paretoopt.learning.designs.design import Design
 from paretoopt.learning.designs.intervals import EndlessIntervals
 from paretoopt.learning.designs.shared import SharedItems
 from paretoopt.learning.differences import Intervals
 from paretoopt.learning.observations import Observations
 from paretoopt.learning.settings import Settings
+from paretoopt.learning.sources import positions
 from paretoopt.learning.statistics import ArmStatistics, new_statistics, record_rows
 from paretoopt_solvers.arrays import Floats, Ints
 

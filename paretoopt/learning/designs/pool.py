@@ -17,13 +17,13 @@ from paretoopt.learning.accounts.bets import BY_ITEM, NO_BET, Block, Offer, Outc
 from paretoopt.learning.accounts.rows import Estimates
 from paretoopt.learning.accounts.terms import Terms
 from paretoopt.learning.asks import Asks
-from paretoopt.learning.designs.design import positions
 from paretoopt.learning.designs.intervals import PoolIntervals
 from paretoopt.learning.designs.predictions import Fit
 from paretoopt.learning.designs.shared import SharedItems
 from paretoopt.learning.differences import Intervals
 from paretoopt.learning.observations import Observations
 from paretoopt.learning.settings import Settings
+from paretoopt.learning.sources import positions
 from paretoopt.learning.statistics import ArmStatistics
 from paretoopt.learning.table import exact_means
 from paretoopt.model.problem import overrides

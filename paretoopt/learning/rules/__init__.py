@@ -30,6 +30,11 @@ def new_rule(settings: Settings) -> Rule:
             'with items, stopping must be "proven": the other rules take the arms\' samples to be '
             f"independent. Got {settings.stopping!r}"
         )
+    if settings.design is not None and kind is not Accounts:
+        raise ValueError(
+            'with a design, stopping must be "proven": the other rules weigh samples of whole arms. '
+            f"Got {settings.stopping!r}"
+        )
     if kind.proven and settings.noise.own_divergences:
         raise ValueError(
             "no stop is proven for a Family of your own, as a divergence alone gives no fair bet. Pass "
@@ -59,6 +64,8 @@ def _asked_for(settings: Settings) -> type[Rule]:
 def _needs_general_rule(settings: Settings) -> bool:
     """Whether the general rule serves, and the accounts would be slower or could not use the declaration."""
     if settings.items is not None or settings.changed or not settings.noise.sub_gaussian:
+        return False
+    if settings.design is not None:
         return False
     if settings.delta <= TINY_DELTA:
         return True

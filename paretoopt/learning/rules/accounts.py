@@ -100,14 +100,18 @@ class Accounts(Rule):
         decision, estimates = self.decision, self.design.estimates(statistics)
         self._found = None
         if estimates is None:
-            decision.demand[:] = self.settings.in_play & (statistics.counts == 0)
+            sources = self.settings.sources
+            in_reach = sources.by_source(self.settings.playable) > 0
+            decision.demand[:] = in_reach & (sources.by_source(statistics.counts) == 0)
             return
         decision.means[:] = estimates.means
         if self.design.is_complete():
             self._question.conclude_exactly(self.wagers.book.standing(), estimates)
         else:
             self._found = descend(self._question, self.wagers, estimates, self.design.limits())
-        decision.demand[:] = self._found.needs.demand() if self._found else 0.0
+        decision.demand[:] = (
+            self._found.needs.demand() * self.settings.sources.measured if self._found else 0.0
+        )
 
     # Plan.
 
@@ -133,13 +137,8 @@ class Accounts(Rule):
         """How many of the planned asks the budget covers."""
         if self.budget == math.inf:
             return len(self.asks.planned)
-        prices = self.settings.prices
-        costs = prices[np.array(list(map(arm_of, self.asks.planned)), np.int64)].cumsum()
-        return int(
-            costs.searchsorted(
-                self.budget * (1 + 1e-13) - (statistics.counts + statistics.pending) @ prices, "right"
-            )
-        )
+        actions = np.array(list(map(arm_of, self.asks.planned)), np.int64)
+        return self.settings.affordable(statistics.counts + statistics.pending, actions, self.budget)
 
     def has_block_waiting(self) -> bool:
         return self.design.has_block_waiting()
@@ -169,13 +168,14 @@ class Accounts(Rule):
         if self._found is None or not len(self._found.wanted.keys):
             return self.design.draw(counts, None)
         estimates, equalities, wanted, needs = self._found
-        terms = (
-            terms_of(refit(wanted, counts, equalities, estimates), estimates) if equalities else needs.terms
-        )
+        sources, terms = self.settings.sources, needs.terms
+        if equalities:
+            terms = terms_of(refit(wanted, sources.by_source(counts), equalities, estimates), estimates)
         offer = self.design.offer(counts, terms, estimates)
-        too_early = (self.design.visible(statistics).counts == 0) & (statistics.pending < POLICY.blind)
-        backed = terms.by_row((offer.reaches == 0) | too_early[terms.arms]) == 0
-        bets, kept = choose_bets(terms, offer, self.design.noise, self._ceilings(statistics), backed)
+        seen = sources.view(statistics)
+        too_early = (self.design.visible(seen).counts == 0) & (seen.pending < POLICY.blind)
+        backed = terms.by_row((offer.reaches == 0) | too_early[terms.sources]) == 0
+        bets, kept = choose_bets(terms, offer, self.design.noise, self._ceilings(seen), backed)
         if not kept.any():
             return self.design.draw(counts, None)
         order = self.wagers.book.place(
@@ -209,7 +209,7 @@ class Accounts(Rule):
     # What is known.
 
     def answer(self, statistics: ArmStatistics) -> Hashable:
-        return self._question.answer(best_guess(statistics, self.settings.noise))
+        return self._question.answer(best_guess(self.settings.sources.view(statistics), self.settings.noise))
 
     def findings(self, statistics: ArmStatistics) -> Findings:
         """As of the last look, since a status that a look had not settled could open again."""
@@ -222,17 +222,19 @@ class Accounts(Rule):
             )  # An arm that has had a whole pool is exact.
             settings = replace(settings, noise=replace(self.design.noise, sigma=sigma))
             statistics = statistics._replace(means=estimates.means)
-        findings = self._question.findings(refuted, settings, statistics)
-        return findings._replace(
-            demand=np.minimum(findings.demand, self.design.left(statistics) + statistics.pending)
-        )
+        findings = self._question.findings(refuted, settings, self.settings.sources.view(statistics))
+        left = self.settings.sources.by_source(self.design.left(statistics) + statistics.pending)
+        return findings._replace(demand=np.minimum(findings.demand, left))
 
     def paired_intervals(self, statistics: ArmStatistics) -> Intervals | None:
         return self.design.intervals(statistics)
 
     def advice(self, claim: Claim, statistics: ArmStatistics) -> str | None:
         needed = self.decision.demand > 0
-        if self.asks.first() is None and not self.design.left(statistics)[needed].any():
+        if (
+            self.asks.first() is None
+            and not self.settings.sources.by_source(self.design.left(statistics))[needed].any()
+        ):
             awaited = [pair for pair in self.asks.pending if needed[pair[0]]]
         else:
             awaited = [
@@ -245,7 +247,7 @@ class Accounts(Rule):
             names = ", ".join(map(self.asks.mention, awaited[:3]))
             return f"the study waits for {names}{more}. Tell what is missing, or cancel it to be asked again"
         paired = self.design.for_ties(statistics)
-        return None if paired is None else super().advice(claim, paired)
+        return None if paired is None else super().advice(claim, self.settings.sources.view(paired))
 
     def state(self) -> dict[str, Any]:
         return {"decision": self.decision}

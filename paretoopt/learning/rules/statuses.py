@@ -11,7 +11,7 @@ from paretoopt.learning.facts import Fact, arm_name, distinct, inequality, one_o
 from paretoopt.learning.protocols import Findings
 from paretoopt.learning.result import Claim
 from paretoopt.learning.settings import Settings
-from paretoopt.learning.statistics import ArmStatistics, new_statistics
+from paretoopt.learning.statistics import ArmStatistics, cell_counts, new_statistics
 from paretoopt.problems.pareto_front import ParetoFront
 from paretoopt_solvers.arrays import Floats, Ints
 
@@ -65,9 +65,9 @@ class _Comparisons:
         self._margin = settings.problem._margin(settings.shape[1]).tolist()
         self._axes = settings.problem._axes(settings.shape[1])
         self._scores = (statistics.means[:, None] * self._axes).sum(axis=2)
-        self._exact = ((settings.noise.sigma != 0) @ (self._axes != 0).T == 0) & (
-            statistics.counts[:, None] > 0
-        )
+        self._exact = ((settings.noise.sigma != 0) | (cell_counts(statistics) == 0)) @ (
+            self._axes != 0
+        ).T == 0
 
     def facts(self, status: tuple[str, ...], decision: Decision) -> Iterator[Fact]:
         in_play = [arm for arm, its in enumerate(status) if its in ("in", "open")]

@@ -15,6 +15,7 @@ SAMPLERS: dict[str, Callable[[Settings], Sampler]] = {
     "ape": ape.ape,
     "uniform": fixed.uniform,
 }
+PLAIN_ONLY = ("ape",)
 
 
 def new_sampler(settings: Settings, rule: Rule) -> Sampler:
@@ -31,5 +32,12 @@ def new_sampler(settings: Settings, rule: Rule) -> Sampler:
 
 
 def _by_name(name: str, settings: Settings) -> Sampler:
+    if settings.design is not None and name in PLAIN_ONLY:
+        raise ValueError(f"sampler={name!r} chooses among whole arms, so it takes no design")
+    if name == "top-two" and not settings.sources.one_to_one:
+        raise ValueError(
+            'sampler="top-two" feeds the actions that it has played, so it cannot find the best of listed '
+            'ones. Use "auto", "game" or "track-and-stop"'
+        )
     sampler = SAMPLERS[name](settings)
-    return Priced(sampler, settings) if sampler.uses_oracle and settings.costs is not None else sampler
+    return Priced(sampler, settings) if sampler.uses_oracle and settings.has_prices else sampler

@@ -61,7 +61,7 @@ class TopTwo(NamedTuple):
 
 
 def top_two(settings: Settings) -> Sampler:
-    return CompiledSampler(TopTwo(np.zeros(settings.shape[0])), uses_oracle=True)
+    return CompiledSampler(TopTwo(np.zeros(settings.sources.actions)), uses_oracle=True)
 
 
 @jit
@@ -88,7 +88,7 @@ class TrackAndStop(NamedTuple):
 
 
 def track_and_stop(settings: Settings) -> Sampler:
-    arms = settings.shape[0]
+    arms = settings.sources.actions
     return CompiledSampler(TrackAndStop(np.full(arms, 1 / arms)), uses_oracle=True)
 
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from paretoopt.learning.accounts.needs import OpenRows
+from paretoopt.learning.accounts.plays import cheapest_plays
 from paretoopt.learning.accounts.policy import POLICY
+from paretoopt.learning.accounts.terms import sums
 from paretoopt.learning.decision import Decision, until_look
 from paretoopt.learning.protocols import Sampler
 from paretoopt.learning.statistics import ArmStatistics
@@ -24,12 +26,13 @@ class Cheapest(Sampler):
     def plan(self, statistics: ArmStatistics, decision: Decision, oracle: OpenRows, shares: Floats) -> int:
         shares[:] = 1.0
         if needs := oracle.needs:
-            rows, arms, prices = needs.terms.part_rows, needs.terms.part_arms, needs.costs
+            rows, parts, prices = needs.terms.part_rows, needs.terms.part_sources, needs.costs
+            sources = oracle.sources
+            shares *= sources.usable
             for rounds_left in range(POLICY.rounds, -1, -1):
-                shares[:] = np.sqrt(np.bincount(arms, prices[rows] * needs.loads, len(shares)) / needs.prices)
+                pulls = sums(parts, prices[rows] * needs.loads, sources.count)
+                shares[:] = cheapest_plays(sources, pulls, needs.prices, shares)
                 if rounds_left:
-                    prices = (
-                        prices
-                        * needs.terms.by_row_of_parts(needs.loads / np.maximum(shares[arms], 1e-150)) ** 2
-                    )
+                    counts = np.maximum(sources.weights(shares)[parts], 1e-150)
+                    prices = prices * needs.terms.by_row_of_parts(needs.loads / counts) ** 2
         return int(until_look(statistics, decision))

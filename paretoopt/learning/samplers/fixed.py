@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from paretoopt.inputs import as_vector
 from paretoopt.learning.decision import Decision, until_look
 from paretoopt.learning.protocols import CompiledSampler, Sampler, plan
 from paretoopt.learning.settings import Settings
@@ -19,7 +18,7 @@ class Fixed(NamedTuple):
 
 
 def uniform(settings: Settings) -> Sampler:
-    arms = settings.shape[0]
+    arms = settings.sources.actions
     return CompiledSampler(Fixed(np.full(arms, 1 / arms)), literal=True)
 
 
@@ -32,7 +31,7 @@ def shares(settings: Settings) -> Sampler:
     """The user's own proportions. Every arm gets a first sample, and no other is added to them."""
     if settings.changed and len(settings.sampler) < settings.shape[0]:
         raise ValueError("no arm can be added, as the sampler's fixed shares give it none")
-    weights = as_vector(settings.sampler, settings.shape[0], settings.arms, "sampler")
+    weights = settings.by_action(settings.sampler, "sampler")
     if weights.min() < 0 or not weights.any():
         raise ValueError(f"the shares of sampler must not be negative, nor all 0; got {weights.tolist()}")
     return CompiledSampler(Fixed(weights / weights.sum()), explores=False, literal=True)

@@ -39,7 +39,7 @@ class GameSampler(CompiledSampler):
 
 
 def game(settings: Settings) -> Sampler:
-    return GameSampler(new_game(settings.shape[0]), uses_oracle=True)
+    return GameSampler(new_game(settings.sources.actions), uses_oracle=True)
 
 
 @jit_inline

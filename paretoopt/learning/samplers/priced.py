@@ -29,14 +29,17 @@ class Priced(Sampler):
     uses_oracle = True
 
     def __init__(self, sampler: Sampler, settings: Settings) -> None:
-        self._sampler, self._in_play = sampler, settings.in_play
+        self._sampler, self._in_play = sampler, settings.in_play & (settings.design is None)
+        """The arms that must not starve. Under a design, a block has each source that an open row needs."""
         self._costs = settings.prices / settings.prices.min()
 
     def plan(self, statistics: ArmStatistics, decision: Decision, oracle: Any, shares: Floats) -> int:
         committed = statistics.counts + statistics.pending
         affordable = np.minimum(committed @ self._costs / self._costs, committed.sum())
-        starved = is_starved(committed, len(shares), affordable) & self._in_play
-        if starved.any():
+        if (
+            self._in_play.any()
+            and (starved := is_starved(committed, len(shares), affordable) & self._in_play).any()
+        ):
             shares[:] = starved
             return 1
         spent = np.rint(committed * self._costs).astype(np.int64)

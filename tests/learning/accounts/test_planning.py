@@ -27,8 +27,8 @@ QUESTIONS = {
 def test_the_closed_form_over_the_open_rows_is_a_backends_best_response(question):
     learner, rng = learner_of(delta=1e-6, seed=0, **QUESTIONS[question]), np.random.default_rng(0)
     drive(learner, sampler_of(MEANS, np.array([0.5, 0])), 40)
-    needs, backend = learner.rule._found.needs, Counting()
-    closed, solved = (OpenRows(needs, lambda: 0, chooser) for chooser in (None, Chooser(backend)))
+    needs, backend, sources = learner.rule._found.needs, Counting(), learner.settings.sources
+    closed, solved = (OpenRows(needs, lambda: 0, chooser, sources) for chooser in (None, Chooser(backend)))
     for weights in 10 ** rng.uniform(-1, 1, (8, 5)):
         fast, slow = closed(MEANS, weights), solved(MEANS, weights)
         assert fast.value == pytest.approx(slow.value)
