@@ -41,7 +41,7 @@ class Block:
     """A term takes those of its source's results whose places are below its reach."""
     predictions: Floats
     reaches: Floats
-    """For each source, how many results it was drawn at. It is inf if a pool has nothing left to draw of it."""
+    """For each source, how many results it was drawn at. It is inf if a pool has nothing left of it."""
     centres: Floats
     """K×d: the means that the predictions give, with 0 for what is awaited."""
     awaited_arms: Ints
