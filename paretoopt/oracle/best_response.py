@@ -102,7 +102,8 @@ def best_response(
 
     Args:
         means: K×d, with a row for each arm and a column for each objective.
-        weights: K non-negative numbers, such as counts. They are not normalised.
+        weights: K non-negative numbers, such as counts. They are not normalised. K×d weights are by cell,
+            for objectives that are measured apart: a covariance then counts only through its variances.
         problem: The question; `ParetoFront()` by default.
         noise: What fixes KL; `Gaussian(1)` by default.
         backend: A name from `paretoopt.solvers.available()`, or a backend object.
@@ -149,10 +150,12 @@ def pieces(
 ) -> Iterator[SolvablePiece]:
     """The convex pieces of the alternative set, lazily. The least of their values is the best response's.
 
-    With `prune`, pieces that the enumeration graph shows can never be the nearest are left out. The other
-    arguments are those of `best_response`.
+    With `prune`, pieces that the enumeration graph shows can never be the nearest are left out, unless the
+    weights are by cell. The other arguments are those of `best_response`.
     """
     table, weights = checked(means, weights)
     task, answer = Question(problem, minimize, noise, table).task(table.values, weights, answer)
-    found = expand(task.union, task.means, task.divergence) if prune else expand(task.union)
+    found = (
+        expand(task.union, task.means, task.divergence) if prune and not task.by_cell else expand(task.union)
+    )
     return (SolvablePiece._of(piece, task, answer) for piece in convex_pieces(found, task.union.variable))

@@ -76,23 +76,25 @@ class Question:
         """The task of refuting an answer, and that answer."""
         if self.law.limited:
             self.law.check_means(means)
+        divergence = self.divergence if weights.ndim == 1 else self.divergence.apart
         if answer is Default.ANSWER and self.front is not None:
             member = np.empty(len(means), bool)
             mark_front(means, self.front[0], member)
             answer = tuple(member.nonzero()[0].tolist())
-            union = partial(_union, self.problem, answer, means, self.divergence)
-            return Task(means, weights, self.divergence, union, Front(member, *self.front)), answer
+            union = partial(_union, self.problem, answer, means, divergence)
+            return Task(means, weights, divergence, union, Front(member, *self.front)), answer
         if answer is Default.ANSWER:
             answer = self.problem.answer(means.copy())
         elif is_built_in(self.problem):
             answer = as_answer(answer, len(means), self.arms, several=isinstance(self.problem, ParetoFront))
-        union = partial(_union, self.problem, answer, means, self.divergence)
-        return Task(means, weights, self.divergence, union, _front(answer, len(means), self.front)), answer
+        union = partial(_union, self.problem, answer, means, divergence)
+        return Task(means, weights, divergence, union, _front(answer, len(means), self.front)), answer
 
 
 def make_task(problem: Problem, answer: Any, means: Floats, weights: Floats, divergence: Divergence) -> Task:
     """The task of refuting an answer, for callers whose arguments are already resolved and checked."""
-    means, weights = np.array(means, float, order="C"), np.array(weights, float)
+    means, weights = np.array(means, float, order="C"), np.array(weights, float, order="C")
+    divergence = divergence if weights.ndim == 1 else divergence.apart
     front = _front(answer, len(means), plain_front(problem, means.shape[1]))
     return Task(means, weights, divergence, partial(_union, problem, answer, means, divergence), front)
 

@@ -36,7 +36,7 @@ class BestResponse:
     alternative: Floats | None
     """The K×d minimiser. If there is none, `gradient`, `piece` and `duals` are None too."""
     gradient: Floats | None
-    """The K terms KL(μ_k, λ_k): a supergradient of the value in the weights."""
+    """The terms KL(μ_k, λ_k), K×d if the weights are: a supergradient of the value in the weights."""
     answer: Hashable
     """The answer that is refuted."""
     exact: Fraction | None
@@ -59,7 +59,7 @@ class BestResponse:
             alternative = gradient = None
             _check_infinite_value(task)
         elif gradient is None:
-            gradient = task.divergence.terms(task.means, np.asarray(alternative))
+            gradient = task.terms(np.asarray(alternative))
         fields = vars(self)  # Setting them one by one through the frozen class would take a tenth of a call.
         fields["value"] = value
         fields["alternative"] = alternative

@@ -34,7 +34,7 @@ class Checks:
 
     def __init__(self, task: Task, reply: Reply, expected: float | None, rtol: float) -> None:
         self.task, self.reply, self.expected = task, reply, expected
-        self.precision = Precision(task.means, task.divergence, rtol)
+        self.precision = Precision(task.means, task.divergence, rtol, task.by_cell)
         self._zero = self.precision.negligible(task.weights) if not expected else 0.0
 
     def _exceeds(self, a: float, b: float, weights: Floats, errors: int = 1) -> bool:
@@ -86,7 +86,7 @@ class Checks:
         """For one answer, f is homogeneous and concave, and lies below the plane of every alternative."""
         means, weights, reply = self.task.means, self.task.weights, self.reply
         lightest = weights[weights > 0].min() if weights.any() else 1.0
-        other = np.maximum(weights, lightest) * np.random.default_rng(0).uniform(0.05, 1, len(weights))
+        other = np.maximum(weights, lightest) * np.random.default_rng(0).uniform(0.05, 1, weights.shape)
         scaled, far, middle = (ask(means, w) for w in (0.375 * weights, other, (weights + other) / 2))
         if scaled.answer == reply.answer and self._differ(scaled.value / 0.375, reply.value, 4):
             message = (
@@ -129,7 +129,7 @@ class Checks:
             message = f"Its gradient times the weights is {plane:.10g}, not its value, {value:.10g}."
             raise Fault("gradient", message, value, plane)
         lightest = weights[weights > 0].min() if weights.any() else 1.0
-        for arm, change in itertools.product(range(len(weights)), (NUDGE, -NUDGE)):
+        for arm, change in itertools.product(np.ndindex(weights.shape), (NUDGE, -NUDGE)):
             nearby = weights.copy()
             nearby[arm] += change * weights[arm] if weights[arm] else NUDGE * lightest
             self._below_plane(gradient, nearby, ask(means, nearby))
@@ -146,7 +146,8 @@ class Checks:
             sources = (rows[:, None] * d + columns).ravel()
             if (sources == np.arange(arms * d)).all() or not _noise_is_invariant(task, rows, columns):
                 continue
-            means, weights = task.means[rows][:, columns].copy(), task.weights[rows]
+            means = task.means[rows][:, columns].copy()
+            weights = task.weights[rows][:, columns].copy() if task.by_cell else task.weights[rows]
             answer = setting.answer(means)
             turned = setting.task(means, weights, answer)
             if _form(turned.union.root, sources.item) != _form(task.union.root, int):

@@ -12,7 +12,7 @@ from paretoopt.complexity.membership import contains
 from paretoopt.inputs import as_count, as_fraction
 from paretoopt.verification.examiner import Examiner, is_backend
 from paretoopt.verification.families import FAMILIES
-from paretoopt.verification.oracles import draw_cases
+from paretoopt.verification.oracles import draw_cases, with_cell_weights
 from paretoopt.verification.paste import Script
 from paretoopt.verification.precision import Precision
 from paretoopt.verification.replies import Fault
@@ -44,13 +44,12 @@ def check_backend(backend: Any, *, cases: int = 22, seed: Any = 0, rtol: float =
     failures: list[Failure] = []
     decided, skipped = Counter[str](), Counter[str]()
     counterexample = None
-    for name, (problem, noise, shapes) in SCENARIOS.items():
+    for name, (problem, noise, shapes, by_cell) in SCENARIOS.items():
         setting = Setting(problem, noise)
         examiner = Examiner(watched, setting, "auto", rtol, properties=False, stray=True)
         families = rng.permutation(list(FAMILIES)).tolist()
-        report = examiner.run(
-            draw_cases(setting, as_count(cases, "cases"), shapes, families, rng, stray=True), []
-        )
+        drawn = draw_cases(setting, as_count(cases, "cases"), shapes, families, rng, stray=True)
+        report = examiner.run(with_cell_weights(drawn, rng) if by_cell else drawn, [])
         failures += [replace(failure, family=f"{name}: {failure.family}") for failure in report.failures]
         decided[name], skipped[name] = report.cases - report.skipped, report.skipped
         if report.failures and counterexample is None:
@@ -78,6 +77,7 @@ class _Watched:
 
     def __init__(self, backend: Backend, rtol: float) -> None:
         self.name, self.features = backend.name, getattr(backend, "features", ())
+        self.takes_cells = getattr(backend, "takes_cells", False)
         if not isinstance(self.name, str) or isinstance(self.features, str):
             raise TypeError("a backend's name must be a string, and its features a collection of strings")
         if unknown := set(self.features) - FEATURES:

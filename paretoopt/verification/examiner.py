@@ -22,7 +22,7 @@ from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.backends.conic.backend import solve_piece
 from paretoopt_solvers.lifting import lift
 from paretoopt_solvers.pruning.expand import count, expand
-from paretoopt_solvers.registry import load, load_unasked, objection
+from paretoopt_solvers.registry import load, load_unasked, objection, solve_with
 from paretoopt_solvers.task import FEATURES, Backend, Solution, SolverError, Task
 
 REFERENCES = ("rational", "decimal", "miqp", "cvxpy")
@@ -157,10 +157,10 @@ class Examiner:
             raise Undecided(why)
 
     def _as_meant(self, task: Task, reply: Reply) -> Reply:
-        """K numbers that may be either are the alternative if they pass as that, and else the gradient."""
+        """Numbers that may be either are the alternative if they pass as that, and else the gradient."""
         if not reply.ambiguous or reply.gradient is None:
             return reply
-        other = reply._replace(alternative=reply.gradient[:, None], gradient=None)
+        other = reply._replace(alternative=reply.gradient.reshape(task.means.shape), gradient=None)
         try:
             Checks(task, other, None, self._rtol).alternative()
         except Fault:
@@ -176,7 +176,7 @@ class Examiner:
                 continue
             try:
                 if (reason := objection(reference, task)) is None:
-                    value = reference.solve(task).value
+                    value = solve_with(reference, task).value
                     self.deciders[reference.name] += 1
                     return value, ""
             except SolverError as error:

@@ -32,6 +32,7 @@ def verify(
     seed: Any = 0,
     rtol: float = 1e-6,
     simplex: bool | None = None,
+    by_cell: bool = False,
 ) -> Report:
     """Check an oracle's values, alternatives and properties, on cases that aim to break it.
 
@@ -49,6 +50,7 @@ def verify(
         rtol: The relative error allowed.
         simplex: Whether the oracle is given only weights that sum to 1. By default, it is if it refuses
             all others.
+        by_cell: Whether the cases that are drawn have K×d weights, one for each cell.
     """
     if simplex not in (None, True, False):
         raise TypeError(f"simplex must be True, False or None; got {simplex!r}")
@@ -60,8 +62,11 @@ def verify(
         drawn = setting.fitting_shapes() if allowed is None else allowed
         notes = [f"Shapes: {', '.join(f'{arms}×{d}' for arms, d in sorted(drawn))}"]
         candidates = draw_cases(setting, as_count(cases, "cases"), drawn, _as_families(families), seed)
-    elif shapes is not None or families is not None:
-        raise TypeError("shapes and families choose the cases to draw, so they do not go with your own cases")
+        candidates = with_cell_weights(candidates, seed) if by_cell else candidates
+    elif shapes is not None or families is not None or by_cell:
+        raise TypeError(
+            "by_cell, shapes and families choose the cases to draw, so they do not go with your own cases"
+        )
     else:
         notes, candidates = [], (Case(table.values, weights) for table, weights in given)
     first = list(islice(candidates, PROBES))
@@ -96,6 +101,15 @@ def draw_cases(
     for n in range(count):
         shape = shapes[(n + n // cycle) % len(shapes)]
         yield setting.draw(rng, families[n % len(families)], shape, stray=stray)
+
+
+def with_cell_weights(cases: Iterable[Case], seed: Any) -> Iterator[Case]:
+    """The same cases, with each arm's weight spread unevenly over its cells. In half of them some get 0."""
+    rng = np.random.default_rng(seed)
+    for case in cases:
+        parts = 2.0 ** rng.integers(-4, 5, case.means.shape)
+        parts *= rng.random(parts.shape) >= rng.choice([0, 0.25])
+        yield case._replace(weights=case.weights[:, None] * parts)
 
 
 def _as_families(families: Iterable[str] | None) -> list[str]:

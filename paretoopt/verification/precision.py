@@ -18,15 +18,18 @@ KL_ROUNDING = 16 * float(np.finfo(float).eps)
 
 
 class Precision:
-    def __init__(self, means: Floats, divergence: Divergence, rtol: float) -> None:
+    def __init__(self, means: Floats, divergence: Divergence, rtol: float, by_cell: bool = False) -> None:
+        self._by_cell = by_cell
         self._means, self._divergence, self.rtol = means, divergence, rtol
         terms = np.where(divergence.ranged, 1.0, np.abs(means).max(axis=0) * ~divergence.quadratic)
         self._floor = KL_ROUNDING * (terms.sum() + len(divergence.own))
         self._jitter = self._in_sigmas(rounding(means))
 
     def _in_sigmas(self, blur: Floats) -> Floats:
-        """For each arm, the most that a change within `blur` can be in standard deviations."""
+        """For each weight, the most that a change within `blur` can be in standard deviations."""
         unit = np.where(self._divergence.sigma > 0, self._divergence.sigma, 1.0)
+        if self._by_cell:
+            return blur / unit * (self._divergence.sigma > 0)
         inverse = np.abs(np.linalg.pinv(self._divergence.factors / unit[:, :, None]))
         return np.linalg.norm(inverse @ (blur / unit)[:, :, None], axis=(1, 2))
 
@@ -34,7 +37,7 @@ class Precision:
         """The error allowed in a cost of this size. √(2·cost) is a distance, which rounding shifts."""
         if not math.isfinite(value):
             return 0.0
-        shift = math.sqrt(weights @ self._jitter**2)
+        shift = math.sqrt(np.vdot(weights, self._jitter**2))
         return (
             self.rtol * abs(value) + shift * (math.sqrt(2 * abs(value)) + shift) + self._floor * weights.sum()
         )
@@ -54,7 +57,7 @@ class Precision:
         return self.rtol * farthest * sigma + rounding(np.abs(lam) + np.abs(self._means))
 
     def terms(self, lam: Floats) -> tuple[Floats, Floats]:
-        """The least and the most that the K divergences can be, given that λ is rounded."""
+        """The least and the most that the divergence for each weight can be, given that λ is rounded."""
         means, divergence = self._means, self._divergence
         blur = rounding(np.abs(lam) + np.abs(means))
         inside = np.clip(lam, divergence.low, divergence.high)
@@ -67,4 +70,5 @@ class Precision:
         farther = np.clip(
             lam + np.copysign(blur, lam - means) * (divergence.sigma > 0), divergence.low, divergence.high
         )
-        return divergence.terms(means, nearer) - self._floor, divergence.terms(means, farther) + self._floor
+        terms = divergence.cell_terms if self._by_cell else divergence.terms
+        return terms(means, nearer) - self._floor, terms(means, farther) + self._floor

@@ -45,7 +45,8 @@ class Reply(NamedTuple):
     """What follows the call, in Python, to give the value."""
     backend: str | None = None
     ambiguous: bool = False
-    """Whether the gradient may be meant as the alternative: with one objective, both are K numbers."""
+    """Whether the gradient may be meant as the alternative: with one objective or weights by cell,
+    both have as many numbers."""
 
 
 def guarded(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -71,24 +72,24 @@ def ask(function: Function, means: Floats, weights: Floats) -> Reply:
     """The reply to a call on copies of the arguments. Raises `Fault` if there is no well-formed one."""
     arguments = means.copy(), weights.copy()
     result = guarded(function, *arguments)
-    reply = _read(result, means.shape)
+    reply = _read(result, means.shape, weights.shape)
     if not all(map(np.array_equal, arguments, (means, weights))):
         raise Fault("arguments", "It changed the means or the weights that it was given.")
     return reply
 
 
-def _read(result: Any, shape: tuple[int, ...]) -> Reply:
+def _read(result: Any, shape: tuple[int, ...], of_weights: tuple[int, ...]) -> Reply:
     if isinstance(result, tuple | list) and len(result) == 2:
-        value, second = _value(result[0]), _array(result[1], "second item", shape, shape[:1])
-        if second is None or second.ndim == 2:
+        value, second = _value(result[0]), _array(result[1], "second item", shape, of_weights)
+        if second is None or second.shape != of_weights:
             return Reply(value, second, access="[0]")
-        return Reply(value, gradient=second, access="[0]", ambiguous=shape[1] == 1)
+        return Reply(value, gradient=second, access="[0]", ambiguous=second.size == math.prod(shape))
     if not hasattr(result, "value"):
         return Reply(_value(result))
     return Reply(
         _value(result.value),
         _array(getattr(result, "alternative", None), "alternative", shape),
-        _array(getattr(result, "gradient", None), "gradient", shape[:1]),
+        _array(getattr(result, "gradient", None), "gradient", of_weights),
         getattr(result, "answer", Default.ANSWER),
         ".value",
         getattr(getattr(result, "stats", None), "backend", None),

@@ -89,6 +89,7 @@ class Scenario(NamedTuple):
     problem: Problem
     noise: Any
     shapes: tuple[Shape, ...]
+    by_cell: bool = False
 
 
 _SIGMAS = [[0.5, 3.0, 1.0], [2.0, 0.4, 1.0], [1.0, 1.0, 6.0], [0.3, 2.0, 0.7]]
@@ -113,4 +114,6 @@ SCENARIOS = {
     "poisson": Scenario(Leader(), Poisson(), ((3, 1),)),
     "mixed": Scenario(_FRONT, [Gaussian(2.0), Bounded(-1, 4)], ((3, 2),)),
     "nonlinear": Scenario(Balls(), None, ((2, 2),)),
+    "weights by cell": Scenario(_FRONT, None, ((3, 2), (3, 3)), by_cell=True),
+    "mixed, by cell": Scenario(_FRONT, [Gaussian(2.0), Bounded(-1, 4)], ((3, 2),), by_cell=True),
 }

@@ -54,10 +54,10 @@ def simpler_points(means: Floats, lam: Floats) -> Iterator[Pair]:
 def simpler_cases(means: Floats, weights: Floats) -> Iterator[Pair]:
     arms, d = means.shape
     if arms > 1:
-        yield from ((np.delete(means, k, axis=0), np.delete(weights, k)) for k in range(arms))
-    if d > 1:
-        yield from ((np.delete(means, c, axis=1), weights) for c in range(d))
-    yield means, np.ones(arms)
+        yield from ((np.delete(means, k, axis=0), np.delete(weights, k, axis=0)) for k in range(arms))
+    for c in range(d if d > 1 else 0):
+        yield np.delete(means, c, axis=1), np.delete(weights, c, axis=1) if weights.ndim == 2 else weights
+    yield means, np.ones(weights.shape)
     if weights.any():
         yield means, significant(weights / weights[weights > 0].min(), 1).round()
     for simpler in _simplified(means):

@@ -18,7 +18,7 @@ PROBES = 12
 
 def on_simplex(weights: Floats) -> Floats:
     """The shares of these weights; equal ones if all are 0."""
-    return weights / weights.sum() if weights.any() else np.full(len(weights), 1 / len(weights))
+    return weights / weights.sum() if weights.any() else np.full(weights.shape, 1 / weights.size)
 
 
 def ask_on_simplex(function: Function, means: Floats, weights: Floats) -> Reply:

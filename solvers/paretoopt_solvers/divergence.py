@@ -75,6 +75,11 @@ class Divergence:
         return self.sigma[:, :, None] * np.eye(self.sigma.shape[1])
 
     @cached_property
+    def apart(self) -> Divergence:
+        """The divergence when each objective is measured in a sample of its own: none is correlated."""
+        return self if self.factor is None else Divergence.gaussian(self.sigma)
+
+    @cached_property
     def features(self) -> frozenset[str]:
         """What a backend must declare to be offered this divergence."""
         immovable = (self.sigma == 0) if self.factor is None else ~self.factor.any(axis=1)
@@ -90,15 +95,19 @@ class Divergence:
 
     def terms(self, means: Floats, lam: Floats) -> Floats:
         """The K divergences; inf for an arm that has left its range or moved where it cannot."""
+        if self.factor is None:
+            return self.cell_terms(means, lam).sum(axis=1)
+        unit = np.where(self.sigma > 0, self.sigma, 1.0)
+        factor, scaled = self.factor / unit[:, :, None], ((lam - means) / unit)[:, :, None]
+        z = np.linalg.pinv(factor) @ scaled
+        rounding = 8 * np.spacing(np.abs(means)) / unit
+        allowed = RANK_TOLERANCE * np.abs(scaled).max(axis=(1, 2)) + rounding.max(axis=1)
+        reached = np.abs(factor @ z - scaled).max(axis=(1, 2)) <= allowed
+        return np.where(reached, 0.5 * (z**2).sum(axis=(1, 2)), np.inf)
+
+    def cell_terms(self, means: Floats, lam: Floats) -> Floats:
+        """The K×d divergences of the entries, each as if it were measured alone."""
         move = lam - means
-        if self.factor is not None:
-            unit = np.where(self.sigma > 0, self.sigma, 1.0)
-            factor, scaled = self.factor / unit[:, :, None], (move / unit)[:, :, None]
-            z = np.linalg.pinv(factor) @ scaled
-            rounding = 8 * np.spacing(np.abs(means)) / unit
-            allowed = RANK_TOLERANCE * np.abs(scaled).max(axis=(1, 2)) + rounding.max(axis=1)
-            reached = np.abs(factor @ z - scaled).max(axis=(1, 2)) <= allowed
-            return np.where(reached, 0.5 * (z**2).sum(axis=(1, 2)), np.inf)
         with np.errstate(divide="ignore", invalid="ignore"):
             costs = np.where(move == 0, 0.0, 0.5 * (move / self.sigma) ** 2)
         for c in np.flatnonzero(self.ranged).tolist():
@@ -112,7 +121,7 @@ class Divergence:
             for k in np.flatnonzero(move[:, c]):
                 within = self.low[c] <= lam[k, c] <= self.high[c]
                 costs[k, c] = max(own.values(means[k, c], lam[k, [c]]).item(), 0.0) if within else np.inf
-        return costs.sum(axis=1)
+        return costs
 
 
 def _bregman(p: Floats, x: Floats, move: Floats) -> Floats:

@@ -62,12 +62,13 @@ def _over(inlined: _Inliner, task: Task) -> Task:
     union, means, weights, divergence = inlined.union, task.means, task.weights, task.divergence
     if union.shape != means.shape:
         arms = len(means)
-        means, weights = np.zeros(union.shape), np.zeros(union.shape[0])
-        means[:arms, :-1], weights[:arms] = task.means, task.weights
-        means[arms:, :-1] = task.means[0]
+        means, weights = np.zeros(union.shape), np.zeros(union.shape[: weights.ndim])
+        means[:arms, :-1], means[arms:, :-1] = task.means, task.means[0]
+        weights[_corner(task.weights)] = task.weights
         divergence = _widened(divergence, len(means) - arms)
     if inlined.sums:
-        union = undominated(union, means, weights, divergence)
+        by_cell = np.broadcast_to(weights.reshape(len(means), -1), means.shape)
+        union = undominated(union, means, by_cell, divergence)
     return Task(means, weights, divergence, lambda: settle(union, means, divergence))
 
 
@@ -89,10 +90,14 @@ def _descendant(node: Node, path: Path) -> Node:
 
 def lower(solution: Solution, task: Task) -> Solution:
     """The solution of a task, from that of its lifted form."""
-    arms, objectives = task.means.shape
-    alternative = None if solution.alternative is None else solution.alternative[:arms, :objectives].copy()
-    gradient = None if solution.gradient is None else solution.gradient[:arms]
+    alternative = None if solution.alternative is None else solution.alternative[_corner(task.means)].copy()
+    gradient = None if solution.gradient is None else solution.gradient[_corner(task.weights)].copy()
     return Solution(solution.value, alternative, gradient, None, solution.pieces, solution.exact)
+
+
+def _corner(narrow: Any) -> tuple[slice, ...]:
+    """Where an array of the task lies in its lifted form."""
+    return tuple(map(slice, narrow.shape))
 
 
 def _widened(divergence: Divergence, extra: int) -> Divergence:

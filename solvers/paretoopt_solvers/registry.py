@@ -7,6 +7,7 @@ from importlib import metadata
 from typing import Any
 
 from paretoopt_solvers.lifting import lift, lower, needs_lifting
+from paretoopt_solvers.splitting import rejoin, split
 from paretoopt_solvers.task import Backend, Solution, SolverError, Task
 
 _BUILT_IN = {
@@ -65,8 +66,19 @@ def load_unasked(name: str) -> Backend:
     return backend
 
 
+def _as_offered(backend: Backend, task: Task) -> Task:
+    return split(task) if task.by_cell and not getattr(backend, "takes_cells", False) else task
+
+
+def solve_with(backend: Backend, task: Task) -> Solution:
+    """A backend's solution of a task to which it has no objection."""
+    offered = _as_offered(backend, task)
+    return backend.solve(task) if offered is task else rejoin(backend.solve(offered), task)
+
+
 def objection(backend: Backend, task: Task) -> str | None:
     """Why a backend does not take a task, if it does not."""
+    task = _as_offered(backend, task)
     needed = task.features
     if needed and (lacking := needed.difference(getattr(backend, "features", ()))):
         return f"it does not handle {', '.join(sorted(lacking))}"
@@ -96,7 +108,7 @@ class Chooser:
         if self._asked is None:
             return self._solve_by_any(task)
         if (reason := objection(self._asked, task)) is None:
-            return self._asked.solve(task), self._asked.name
+            return solve_with(self._asked, task), self._asked.name
         # Only the fast backends are suggested, because asking the slow ones can take long.
         takers = (repr(name) for name in _FASTEST_FIRST if objection(self._named(name), task) is None)
         advice = next(takers, "none of the built-in backends")
@@ -111,7 +123,7 @@ class Chooser:
             backend = self._named(name)
             if (reason := objection(backend, task)) is None:
                 try:
-                    return backend.solve(task), name
+                    return solve_with(backend, task), name
                 except SolverError as error:
                     reason = str(error)
             reasons.append(f"\n  {name}: {reason}")

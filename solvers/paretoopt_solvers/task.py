@@ -36,7 +36,8 @@ class Front:
 class Task:
     """Minimise Σ_k weights[k]·KL(means[k], λ_k) over the λ in `union`.
 
-    The arrays are finite, C-contiguous float64, and must not be changed.
+    The arrays are finite, C-contiguous float64, and must not be changed. Weights that are K×d are by cell:
+    each multiplies the divergence of one entry, and the objectives are then independent.
     """
 
     means: Floats
@@ -55,6 +56,19 @@ class Task:
         return self._union
 
     @property
+    def by_cell(self) -> bool:
+        return self.weights.ndim == 2
+
+    @property
+    def cell_weights(self) -> Floats:
+        """The weight of each of the K×d entries."""
+        return self.weights if self.by_cell else self.weights[:, None].repeat(self.means.shape[1], axis=1)
+
+    def terms(self, lam: Floats) -> Floats:
+        """The divergences at λ, one for each weight."""
+        return (self.divergence.cell_terms if self.by_cell else self.divergence.terms)(self.means, lam)
+
+    @property
     def features(self) -> frozenset[str]:
         """What this task needs beyond polyhedral pieces and one Gaussian σ for each objective."""
         if self.front is not None or self.union.polyhedral:
@@ -69,7 +83,7 @@ class Solution:
     value: float
     alternative: Floats | None = None
     gradient: Floats | None = None
-    """The K divergences at the alternative. If left out, they are computed from it."""
+    """The divergence for each weight, at the alternative. If left out, they are computed from it."""
     piece: Piece | Callable[[], Piece] | None = None
     """The piece reached, or a function that builds it when asked. If left out, it is looked up."""
     pieces: int = 0
@@ -82,6 +96,9 @@ class Backend(Protocol):
 
     An optional attribute `features` names the task features that it handles. It is offered no task that
     needs another, so a feature added later cannot reach it.
+
+    Its tasks have a weight for each arm, unless it sets `takes_cells = True`. Weights by cell otherwise
+    reach it as a task in which each cell is an arm.
     """
 
     name: str

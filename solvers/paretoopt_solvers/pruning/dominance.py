@@ -27,11 +27,11 @@ class _Choice(NamedTuple):
     own: list[Row]
     """Each of its rows, with only the entries that nothing else touches."""
     variances: list[list[tuple[int, float]]]
-    """For each of those, its arms and the variance of each one's part."""
+    """For each of those, its independent parts: an entry whose weight a part has, and its variance."""
 
 
 def undominated(union: Union, means: Floats, weights: Floats, divergence: Divergence) -> Union:
-    """The union with `NOTHING` in place of each dominated row."""
+    """The union with `NOTHING` in place of each dominated row. The weights are K×d."""
     key = (__name__, divergence.factors.tobytes(), divergence.quadratic.tobytes())
     if key not in union.cache:
         union.cache[key] = list(_choices(union.root, frozenset(), divergence)), {}
@@ -69,7 +69,15 @@ def _choices(node: Node, outside: frozenset[int], divergence: Divergence) -> Ite
     gaussian = all(divergence.quadratic[n % len(divergence.low)] for row in own for n in row.entries)
     # A row with no shared part may be one that cannot move, whose ties `settle` decides.
     if len(shared) == 1 and shared != {((), ())} and gaussian:
-        yield _Choice(node, own, [[(k, spread**2) for k, spread in spreads(row, divergence)] for row in own])
+        yield _Choice(node, own, [_variances(row, divergence) for row in own])
+
+
+def _variances(row: Row, divergence: Divergence) -> list[tuple[int, float]]:
+    if divergence.factor is not None:
+        return [(arm * divergence.sigma.shape[1], spread**2) for arm, spread in spreads(row, divergence)]
+    return [
+        (n, (a * divergence.sigma.item(n)) ** 2) for n, a in zip(row.entries, row.coefficients, strict=True)
+    ]
 
 
 def _restricted(row: Row, entries: frozenset[int] | set[int]) -> Row:
@@ -82,7 +90,7 @@ def _kept(choice: _Choice, means: Floats, weights: Floats) -> frozenset[int]:
     ranks = []
     for place, (row, parts) in enumerate(zip(choice.own, choice.variances, strict=True)):
         short = row.bound - float(np.dot(row.coefficients, means.take(list(row.entries))))
-        variance = sum(part / weights[arm] if weights[arm] else math.inf for arm, part in parts if part)
+        variance = sum(part / weights.item(n) if weights.item(n) else math.inf for n, part in parts if part)
         ranks.append((short, -variance, place))
     kept, widest = [], -1.0
     for _, negated, place in sorted(ranks):

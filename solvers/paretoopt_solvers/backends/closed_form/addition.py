@@ -154,12 +154,13 @@ def add(
         for c in range(d):
             left = gap_to(metric, means, arm, rival, c) - reached[c]
             low, scale = metric.low[c], metric.scale[c]
-            if not left > 0:
+            if not left > 0 or metric.precision[rival, c] == 0:
                 cost = 0.0
             elif math.isnan(low):
                 cost = 0.5 * left * left * metric.precision[rival, c]
             else:
                 cost = kl(rate(means[rival, c], low, scale), rate(lam[arm, c], low, scale))
+                cost *= metric.precision[rival, c]
             if cost < least or (cost == least and left < nearest):
                 least, nearest = cost, left
                 phi[rival] = c

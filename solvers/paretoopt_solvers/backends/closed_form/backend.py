@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from paretoopt_solvers.arrays import Bools
+from paretoopt_solvers.arrays import Bools, Floats
 from paretoopt_solvers.backends.closed_form.correlated import (
     correlated_search,
     nearest_correlated,
@@ -33,6 +33,7 @@ class ClosedForm:
 
     name = "closed-form"
     features = frozenset({"per-arm-noise", "exact-objectives", "covariance", "bernoulli"})
+    takes_cells = True
 
     def accepts(self, task: Task) -> bool:
         if task.front is None:
@@ -43,18 +44,20 @@ class ClosedForm:
         front, divergence = task.front, task.divergence
         assert front is not None
         key = (self.name, front.sign.tobytes(), front.epsilon.tobytes())
-        if (known := divergence.cache.get(key)) is None:
+        by_cell = task.by_cell
+        weights = _arm_weights(task) if by_cell else task.weights
+        # Under weights by cell the metric depends on them, so it cannot be kept.
+        if (known := _search_for(task) if by_cell else divergence.cache.get(key)) is None:
             new_search, kernel = _search_for(task)
-            nearest = specialised(kernel, new_search(), task.means, task.weights, front.member)
+            nearest = specialised(kernel, new_search(), task.means, weights, front.member)
             known = divergence.cache[key] = new_search, nearest
         new_search, nearest = known
         search = new_search()
-        value = nearest(search, task.means, task.weights, front.member)
+        value = nearest(search, task.means, weights, front.member)
         pieces = search.found.item(SOLVED)
         if value < math.inf:
-            return Solution(
-                value, search.alternative, search.gradient, partial(_piece, front, search), pieces
-            )
+            gradient = None if by_cell else search.gradient
+            return Solution(value, search.alternative, gradient, partial(_piece, front, search), pieces)
         if math.isnan(value):
             raise SolverError(
                 f"closed-form gave up after {pieces:,} pieces: too many rivals stand in one arm's way at "
@@ -63,10 +66,19 @@ class ClosedForm:
         return Solution(math.inf, pieces=pieces)
 
 
+def _arm_weights(task: Task) -> Floats:
+    """The weights that the kernels take: the largest of each arm's. The metric has the rest."""
+    return task.weights.max(axis=1) if task.by_cell else task.weights
+
+
 def _search_for(task: Task) -> tuple[Callable[[], Any], Callable[..., float]]:
     """A function that makes a search for the task's noise, and the kernel that takes such a search."""
     assert task.front is not None
-    metric = new_metric(task.divergence, task.front.sign, task.front.epsilon)
+    parts = None
+    if task.by_cell:
+        whole = _arm_weights(task)[:, None]
+        parts = np.divide(task.weights, whole, out=np.ones(task.means.shape), where=whole > 0)
+    metric = new_metric(task.divergence, task.front.sign, task.front.epsilon, parts)
     if task.divergence.factor is None:
         return partial(search_under, metric), nearest_alternative
     correlations = new_correlations(metric, task.divergence.factor)
@@ -76,7 +88,7 @@ def _search_for(task: Task) -> tuple[Callable[[], Any], Callable[..., float]]:
 def cheap_moves(task: Task, asked: Bools, cutoff: float) -> Moves | None:
     """For each `asked` arm, the cheapest alternative in which its status is wrong, if it is below `cutoff`.
 
-    It is None if a search gave up.
+    It is None if a search gave up. Under weights by cell its `terms` mean nothing.
     """
     assert task.front is not None
     search = _search_for(task)[0]()
@@ -86,7 +98,7 @@ def cheap_moves(task: Task, asked: Bools, cutoff: float) -> Moves | None:
     while place < arms:
         moves = new_moves(arms, 8 * arms, objectives)
         count, place = list_moves(
-            search, task.means, task.weights, task.front.member, asked, cutoff, place, moves
+            search, task.means, _arm_weights(task), task.front.member, asked, cutoff, place, moves
         )
         if count < 0:
             return None

@@ -21,7 +21,11 @@ class Metric(NamedTuple):
     epsilon: Floats
     """The tolerance, in the means' units, negated for an objective to minimise."""
     precision: Floats
-    """K×d: (the objective's unit / σ)², and inf for an entry that cannot move."""
+    """K×d: (the objective's unit / σ)², and inf for an entry that cannot move.
+
+    Under weights by cell, it is multiplied by the entry's weight over its arm's."""
+    softest: float
+    """No precision is less than this."""
     tolerant: bool
     """Whether any ε is positive."""
     movable: bool
@@ -30,11 +34,14 @@ class Metric(NamedTuple):
     """Whether a rival's cheapest objective is that of its smallest gap, so that only admissible φ matter."""
 
 
-def new_metric(divergence: Divergence, sign: Floats, epsilon: Floats) -> Metric:
+def new_metric(divergence: Divergence, sign: Floats, epsilon: Floats, parts: Floats | None = None) -> Metric:
+    """Under weights by cell, `parts` has each entry's weight over its arm's, from 0 to 1."""
     largest = divergence.sigma.max(axis=0)
     unit = np.where(largest > 0, largest, 1.0)
     with np.errstate(divide="ignore"):
         precision = (unit / divergence.sigma) ** 2
+    if parts is not None:
+        np.multiply(precision, parts, out=precision, where=divergence.sigma > 0)
     noisy = precision[:, largest > 0]
     return Metric(
         scale=sign / unit,
@@ -42,6 +49,7 @@ def new_metric(divergence: Divergence, sign: Floats, epsilon: Floats) -> Metric:
         high=divergence.high,
         epsilon=sign * epsilon,
         precision=precision,
+        softest=float(precision.min(initial=1.0)),
         tolerant=bool(epsilon.any()),
         movable=bool(divergence.sigma.all()),
         cells=bool(not divergence.ranged.any() and (noisy == noisy[:, :1]).all()),

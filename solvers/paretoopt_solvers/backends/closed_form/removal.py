@@ -30,10 +30,11 @@ def _rates_meet(
     p = rate(means[arm, c], low, scale)
     q = rate(means[rival, c], low, scale)
     margin = metric.epsilon[c] * scale
+    a, b = weights[arm] * metric.precision[arm, c], weights[rival] * metric.precision[rival, c]
     if scale > 0:
-        cost, x = kl_margin(weights[arm], p, weights[rival], q, margin)
+        cost, x = kl_margin(a, p, b, q, margin)
         return cost, low + x / scale
-    cost, x = kl_margin(weights[rival], q, weights[arm], p, margin)
+    cost, x = kl_margin(b, q, a, p, margin)
     return cost, low - (x + margin) / scale
 
 
@@ -69,7 +70,7 @@ def _cost_bound(metric: Metric, means: Floats, weights: Floats, arm: int, rival:
     squares = 0.0
     for c in range(means.shape[1]):
         squares += max(lead_over(metric, means, arm, rival, c), 0.0) ** 2
-    return 0.5 * squares * weights[arm] * (weights[rival] / (weights[arm] + weights[rival]))
+    return 0.5 * metric.softest * squares * weights[arm] * (weights[rival] / (weights[arm] + weights[rival]))
 
 
 @jit_inline

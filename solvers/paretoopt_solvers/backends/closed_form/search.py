@@ -125,7 +125,8 @@ def divergence_at(metric: Metric, means: Floats, weights: Floats, lam: Floats, k
                 term += 0.5 * metric.precision[k, c] * ((lam[k, c] - means[k, c]) * scale) ** 2
             else:
                 # A rate that pays for its move never reaches 0 or 1, although it may round to it.
-                grain = 1e-15 * max(abs(low), abs(metric.high[c])) if weights[k] > 0 else 0.0
+                pays = weights[k] * metric.precision[k, c] > 0
+                grain = 1e-15 * max(abs(low), abs(metric.high[c])) if pays else 0.0
                 lam[k, c] = min(lam[k, c], max(metric.high[c] - grain, means[k, c]))
                 lam[k, c] = max(lam[k, c], min(low + 1e-15 * abs(low) * (grain > 0), means[k, c]))
                 term += kl(rate(means[k, c], low, scale), rate(lam[k, c], low, scale))

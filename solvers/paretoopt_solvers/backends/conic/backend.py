@@ -21,6 +21,7 @@ from paretoopt_solvers.backends.quadratic import (
 )
 from paretoopt_solvers.lifting import lift, lower
 from paretoopt_solvers.pruning.expand import PartialPiece, expand, refuse_above, violation
+from paretoopt_solvers.splitting import rejoin, split
 from paretoopt_solvers.task import FEATURES, Solution, SolverError, Task
 from paretoopt_solvers.union import AllOf, AnyOf, Lifted, Piece, Row, Union
 
@@ -69,10 +70,11 @@ def _methods(run: Run) -> list[Method]:
 
 def solve_piece(piece: Piece, task: Task, run: Run = run_clarabel) -> Solution:
     """The nearest point of one piece; `Solution(inf)` if it has none of finite cost."""
-    if any(isinstance(leaf, Lifted) for leaf in piece.leaves):
+    if task.by_cell or any(isinstance(leaf, Lifted) for leaf in piece.leaves):
         union = Union(AllOf(piece.leaves), task.union.shape, task.union.variable)
         alone = Task(task.means, task.weights, task.divergence, lambda: union)
-        return replace(lower(_search(lift(alone), run), alone), piece=piece)
+        lifted = lift(alone)
+        return replace(lower(rejoin(_search(split(lifted), run), lifted), alone), piece=piece)
     if all(isinstance(leaf, Row) for leaf in piece.leaves) and task.divergence.quadratic.all():
         return solve_quadratic(piece, task, _methods(run))
     return solve_conic(piece, task, run)

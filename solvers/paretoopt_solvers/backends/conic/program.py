@@ -23,7 +23,7 @@ def plain_program(piece: Piece, task: Task, lam: Any) -> Any:
     constraints = [each for leaf in piece.leaves for each in stated(leaf, task.union.variable, lam)]
     if divergence.factor is None:
         gaussian = (divergence.sigma > 0) & divergence.quadratic
-        roots = np.sqrt(task.weights)[:, None] * gaussian / np.where(gaussian, divergence.sigma, 1.0)
+        roots = np.sqrt(task.cell_weights) * gaussian / np.where(gaussian, divergence.sigma, 1.0)
         cost = cp.sum_squares(cp.multiply(roots, move)) / 2 if gaussian.any() else 0
         if not divergence.sigma.all():
             constraints.append(move[divergence.sigma == 0] == 0)
@@ -76,7 +76,7 @@ def _written(row: Row, lam: Any, auxiliary: Any = None) -> Any:
 
 def _kl(task: Task, lam: Any, arms: Any) -> tuple[Any, list[Any]]:
     """The cost of these arms' objectives that are not Gaussian, and their ranges as constraints."""
-    divergence, weights = task.divergence, task.weights[arms]
+    divergence, weights = task.divergence, task.cell_weights[arms]
     cost = 0
     within = []
     for c in np.flatnonzero(divergence.ranged).tolist():
@@ -85,16 +85,16 @@ def _kl(task: Task, lam: Any, arms: Any) -> tuple[Any, list[Any]]:
         x = (lam[arms, c] - low) / span
         within += [x >= 0, x <= 1]
         for mass, rest in ((p, x), (1 - p, 1 - x)):
-            if (paid := np.flatnonzero(mass * weights)).size:
-                cost += weights[paid] @ cp.rel_entr(mass[paid], rest[paid])
+            if (paid := np.flatnonzero(mass * weights[:, c])).size:
+                cost += weights[paid, c] @ cp.rel_entr(mass[paid], rest[paid])
     for c in np.flatnonzero(divergence.poisson).tolist():
         mass, x = task.means[arms, c], lam[arms, c]
         within.append(x >= 0)
-        cost += weights @ (x - mass)
-        if (paid := np.flatnonzero(mass * weights)).size:
-            cost += weights[paid] @ cp.rel_entr(mass[paid], x[paid])
+        cost += weights[:, c] @ (x - mass)
+        if (paid := np.flatnonzero(mass * weights[:, c])).size:
+            cost += weights[paid, c] @ cp.rel_entr(mass[paid], x[paid])
     for c, own in divergence.own.items():
-        for k, weight in zip(arms, weights, strict=True):
+        for k, weight in zip(arms, weights[:, c], strict=True):
             term = own.expression(task.means[k, c], lam[k, [c]])
             cost += weight * cp.sum(term) if weight else 0
             within += term.domain

@@ -34,6 +34,7 @@ class HighPrecision:
 
     name = "decimal"
     features = frozenset({"per-arm-noise", "exact-objectives", "bernoulli", "poisson"})
+    takes_cells = True
 
     def accepts(self, task: Task) -> bool:
         if task.divergence.features.isdisjoint({"bernoulli", "poisson"}):
@@ -79,7 +80,7 @@ class _KlTask(ExactTask):
         self._task, self._objectives = task, task.means.shape[1]
         means, sigma = [*map(Fraction, task.means.flat)], task.divergence.sigma.ravel()
         self._sigma = [*map(Fraction, sigma)]
-        self._paid = [*map(Fraction, task.weights.repeat(self._objectives))]
+        self._paid = [*map(Fraction, task.cell_weights.flat)]
         ones = [Fraction(1)] * len(means)
         super().__init__(means, ones, [{n: ones[n]} if sigma[n] else {} for n in range(len(means))])
         free = [{} if self._paid[n] else line for n, line in enumerate(self.covariance)]

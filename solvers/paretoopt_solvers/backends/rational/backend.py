@@ -31,6 +31,7 @@ class Rational:
 
     name = "rational"
     features = frozenset({"per-arm-noise", "exact-objectives", "covariance"})
+    takes_cells = True
     max_equalities: float = math.inf
     """Dense equalities make the fractions long: ten of them take seconds, and thirty take many minutes."""
 
@@ -56,18 +57,20 @@ class Rational:
         if not self.accepts(task):
             raise SolverError("The 'rational' backend needs polyhedral pieces and Gaussian noise.")
         arms, d = task.means.shape
-        means, weights = fractions([task.means.ravel().tolist(), task.weights.repeat(d).tolist()])
+        means, weights = fractions([task.means.ravel().tolist(), task.cell_weights.ravel().tolist()])
         exact = ExactTask(means, weights, task.divergence.cache[self.name])
         best, solved = search(exact, task.union.root)
         if best is None:
             return Solution(math.inf, pieces=solved)
-        alternative, gradient = list(means), [ZERO] * arms
+        alternative, gradient = list(means), [ZERO] * task.weights.size
         for entry, step in best.move.items():
             alternative[entry] += step
-            gradient[entry // d] += step * best.pull.get(entry, ZERO) / 2
+            gradient[entry if task.by_cell else entry // d] += step * best.pull.get(entry, ZERO) / 2
         try:
             point, terms = np.array(alternative, float).reshape(arms, d), np.array(gradient, float)
-            return Solution(float(best.value), point, terms, pieces=solved, exact=best.value)
+            return Solution(
+                float(best.value), point, terms.reshape(task.weights.shape), pieces=solved, exact=best.value
+            )
         except OverflowError:
             raise SolverError("The best response is too large for a float; change the units.") from None
 
