@@ -19,6 +19,7 @@ class FixedFlags:
     sigma: Annotated[str | None, Option(hidden=True)] = None
     delta: Annotated[float | None, Option(hidden=True)] = None
     seed: Annotated[int | None, Option(hidden=True)] = None
+    by_objective: Annotated[bool, Option("--by-objective", hidden=True)] = False
 
     def check(self, study: "Study", names: list[str]) -> None:
         """Refuse a flag that says something other than the study does."""
@@ -40,7 +41,10 @@ class FixedFlags:
                     "Leave it out, or start another study"
                 )
 
-        if self.objectives is not None:
+        apart = bool(settings["design"] and settings["design"]["by_objective"])
+        if self.by_objective:
+            agree("by-objective", True, apart)
+        if self.objectives is not None and not apart:  # There they name the columns of a table.
             agree("objectives", sorted(choose_objectives(self.objectives, names)), range(len(names)))
         if self.minimize:
             signs = ProblemFlags(self.minimize).problem(names)._signs(len(names))

@@ -62,9 +62,23 @@ def choose_objectives(text: str | None, objectives: Sequence[str]) -> list[int]:
     return [_position(name, objectives, "--objectives") for name in names]
 
 
-def observed(words: list[str], objectives: Sequence[str]) -> list[float]:
-    """One observation as typed: a value for each objective, in order or as NAME=VALUE."""
+def objective_prices(costs: str | None, objectives: Sequence[str]) -> list[float] | None:
+    """What --costs says under --by-objective."""
+    return None if costs is None else _numbers(costs, objectives, "--costs")
+
+
+def observed(words: list[str], objectives: Sequence[str], apart: bool = False) -> list[float]:
+    """One observation as typed: a value for each objective, in order or as NAME=VALUE.
+
+    If they are measured `apart`, any may be named, and the others are NaN.
+    """
     items = split(words[0], "tell") if len(words) == 1 else words
+    if apart and items and all("=" in item for item in items):
+        named = {_position(item.rsplit("=", 1)[0], objectives, "tell") for item in items}
+        texts = _by_objective(items, objectives, "tell", default="")
+        return [_number(text, "tell") if c in named else float("nan") for c, text in enumerate(texts)]
+    if apart and len(items) != len(objectives):
+        raise ValueError(f"say which objective was measured, as in {objectives[0]}=VALUE")
     if len(items) != len(objectives):
         raise ValueError(
             f"tell needs a value for each of {listing(objectives)}; got {listing(items) or 'none'}"

@@ -21,7 +21,8 @@ Plot = Annotated[
 Sampler = Annotated[
     str,
     Option(
-        metavar="NAME", help="auto, game, track-and-stop, top-two, ape, uniform, or shares such as 2,1,1."
+        metavar="NAME",
+        help="auto, game, optimistic-game, track-and-stop, top-two, ape, uniform, or shares such as 2,1,1.",
     ),
 ]
 Stopping = Annotated[

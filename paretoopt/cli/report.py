@@ -117,8 +117,9 @@ def print_arms(result: "Result", intervals: bool = True) -> None:
     if result.status is not None:
         columns.append(("status", _status_words(result, result.status)))
     left = len(columns)
-    columns.append(("samples", [f"{count:,}" for count in result.counts]))
-    columns.append(("share", [f"{count / max(result.samples, 1):.1%}" for count in result.counts]))
+    counts = result.counts.reshape(len(arms), -1)  # A column for each objective, if they are measured apart.
+    columns.append(("samples", [" + ".join(f"{count:,}" for count in row) for row in counts]))
+    columns.append(("share", [f"{count / max(counts.sum(), 1):.1%}" for count in counts.sum(axis=1)]))
     for c, name in enumerate(objectives):
         show = format_for(result.means[:, c])
         columns.append((name, [show(mean) for mean in result.means[:, c]]))

@@ -10,7 +10,7 @@ from typer import Argument, Option, Typer
 
 from paretoopt.cli import study_changes, study_tell
 from paretoopt.cli.fixed_flags import FixedFlags
-from paretoopt.cli.model_flags import NoiseFlags, ProblemFlags
+from paretoopt.cli.model_flags import NoiseFlags, ProblemFlags, objective_prices
 from paretoopt.cli.options import (
     Costs,
     Delta,
@@ -26,7 +26,14 @@ from paretoopt.cli.options import (
 from paretoopt.cli.output import counted, note, print_json, printable, reader_may_leave, say, use_utf8_for
 from paretoopt.cli.pictures import save_result
 from paretoopt.cli.report import facts_json, print_facts, print_result
-from paretoopt.cli.study_file import StudyFile, has_pool, open_study, pending_line, state_json
+from paretoopt.cli.study_file import (
+    StudyFile,
+    has_pool,
+    is_by_objective,
+    open_study,
+    pending_line,
+    state_json,
+)
 from paretoopt.cli.table_flags import split
 from paretoopt.tables.request import MAX_ARMS, MAX_OBJECTIVES
 
@@ -61,6 +68,10 @@ def new(
             metavar="N", help="Compare the arms on the same items: a pool of N, or endless, as seeds are."
         ),
     ] = None,
+    by_objective: Annotated[
+        bool,
+        Option("--by-objective", help="Measure each objective apart. --costs then prices the objectives."),
+    ] = False,
     costs: Costs = None,
     budget: Annotated[
         float | None, Option(metavar="AMOUNT", help="The most to spend. Without --costs, a sample costs 1.")
@@ -74,6 +85,7 @@ def new(
     json: Json = False,
 ) -> None:
     """Start a study. Only its arms and budget can change. It needs --noise, or else --sigma or --cov."""
+    from paretoopt.model.design import Design
     from paretoopt.study.study import Study
 
     arm_names = split(arms, "--arms")
@@ -95,7 +107,8 @@ def new(
         sampler=name_or_shares(sampler),
         stopping=stopping,
         items=_items(items),
-        costs=as_prices(costs, arm_names),
+        design=Design.by_objective(objective_prices(costs, names)) if by_objective else None,
+        costs=None if by_objective else as_prices(costs, arm_names),
         budget=budget,
         seed=seed,
         storage=file,
@@ -126,9 +139,10 @@ def ask(
 ) -> None:
     """Print the arms to sample next, one on a line. They are pending until told or cancelled.
 
-    With items, a tab and the item follow each arm.
+    With items, a tab and the item follow each arm. In a study by objective, a tab and the objective do.
     """
-    study, arms, _ = open_study(file, fixed)
+    study, arms, objectives = open_study(file, fixed)
+    apart = is_by_objective(study)
     asks, obstacle = study.try_ask(n)
     done = not asks and study.done
     if done:
@@ -138,15 +152,19 @@ def ask(
     elif len(asks) < n:
         note("all else that is needed is pending. Tell or cancel it first")
     has_items = study.settings["items"] is not None
-    positions, items = ([ask[0] for ask in asks], [ask[1] for ask in asks]) if has_items else (asks, None)
+    positions, seconds = (
+        ([ask[0] for ask in asks], [ask[1] for ask in asks]) if has_items or apart else (asks, [])
+    )
+    words = [objectives[c] for c in seconds] if apart else list(map(str, seconds))
     if json:
         print_json(
             {"next": positions, "next_names": [arms[k] for k in positions], "done": done}
-            | ({"items": items} if has_items else {})
+            | ({"items": seconds} if has_items else {})
+            | ({"objectives": seconds, "objective_names": words} if apart else {})
         )
     elif asks:
-        use_utf8_for(printable("".join(arms)))
-        ends = [f"\t{item}" for item in items] if items else [""] * len(asks)
+        use_utf8_for(printable("".join(arms + words)))
+        ends = [f"\t{printable(word)}" for word in words] or [""] * len(asks)
         with reader_may_leave():
             print("\n".join(printable(arms[k]) + end for k, end in zip(positions, ends, strict=True)))
 
@@ -178,7 +196,7 @@ def status(
         if study.budget is not None:
             say(f"Budget: {study.spent:,.10g} spent of {study.budget:,.10g}.")
         if pending:
-            say(pending_line(pending, arms))
+            say(pending_line(study, arms))
     if plot:
         save_result(plot, result)
 

@@ -4,12 +4,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from paretoopt.cli.model_flags import choose_objectives
 from paretoopt.cli.options import (
     Json,
 )
 from paretoopt.cli.output import print_json, say
 from paretoopt.cli.report import print_verdict
-from paretoopt.cli.study_file import StudyFile, arm_named, has_pool, open_study, pending_line, state_json
+from paretoopt.cli.study_file import (
+    StudyFile,
+    arm_named,
+    has_pool,
+    is_by_objective,
+    open_study,
+    pending_line,
+    state_json,
+)
 from paretoopt.tables.request import MAX_ARMS, tidy
 
 if TYPE_CHECKING:
@@ -26,18 +35,29 @@ def cancel(
         list[int] | None,
         Option(metavar="N", help="With items: the item of all these arms, or repeat it for each."),
     ] = None,
+    objective: Annotated[
+        str | None, Option(metavar="NAME", help="In a study by objective: the objective of all these arms.")
+    ] = None,
     everything: Annotated[bool, Option("--all", help="Withdraw every pending ask.")] = False,
     json: Json = False,
 ) -> None:
     """Withdraw pending asks: one for each time that an arm is named."""
-    study, names, _ = open_study(file)
-    if everything == bool(arms) or (everything and item):
+    study, names, objectives = open_study(file)
+    if everything == bool(arms) or (everything and (item or objective)):
         raise ValueError("name the arms whose asks are withdrawn, or pass --all alone")
     asks: list[Any] = [arm_named(tidy(arm), names) for arm in arms or ()]
     if asks and (item is None) != (study.settings["items"] is None):
         raise ValueError(
             "this study shares no items" if item else "this study shares items, so give --item too"
         )
+    if asks and (objective is None) == is_by_objective(study):
+        raise ValueError(
+            "this study measures whole arms"
+            if objective
+            else "this study is by objective, so give --objective too"
+        )
+    if objective is not None:
+        asks = [(arm, c) for arm in asks for c in choose_objectives(objective, objectives)]
     if item:
         if len(item) != len(asks) and 1 not in (len(item), len(asks)):
             raise ValueError(f"give --item once, or once for each of the {len(asks)} arms")
@@ -47,7 +67,7 @@ def cancel(
     if json:
         print_json({"pending": study.pending})
     else:
-        say(pending_line(study.pending, names))
+        say(pending_line(study, names))
 
 
 def retire(

@@ -1,6 +1,5 @@
 """What the `study` commands share: opening the file, and naming its arms and its asks."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -34,6 +33,14 @@ def has_pool(study: "Study") -> bool:
     return isinstance(study.settings["items"], int)
 
 
+def is_by_objective(study: "Study") -> bool:
+    """Whether its asks are pairs of an arm and an objective. Listed actions are refused."""
+    design = study.settings["design"]
+    if design and design["actions"]:
+        raise ValueError("this study has listed actions, so ask, tell and cancel in Python, with Study.load")
+    return bool(design and design["by_objective"])
+
+
 def arm_named(name: str, arms: list[str]) -> int:
     """The position of a name as typed, or as `ask` or `export` wrote it."""
     from paretoopt.study.export import as_text
@@ -49,7 +56,16 @@ def arm_named(name: str, arms: list[str]) -> int:
     raise ValueError(f"the study has no arm {name!r}. {advice}")
 
 
-def pending_line(pending: Sequence[Any], arms: list[str]) -> str:
+def pending_line(study: "Study", arms: list[str]) -> str:
+    from paretoopt.study.observations import labels
+
+    pending, settings = study.pending, study.settings
+    if settings["design"] and settings["design"]["actions"]:
+        return f"Pending: {tally(pending, [f'action {n}' for n in range(max(pending, default=0) + 1)])}"
+    if is_by_objective(study):
+        objectives = labels(settings["objectives"])
+        names = [f"{arm} {objective}" for arm in arms for objective in objectives]
+        return f"Pending: {tally([k * len(objectives) + c for k, c in pending], names)}"
     return f"Pending: {tally([ask[0] if isinstance(ask, tuple) else ask for ask in pending], arms)}"
 
 

@@ -1,13 +1,15 @@
 """`paretoopt study tell`."""
 
+import math
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from paretoopt.cli.fixed_flags import FixedFlags
-from paretoopt.cli.model_flags import observed
+from paretoopt.cli.model_flags import choose_objectives, observed
 from paretoopt.cli.options import (
     Json,
     Plot,
@@ -16,7 +18,7 @@ from paretoopt.cli.options import (
 from paretoopt.cli.output import counted, note, print_json, say
 from paretoopt.cli.pictures import save_result
 from paretoopt.cli.report import print_failures, print_verdict
-from paretoopt.cli.study_file import StudyFile, arm_named, open_study, state_json
+from paretoopt.cli.study_file import StudyFile, arm_named, is_by_objective, open_study, state_json
 from paretoopt.cli.table_flags import TableFlags
 from paretoopt.tables.request import all_such, spans, tidy
 
@@ -57,7 +59,10 @@ def tell(
     plot: Plot = None,
     json: Json = False,
 ) -> None:
-    """Record observations, asked for or not: all of them, or none if any is refused."""
+    """Record observations, asked for or not: all of them, or none if any is refused.
+
+    In a study by objective, name any objectives as NAME=VALUE, or a table's columns with --objectives.
+    """
     from paretoopt.study.observations import free_title
     from paretoopt.study.repeats import RepeatError
 
@@ -72,7 +77,7 @@ def tell(
         raise ValueError("this study shares no items. That takes `study new --items`")
     if has_items and item is None and not is_table:
         raise ValueError("this study shares items, so give the one that was evaluated, with --item")
-    offered, echo = 1, ""
+    offered, echo, apart = 1, "", is_by_objective(study)
     if is_table and has_items:
         if id_column is not None or None not in (item, item_column):
             raise ValueError(
@@ -85,8 +90,10 @@ def tell(
             study, arms, table, what[0], id, _items_in(table, what[0]) if item is None else item, True
         )
     elif is_table:
-        table = layout.read(what[0], objectives, ids=id_column)
-        offered = len(table.rows)
+        columns = choose_objectives(fixed.objectives if apart else None, objectives)
+        table = layout.read(what[0], [objectives[c] for c in columns], ids=id_column)
+        offered = table.values.size if apart else len(table.rows)
+        table = _widened(table, columns, len(objectives)) if apart else table
         ids = _ids_in(table, what[0]) if table.ids else id
         added = _tell_table(study, arms, table, what[0], ids, None, allow_repeats)
     elif id_column is not None or item_column is not None or layout != TableFlags():
@@ -95,8 +102,14 @@ def tell(
         )
     else:
         k = arm_named(tidy(what[0]), arms)
-        values = observed(what[1:], objectives)
-        pairs = ", ".join(f"{name} = {value:.15g}" for name, value in zip(objectives, values, strict=True))
+        values = observed(what[1:], objectives, apart)
+        given = [
+            (name, value)
+            for name, value in zip(objectives, values, strict=True)
+            if not (apart and math.isnan(value))
+        ]
+        offered = len(given) if apart else 1
+        pairs = ", ".join(f"{name} = {value:.15g}" for name, value in given)
         try:
             added = study.tell(k, values, id, item=item, refuse_repeats=not allow_repeats)
         except RepeatError:
@@ -120,6 +133,15 @@ def tell(
                 note(sentence.removesuffix("."))
     if plot:
         save_result(plot, result)
+
+
+def _widened(table: "ParsedTable", columns: list[int], objectives: int) -> "ParsedTable":
+    """A table of some objectives, with NaN in the others."""
+    import numpy as np
+
+    values = np.full((len(table.rows), objectives), np.nan)
+    values[:, columns] = table.values
+    return replace(table, values=values)
 
 
 def _tell_table(

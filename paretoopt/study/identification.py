@@ -63,8 +63,8 @@ def identify(
         problem: The question; by default, the Pareto front.
         minimize: `True`, or the objectives in which smaller is better.
         delta: The greatest chance of certifying a wrong answer.
-        sampler: `"auto"`, `"game"`, `"track-and-stop"`, `"top-two"`, `"ape"`, `"uniform"`, K fixed shares, or
-            an object with `allocate(state)`. The guarantee holds for any.
+        sampler: `"auto"`, `"game"`, `"optimistic-game"`, `"track-and-stop"`, `"top-two"`, `"ape"`,
+            `"uniform"`, fixed shares, or an object with `allocate(state)`. The guarantee holds for any.
         stopping: `"proven"`, or a proved rule by name: `"accounts"` or `"general"`. With no
             guarantee: `"heuristic"`, which stops when the best response costs ln((1 + ln t)/δ), or a function
             `stopping(samples, delta)` that gives another threshold.

@@ -5,17 +5,20 @@ from collections.abc import Callable
 from paretoopt.learning.protocols import Rule, Sampler
 from paretoopt.learning.samplers import ape, balance, fixed, game
 from paretoopt.learning.samplers.custom import Custom
+from paretoopt.learning.samplers.optimistic import OptimisticGame
 from paretoopt.learning.samplers.priced import Priced
 from paretoopt.learning.settings import Settings
 
 SAMPLERS: dict[str, Callable[[Settings], Sampler]] = {
     "game": game.game,
+    "optimistic-game": OptimisticGame,
     "track-and-stop": balance.track_and_stop,
     "top-two": balance.top_two,
     "ape": ape.ape,
     "uniform": fixed.uniform,
 }
-PLAIN_ONLY = ("ape",)
+PLAIN_ONLY = ("ape", "optimistic-game")
+"""The published samplers that know only whole arms."""
 
 
 def new_sampler(settings: Settings, rule: Rule) -> Sampler:
