@@ -46,7 +46,7 @@ class BestAtTopFidelity(po.Problem):
 
 
 class BestTree(po.Problem):
-    """The arms are edges. A tree is not the best if an edge outside it beats one on the cycle that it closes."""
+    """The arms are edges. A tree is not the best if another edge beats one on the cycle that it closes."""
 
     def __init__(self, edges):
         self.edges = edges

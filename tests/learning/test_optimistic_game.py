@@ -46,4 +46,4 @@ def test_each_answer_has_a_game_that_is_stored():
 
 def test_it_needs_a_known_divergence():
     with pytest.raises(ValueError, match="known sigma"):
-        po.Study(3, 1, noise=po.Gaussian(), sampler="optimistic-game")
+        po.Study(3, 1, noise=po.Gaussian("unknown"), sampler="optimistic-game")

@@ -44,7 +44,7 @@ class Collinear(BestArm):
     ("noise", "draw"),
     [
         (po.Gaussian(cov=[[1, 0.6], [0.6, 1]]), None),
-        (po.Gaussian(), UNIT),
+        (po.Gaussian("unknown"), UNIT),
         (po.Gaussian([1, 0]), None),
         ([po.Bernoulli(), po.Poisson()], None),
     ],
