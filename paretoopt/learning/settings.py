@@ -30,7 +30,7 @@ from paretoopt_solvers.registry import Chooser, load
 
 ENDLESS = "endless"
 MAX_POOL = 10_000_000
-"""The order of a pool is held in memory."""
+"""A block may draw every item of a pool."""
 MAX_OBJECTIVES = 1_000
 MAX_MEANS = 1_000_000
 """Arms times objectives."""

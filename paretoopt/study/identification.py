@@ -77,7 +77,7 @@ def identify(
             samples at a time, unless `workers` says otherwise.
         failed: The d values that count for a sample whose function raises. Without them, that ends the call.
             Each noisy objective needs a range. An arm that only ever raises ends the call all the same.
-        seed: An integer or a `Generator`, for the order of a pool and for a sampler that draws at random.
+        seed: An integer or a `Generator`, for the draws from a pool and for a sampler that draws at random.
             Leave it out in a real study: it then comes from entropy, and is stored.
         storage: A SQLite file that keeps every observation. The same call resumes it.
         progress: Whether to draw a bar on stderr.
