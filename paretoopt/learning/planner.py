@@ -35,8 +35,7 @@ class Planner:
     def block(
         self, statistics: ArmStatistics, decision: Decision, oracle: Any, size: int, available: Bools
     ) -> Floats:
-        """The sum of the sampler's plans for so many asks. It takes each plan to be pending as it makes the
-        next."""
+        """The sum of the sampler's plans for so many asks. Each counts as pending for the next."""
         self.sampler.start_block()
         counts, shares = np.zeros(len(available)), np.zeros(len(available))
         ahead, next_look = statistics._replace(pending=statistics.pending.copy()), np.zeros(1, np.int64)

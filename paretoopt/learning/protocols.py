@@ -78,8 +78,7 @@ def under(prefix: str, saved: Arrays) -> Arrays:
 
 
 def packed(kind: Any, records: Sequence[Any]) -> Arrays:
-    """A list of dataclasses of arrays: each field joined along its first axis, and the lengths of the
-    parts."""
+    """A list of dataclasses as arrays: each field joined along its first axis, and the lengths."""
     arrays = {}
     for name in (field.name for field in fields(kind)) if records else ():
         parts = [getattr(record, name) for record in records]

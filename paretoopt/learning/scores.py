@@ -42,18 +42,6 @@ def squared_error(scores: Scores, arm: int, c: int) -> float:
 
 
 @jit_inline
-def z_score(scores: Scores, a: int, b: int, c: int, margin: float, tie: float) -> float:
-    """The standard errors by which a + margin leads b. If both are exact it is ±inf, or `tie` if level."""
-    error = squared_error(scores, a, c) + squared_error(scores, b, c)
-    if error == math.inf:
-        return 0.0
-    gap = scores.means[a, c] - scores.means[b, c] + margin
-    if error == 0:
-        return tie if gap == 0 else math.copysign(math.inf, gap)
-    return gap / math.sqrt(error)
-
-
-@jit_inline
 def are_twins(scores: Scores, a: int, b: int) -> bool:
     """Whether two arms are known to be equal, so that neither dominates the other."""
     for c in range(scores.means.shape[1]):

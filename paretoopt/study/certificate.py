@@ -38,8 +38,7 @@ def names_its_answer(certificate: str, settings: Settings) -> bool:
 
 
 def certified(result: Result, certificate: str, settings: Settings) -> Result:
-    """The learner's result, overruled by the certificate. The two differ only if an earlier rule wrote
-    that."""
+    """The learner's result, overruled by the certificate, which an earlier rule may have written."""
     stored = {name: _tuples(value) for name, value in json.loads(certificate).items() if name != "format"}
     for name, kind in _ARRAYS.items():
         stored[name] = stored[name] and np.array(stored[name], kind)

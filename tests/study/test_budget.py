@@ -79,3 +79,10 @@ def test_a_budget_is_spent_to_its_last_decimal(price, budget, samples, more):
     result = po.identify(lambda *ask: 0.5, 3, 1, **settings, **more)
     assert result.samples == len(po.Study(3, 1, **settings).ask(100)) == samples
     assert result.spent <= budget
+
+
+def test_a_budget_of_nothing_refuses_to_ask_after_tells_too():
+    study = po.Study(2, 1, noise=po.Gaussian(1), budget=0)
+    study.tell([0, 1], [1, 2])
+    with pytest.raises(RuntimeError, match="budget=0"):
+        study.ask()

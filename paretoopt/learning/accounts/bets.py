@@ -45,8 +45,7 @@ class Block:
     """K×d: the means that the predictions give, with 0 for what is awaited."""
     awaited_arms: Ints
     awaited_items: Ints
-    """In a pool, the pairs that were pending. Each counts as known, with the value that it turns out to
-    have."""
+    """In a pool, the pairs that were pending. Each counts as known, at the value that it will have."""
 
 
 class Outcomes(NamedTuple):

@@ -44,15 +44,10 @@ class Blocks:
 
         prices = self.design.settings.prices
         spent = float(committed @ prices)
-        guessing = float(self.decision.demand @ prices) > (budget - spent) / 2
-        doubt = (
-            POLICY.doubt * (budget / max(budget - spent, 0.05 * budget)) ** POLICY.haste if guessing else None
-        )
-        oracle = OpenRows(
-            found and found.needs.aimed(statistics.pending, doubt),
-            lambda: self.answer(statistics),
-            self.chooser,
-        )
+        doubt = _doubt(float(self.decision.demand @ prices), spent, budget)
+        guessing = doubt is not None
+        needs = found and found.needs.aimed(statistics.pending, doubt)
+        oracle = OpenRows(needs, lambda: self.answer(statistics), self.chooser)
         size = self._size(statistics, found, needed, spent, budget)
         sampler = planner.sampler
         wishes = planner.block(
@@ -90,9 +85,16 @@ class Blocks:
         return max(round(money * float(demand.sum()) / to_go), int(for_rows), 1)
 
 
+def _doubt(to_go: float, spent: float, budget: float) -> float | None:
+    """How sharply a block should turn to the doubtful rows; None while the budget may buy a certificate."""
+    if to_go <= (budget - spent) / 2:
+        return None
+    share_left = 1 - spent / budget if spent < budget else 0.0
+    return POLICY.doubt / max(share_left, 0.05) ** POLICY.haste
+
+
 def _evened(counts: Floats, needed: Bools, left: Floats) -> Floats:
-    """The same total, moved towards one rate for all the arms. What items share cancels only at equal
-    rates."""
+    """The same total, moved towards one rate for all arms. What items share cancels only then."""
     alike = needed * np.where(left < np.inf, left, 1.0)
     evened = (counts + 1e-3 * counts.max()) ** (1 - POLICY.evenness) * alike**POLICY.evenness
     return evened * (counts.sum() / evened.sum())

@@ -72,8 +72,7 @@ class Book:
         return self._likely[_find(self._keys, keys)]
 
     def place(self, keys: Ints, limits: Floats, share: float = 1.0) -> Order:
-        """Open a bet for each of these distinct accounts. Limits that this share of the reserve cannot cover
-        are cut."""
+        """Open a bet for each of these distinct accounts, on no more than this share of the reserve."""
         slots = self.open(keys)
         lent = np.maximum(-self._worst[slots], 0.0)
         more = np.maximum(limits - lent, 0.0)

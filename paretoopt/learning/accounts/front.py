@@ -112,8 +112,7 @@ class FrontQuestion(Question):
         return tuple(rows)
 
     def take_over(self, earlier: Self) -> None:
-        """An arm stays in unless one is added, and out while a chain of dominators leads into play (Lemma
-        11)."""
+        """An arm stays in unless one is added, and out while its dominators lead into play (Lemma 11)."""
         before, in_play = earlier.decision, self.settings.in_play
         arms = len(before.member)
         outside = earlier.front.settled & ~before.member & earlier.settings.in_play

@@ -119,8 +119,7 @@ class OpenRows:
 
 
 class _MovedRows:
-    """Scaled so that each part's variance, were its objectives independent, is its load, and each gap is
-    √2."""
+    """The open rows as a union. Each part's variance is scaled to its load, and each gap to √2."""
 
     def __init__(self, needs: Needs, answer: Hashable) -> None:
         self.answer, self.means = answer, needs.estimates.means

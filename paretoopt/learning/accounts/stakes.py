@@ -54,8 +54,7 @@ def _in_groups(terms: Terms, offer: Offer, signals: Floats) -> tuple[Offer, np.n
 
 
 def credit_limits(book: Book, needs: Needs) -> Floats:
-    """Credit goes to rows that look false, that are dear to refute, and that have little profit of their
-    own."""
+    """Credit goes to rows that look false, are dear to refute, and have little profit of their own."""
     balances, reserve = book.likely_balances(needs.terms.keys), book.likely_reserve
     shares = (needs.costs + 1) ** POLICY.importance
     shares /= shares.sum()

@@ -177,8 +177,7 @@ class _Builder:
 
 
 def can_be_bet_on(union: Union) -> bool:
-    """False if the bets would have to ignore some of a declaration, as it has too many pieces to write
-    out."""
+    """False if the bets would ignore some of a declaration, as it has too many pieces to write out."""
     whole = all(leaf.is_convex for leaf in leaves_of(union.root) if isinstance(leaf, Lifted))
     return whole and cases_of(union.domain or EVERYTHING) is not None
 

@@ -115,8 +115,7 @@ class Endless(SharedItems):
         )
 
     def take_over(self, earlier: Design) -> None:
-        """The change may have depended on any item that was told or asked for, so later bets are on later
-        items."""
+        """The change may rest on any item that was told or asked for, so later bets skip those."""
         super().take_over(earlier)
         last = max(
             [-1, *np.asarray(self.table.all().items).tolist(), *(item for _, item in earlier.asks.pending)]

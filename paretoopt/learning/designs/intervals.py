@@ -45,8 +45,7 @@ class _OnItems(Intervals):
 
     @abstractmethod
     def _bounds(self, arms: list[int], blocks: Bools, level: float) -> tuple[Floats, Floats]:
-        """Bounds on an arm's d means, or on their lead over a second arm's, that fail with a chance of
-        e^−level."""
+        """Bounds on an arm's d means, or their lead over a second's, that fail with the chance e^−level."""
 
     def _best(self, arms: list[int], low: Floats, high: Floats) -> tuple[Floats, Floats]:
         level = self._level + math.log(self._counts[len(arms) - 1])

@@ -79,8 +79,7 @@ class Pool(SharedItems):
         return self._forecast
 
     def means(self) -> Floats:
-        """The predicted means over the pool. Those of complete arms are exact, and tied if within
-        rounding."""
+        """The predicted means. Those of complete arms are exact, and tied if within rounding."""
         fit = self.fitted()
         means = np.clip(self.forecast().totals() / self.size, self.noise.low, self.noise.high)
         complete = np.flatnonzero(fit.counts == self.size)

@@ -50,8 +50,7 @@ class Fit:
         return keys[order], order
 
     def contrasts(self, terms: Terms) -> tuple[Ints, Floats]:
-        """For each row, the number of some items on which all its arms have results, and the scatter of
-        a·X."""
+        """For each row, a count of items on which all its arms have results, and the scatter of a·X."""
         keys, order = self._sorted
         count, width = len(terms.keys), len(self.items)
         if not (width and len(terms.rows)):

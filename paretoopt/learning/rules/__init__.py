@@ -12,8 +12,7 @@ from paretoopt.problems.pareto_front import is_stock_front
 RULES: list[type[Rule]] = [Accounts, General, Heuristic]
 """Of two with one name, the later is the one that a new study gets."""
 TINY_DELTA = 1e-100
-"""At this δ or less, what the general rule pays for its prior hardly counts, and it weighs all rivals at
-once."""
+"""At this δ or less the general rule's prior costs little, and it can weigh all rivals at once."""
 
 
 def new_rule(settings: Settings) -> Rule:

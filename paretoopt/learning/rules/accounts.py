@@ -86,8 +86,7 @@ class Accounts(Rule):
         return self.decision
 
     def _until_look(self, statistics: ArmStatistics) -> int:
-        """About the results that complete the next block. As some may never come, looks close up at the
-        end."""
+        """The tells until the next look. As some results may never come, looks close up at the end."""
         pending, planned = statistics.pending.sum().item(), len(self.asks.planned)
         if planned and not pending:  # Cancelled asks that are owed may fill many blocks.
             return min(planned, self.settings.shape[0] + statistics.samples.item() // 3)
@@ -134,12 +133,9 @@ class Accounts(Rule):
         if self.budget == math.inf:
             return len(self.asks.planned)
         prices = self.settings.prices
-        costs = prices[np.array(list(map(arm_of, self.asks.planned)), np.int64)].cumsum()
-        return int(
-            costs.searchsorted(
-                self.budget * (1 + 1e-13) - (statistics.counts + statistics.pending) @ prices, "right"
-            )
-        )
+        left = self.budget * (1 + 1e-13) - (statistics.counts + statistics.pending) @ prices
+        costs = prices[np.array(list(map(arm_of, self.asks.planned)), np.int64)]
+        return int(costs.cumsum().searchsorted(left, "right"))
 
     def has_block_waiting(self) -> bool:
         return self.design.has_block_waiting()
@@ -169,18 +165,17 @@ class Accounts(Rule):
         if self._found is None or not len(self._found.wanted.keys):
             return self.design.draw(counts, None)
         estimates, equalities, wanted, needs = self._found
-        terms = (
-            terms_of(refit(wanted, counts, equalities, estimates), estimates) if equalities else needs.terms
-        )
+        terms = needs.terms
+        if equalities:
+            terms = terms_of(refit(wanted, counts, equalities, estimates), estimates)
         offer = self.design.offer(counts, terms, estimates)
         too_early = (self.design.visible(statistics).counts == 0) & (statistics.pending < POLICY.blind)
         backed = terms.by_row((offer.reaches == 0) | too_early[terms.arms]) == 0
         bets, kept = choose_bets(terms, offer, self.design.noise, self._ceilings(statistics), backed)
         if not kept.any():
             return self.design.draw(counts, None)
-        order = self.wagers.book.place(
-            terms.keys[kept], credit_limits(self.wagers.book, needs)[kept], POLICY.lent
-        )
+        limits = credit_limits(self.wagers.book, needs)
+        order = self.wagers.book.place(terms.keys[kept], limits[kept], POLICY.lent)
         block = self.design.draw(counts, offer.centres)
         outstanding = statistics.pending.sum().item() + len(block.arms)
         self.wagers.add(order, bets, block, due=statistics.samples.item() + POLICY.patience * outstanding)
@@ -217,9 +212,8 @@ class Accounts(Rule):
         if settings.items is not None:
             estimates = self.design.estimates(statistics)
             assert estimates is not None
-            sigma = np.where(
-                estimates.variances > 0, np.nan, 0.0
-            )  # An arm that has had a whole pool is exact.
+            # An arm that has had a whole pool is exact too.
+            sigma = np.where(estimates.variances > 0, np.nan, 0.0)
             settings = replace(settings, noise=replace(self.design.noise, sigma=sigma))
             statistics = statistics._replace(means=estimates.means)
         findings = self._question.findings(refuted, settings, statistics)

@@ -80,8 +80,7 @@ def check_declaration(settings: Settings) -> Union:
 
 
 def facts_of(answer: Hashable, counts: Ints, means: Floats, settings: Settings) -> tuple[Fact, ...]:
-    """What follows from an answer alone, for one that is certified with no record of which sets were
-    refuted."""
+    """The facts that follow from a certified answer alone."""
     if not is_stock_front(settings.problem):
         root = compiled(settings.question, settings.shape, answer).without_domain
         return tree_facts(root, True, lambda node: False, settings)
