@@ -154,7 +154,9 @@ class Learner:
                 self.look()
         if together and not was_done:
             self.look()
-            self._final = copy.deepcopy(self.statistics) if self.done else None
+            if self.done:  # It may have ended within the batch, all of which counts in the result.
+                self._final, self._result = copy.deepcopy(self.statistics), None
+                self._history[-1] = np.append(self.samples, self._history[-1][1:])
 
     def recall(self, told: Observations) -> None:
         """Take again single tells that led to no look and no block, whatever the policy is now."""

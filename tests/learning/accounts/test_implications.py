@@ -126,11 +126,13 @@ class Above(po.Problem):
 
 
 @pytest.mark.parametrize("problem", [Above(), BestArm()], ids=["above", "best"])
-@pytest.mark.parametrize("scores", [[0.0, 0.0], [0.5, 0.5], [0.1, 0.2], [0.7, 0.1]], ids=str)
+@pytest.mark.parametrize(
+    "scores", [[0.0, 0.0, 0.0], [0.1, 0.2, 0.0], [0.1, 0.1, 0.8], [0.2, 0.4, 0.4]], ids=str
+)
 def test_a_tie_is_never_a_strict_fact(problem, scores):
     """Two complete arms have the same mean, up to rounding, while a third keeps the study open."""
-    study = po.Study(3, 1, noise=po.Bounded(0, 1), problem=problem, items=2, seed=0)
-    study.tell([0, 0, 1, 1], np.c_[[*scores, round(sum(scores), 9), 0.0]], item=[0, 1, 0, 1])
+    study = po.Study(3, 1, noise=po.Bounded(0, 1), problem=problem, items=3, seed=0)
+    study.tell([0, 0, 0, 1, 1, 1], np.c_[[*scores, round(sum(scores), 9), 0, 0]], item=[0, 1, 2] * 2)
     study.tell(2, [0.0], item=0)
     result = study.result()
     assert result.means[0] == result.means[1]
