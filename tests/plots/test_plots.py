@@ -236,7 +236,7 @@ def test_the_evidence_ends_above_its_target(finished):
     assert len(curves) == 4
     for curve in curves:
         assert curve.get_xdata()[-1] == finished.result().samples
-        assert curve.get_ydata()[0] < math.log(10) <= curve.get_ydata()[-1]
+        assert curve.get_ydata()[0] < target.get_ydata()[0] <= curve.get_ydata()[-1]
 
 
 def test_stopping_times_stand_beside_the_lower_bound():
