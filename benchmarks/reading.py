@@ -29,6 +29,7 @@ def tables(rows):
     yield "Tabs, three decimals", plain.round(3), {"sep": "\t", "float_format": "%.3f"}, {}
     yield "UTF-16", rounded, {"encoding": "utf-16"}, {}
     yield "Quoted names, Windows line ends", rounded, {"quoting": 2, "lineterminator": "\r\n"}, {}
+    yield "Arms that are numbers", rounded.assign(arm=arm), {}, named
     yield "Blocks that are numbers", rounded.assign(item=item), {}, {"block": "item"}
     yield (
         "Blocks that are names",
@@ -46,6 +47,7 @@ def tables(rows):
     )
     failing = rounded.assign(x=rounded.x.mask(rng.random(rows) < 0.01))
     yield "Failed runs", failing, {"na_rep": "NA"}, {"failed": {"x": 0}}
+    yield "Gaps in an unused last column", rounded.assign(w=failing.x), {}, named
     long = rounded[: rows // 3].melt("arm", var_name="metric")
     yield "A long table", long, {}, {"metric": "metric", "value": "value"}
     durations = rounded.assign(x=plain.x.round(1).astype(str) + "ms")

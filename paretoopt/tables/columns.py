@@ -43,9 +43,13 @@ class Columns:
         return [c for c in dict.fromkeys(columns) if c is not None]
 
     @property
+    def names(self) -> list[int]:
+        """The columns whose cells are kept as they are spelled."""
+        return [c for c in (*self.arm, self.metric, self.ids) if c is not None]
+
+    @property
     def used(self) -> list[int]:
-        labels = (*self.arm, *self.block, *self.unit, self.metric, self.ids)
-        return [c for c in (*labels, *self.numeric) if c is not None]
+        return [*self.names, *self.block, *self.unit, *self.numeric]
 
 
 def choose_columns(header: Header, request: Request, remarks: list[str]) -> Columns:

@@ -19,7 +19,6 @@ from paretoopt.tables.text import TextGrid
 
 _EXACT = {"float_precision": "round_trip"} if re.match(r"2\.|3\.0\.", pd.__version__) else {}
 """Before version 3.1, pandas reads the last digit exactly only if it is asked to."""
-_LIKE_A_VALUE = re.compile(r"[\s\d.,e+-]*(inf|infinity|nan|true|false)?\s*", re.IGNORECASE)
 
 
 def parse_body(
@@ -43,13 +42,13 @@ def parse_body(
                 f"{grid.separator!r}, or pass --separator or --header-row{all_such(list(slipped))}"
             )
 
-    # A cell too many shows in a spare column, and several make pandas fail.
-    names = range(max(map(len, [header.names, *header.body.values()])) + 1)
+    names = range(width + 1)  # A cell too many shows in the spare column, and several make pandas fail.
     missing = {c: MISSING if c in columns.numeric else [""] for c in names}
+    as_text = _text_columns(header, columns)
     options = {
         "names": names,
         "na_values": missing,
-        "dtype": _text_types(header, columns),
+        "dtype": dict.fromkeys(as_text, object),
         "decimal": mark or ".",
     }
     try:
@@ -59,33 +58,41 @@ def parse_body(
         options |= {"names": range(width), "usecols": range(width)}
         frame = _read_csv(grid, first_row, options)
     # pandas pads a short row and joins the lines within quotes, both without a word.
-    may_be_long = frame.iloc[:, width:].notna().to_numpy().any()
+    may_be_long = width in frame and frame[width].notna().any()
+    may_be_long |= any(len(row) > width + 1 for row in header.body.values())
     may_be_short = last_used < last_number and frame[last_number].isna().any()
-    if (
-        may_be_long
-        or may_be_short
-        or (b'"' in grid.data and grid.data.count(b"\n", 0, -1) >= frame.index[-1])
-    ):
+    if may_be_short:
+        separator = grid.separator.encode()
+        separators = grid.data.count(separator) - _lines_above(grid, first_row).count(separator)
+        may_be_short = separators != (width - 1) * frame.notna().any(axis=1).sum()
+    may_be_joined = b'"' in grid.data and grid.data.count(b"\n", 0, -1) >= frame.index[-1]
+    if may_be_long or may_be_short or may_be_joined:
         check_rows()
-    if mark or all(_is_plain(frame[c], header.cells(c), grid.separator) for c in columns.numeric):
+    again = [c for c in columns.names if pd.api.types.infer_dtype(frame[c]) not in ("string", "empty")]
+    if not (mark or all(_is_plain(frame[c], header.cells(c), grid.separator) for c in columns.numeric)):
+        again += columns.numeric
+    if not again:
         return frame
-    as_text = _text_types(header, columns) | dict.fromkeys(columns.numeric, object)
-    return _read_csv(grid, first_row, options | {"dtype": as_text})
+    return _read_csv(grid, first_row, options | {"dtype": dict.fromkeys([*as_text, *again], object)})
+
+
+def _lines_above(grid: TextGrid, first_row: int) -> bytes:
+    lines = first_row - 1 + sum(breaks for row, breaks in grid.breaks.items() if row < first_row)
+    return b"".join(itertools.islice(io.BytesIO(grid.data), lines))
 
 
 def _read_csv(grid: TextGrid, first_row: int, options: dict[str, Any]) -> pd.DataFrame:
-    file = io.BytesIO(grid.data)
-    lines = first_row - 1 + sum(breaks for row, breaks in grid.breaks.items() if row < first_row)
-    above = b"".join(itertools.islice(file, lines))
+    above, file = _lines_above(grid, first_row), io.BytesIO(grid.data)
+    file.seek(len(above))
     # pandas reads a path on all cores, but in the rows that it skips it may misjudge a quote.
-    by_path = grid.path is not None and lines < first_row and b' "' not in above
+    by_path = grid.path is not None and not grid.breaks and b' "' not in above
     with warnings.catch_warnings():
         for about_the_cells in (pd.errors.DtypeWarning, pd.errors.ParserWarning):
             warnings.simplefilter("ignore", about_the_cells)
         frame = pd.read_csv(
             grid.path if by_path else file,
             sep=grid.separator,
-            skiprows=lines if by_path else 0,
+            skiprows=first_row - 1 if by_path else 0,
             index_col=False,
             compression=None,
             keep_default_na=False,
@@ -97,17 +104,11 @@ def _read_csv(grid: TextGrid, first_row: int, options: dict[str, Any]) -> pd.Dat
     return frame
 
 
-def _text_types(header: Header, columns: Columns) -> dict[int, Any]:
-    """The columns whose spelling matters, or whose labels are too long to be numbers."""
-    types: dict[int, Any] = {}
-    for c in (c for c in (*columns.arm, columns.metric) if c is not None):
-        # Categories are the quickest, but pandas converts them if they all look like values.
-        has_text = not all(map(_LIKE_A_VALUE.fullmatch, header.cells(c)))
-        types[c] = "category" if has_text else object
-    for c in (*columns.block, *columns.unit, *columns.others):
-        if any(len(cell) > EXACT_DIGITS and cell.isdigit() for cell in header.cells(c)):
-            types[c] = object
-    return types if columns.ids is None else types | {columns.ids: object}
+def _text_columns(header: Header, columns: Columns) -> list[int]:
+    """The columns that pandas would take for numbers, but whose spelling matters or which are too long."""
+    labels = (*columns.block, *columns.unit, *columns.others)
+    long = [c for c in labels if any(len(cell) > EXACT_DIGITS and cell.isdigit() for cell in header.cells(c))]
+    return long + [c for c in columns.names if is_number(header.first[c])]
 
 
 def _is_plain(numbers: pd.Series, first_cells: list[str], separator: str) -> bool:

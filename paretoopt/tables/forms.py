@@ -23,7 +23,7 @@ def among(names: Sequence[str], wanted: Iterable[str]) -> list[bool]:
 
 def taken(column: Floats, cells: Ints) -> Floats:
     """The entries of a column at some positions, with NaN where the position is −1."""
-    return np.where(cells < 0, np.nan, column[cells])
+    return np.append(column, np.nan)[cells]
 
 
 def widened(table: ParsedTable, measures: Labels, request: Request) -> tuple[ParsedTable, Ints]:
@@ -44,9 +44,9 @@ def widened(table: ParsedTable, measures: Labels, request: Request) -> tuple[Par
     column = np.argsort(chosen)[measures.codes]
     cell = crossed(*(labels for labels in (table.arm, table.block, table.unit) if labels is not None))
     cells = _matched(cell, column, len(chosen))
-    first = np.where(cells < 0, len(cell), cells).min(axis=1)
-    order = np.argsort(first)
-    cells, first = cells[order], first[order]
+    first = cells.view(np.uint64).min(axis=0).view(np.int64)  # Without its sign, −1 is the largest.
+    order = np.argsort(first)  # That of the file, in which drift would show.
+    cells, first = cells.T[order], first[order]
     wide = replace(
         table,
         objectives=tuple(objectives),
@@ -62,16 +62,16 @@ def widened(table: ParsedTable, measures: Labels, request: Request) -> tuple[Par
 
 
 def _matched(cell: Ints, column: Ints, columns: int) -> Ints:
-    """The positions of the measurements, in rows that each hold one of every column from one cell."""
+    """For each column, the positions of its measurements. Those at one index are from one cell."""
     cell = cell.astype(np.min_scalar_type(cell.max() + 1))  # NumPy sorts small integers in linear time.
     places = [np.flatnonzero(column == c) for c in range(columns)]
     counts = [np.bincount(cell[place], minlength=cell.max() + 1) for place in places]
     depths = np.max(counts, axis=0)
-    matched = np.full((depths.sum(), columns), -1)
+    matched = np.full((columns, depths.sum()), -1)
     for c, (place, count) in enumerate(zip(places, counts, strict=True)):
         gaps = depths - count
         rows = np.arange(len(place)) + np.repeat(np.cumsum(gaps) - gaps, count)
-        matched[rows, c] = place[np.argsort(cell[place], kind="stable")]
+        matched[c, rows] = place[np.argsort(cell[place], kind="stable")]
     return matched
 
 

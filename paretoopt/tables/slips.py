@@ -24,7 +24,7 @@ _KINDS = {
 _KIND = {word: kind for kind, words in _KINDS.items() for word in words.split()}
 _PHRASE = re.compile(r"(?:.+ )?(?:(?:sub)?total|mean|average)(?: .+)?", re.IGNORECASE)
 _SUFFIXED = re.compile(r"(.+?)[ _./:(-]+([A-Za-z]+)\)?:?")
-_BY_HAND = 2_000
+_BY_HAND = 1_000
 """A column of more labels than this was not typed by hand, and only its last are searched for slips."""
 
 

@@ -96,6 +96,7 @@ SAME = {
     "sep line": "sep=;\n" + EUROPEAN,
     "blank rows": CLEAN.replace("NA", "\n  \n,,\nNA") + ",,\n\n",
     "stray spaces": CLEAN.replace(",", " , ").replace("\n", " \n"),
+    "trailing separators": CLEAN.replace("5\n", "5,,,\n"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "workbook": saved(workbook(Data=GRID)),
     "workbook with notes": saved(
@@ -135,6 +136,9 @@ REFUSED = [
     (EUROPEAN.replace("0,125", "0.125"), "row 2, column 'yield' has '1250,5', but row 4, .* has '0.125'"),
     (CLEAN.replace("1.5", "1,5"), "row 3 has 4 cells, but the table has 3 columns"),
     ("line,yield,frost,size\na,1,2,3\nb,2,3\n", "row 3 has 3 cells"),
+    ("line,yield,frost,size\na,1,2,3\nc,1,2,\n\nb,2,3\n", "row 5 has 3 cells"),
+    ("line,yield,frost\na,1,2,,3\nb,2,3\n", "row 2 has 5 cells"),
+    ("line,yield,frost\na,1,2\n" + "a,1,2\n" * 300 + "b,2,3,,4\n", "row 303 has 5 cells"),
     ('line,yield,frost,note\na,1,2,"open\nb,2,3,x\n', "row 2 opens a quote"),
     ('line,yield,frost,note\nA,1,2,"late\nB,3,4\nB,3.1,4.2\n', "row 2 opens a quote .* never closed"),
     ('line,yield,frost,note\nA,1,2\nB,3,4,"late', "row 3 opens a quote .* never closed"),
@@ -414,9 +418,9 @@ def test_a_cell_too_many_is_seen_where_pandas_starts_a_new_chunk(read, row):
 
 
 def test_labels_and_numbers_do_not_depend_on_the_chunk_that_they_are_in(read):
-    content = "arm,item,x\n" + "007,3,1.5\n" * 300_000 + "b,3.0,−2\nb,q,2\n"
+    content = "arm,item,x\nb,3,1\n" + "007,3,1.5\n" * 300_000 + "007,3.0,−2\n007,q,2\n"
     table = read(content, Request(block="item"))
-    assert (table.arms, table.block[-3:].tolist()) == (("007", "b"), [0, 0, 1])
+    assert (table.arms, table.block[-3:].tolist()) == (("b", "007"), [0, 0, 1])
     assert table.values[-3:, 0].tolist() == [1.5, -2, 2]
 
 
