@@ -1,9 +1,8 @@
-"""Time tables, studies and the command's start: python benchmarks/studies.py [--rows N] [--observations N]"""
+"""Time studies and the command's start: python benchmarks/studies.py [--observations N]"""
 
 import argparse
 import functools
 import os
-import resource
 import sqlite3
 import subprocess
 import sys
@@ -17,8 +16,6 @@ import numpy as np
 import paretoopt as po
 from paretoopt.study.log import Event
 from paretoopt.study.storage import FileLog
-from paretoopt.tables.reader import read_table
-from paretoopt.tables.request import Request
 
 TRIAL = po.datasets.covboost()
 
@@ -44,21 +41,6 @@ def commands():
         run = functools.partial(subprocess.run, line, capture_output=True, check=True)
         times = [timed(run, clock=time.perf_counter) for _ in range(4)]
         print(f"paretoopt {word}: {np.median(times[1:]):.2f} s")
-
-
-def tables(folder, rows, rng):
-    arms = np.arange(10_000) % 20
-    lines = (
-        f"{TRIAL.arms[k]},{a:.4f},{b:.4f},{c:.4f}\n"
-        for k, (a, b, c) in zip(arms, observations(arms, rng), strict=True)
-    )
-    block = "".join(lines)
-    for size in (rows // 10, rows):
-        with (folder / "table.csv").open("w") as file:
-            file.writelines(["arm,a,b,c\n", *[block] * (size // 10_000)])
-        seconds = timed(read_table, folder / "table.csv", Request())
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        print(f"read {size:,} rows of 3 objectives: {seconds:.1f} s; peak of the process {peak:,.0f} MB")
 
 
 def rounds(study, count, rng):
@@ -98,12 +80,10 @@ def studies(folder, count, rng):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--observations", type=int, default=1_000_000)
     options, rng = parser.parse_args(), np.random.default_rng(0)
     commands()
     with tempfile.TemporaryDirectory() as folder:
-        tables(Path(folder), options.rows, rng)
         studies(Path(folder), options.observations, rng)
 
 

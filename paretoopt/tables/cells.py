@@ -66,6 +66,8 @@ def seconds(cell: str, mark: str) -> float:
     if _CLOCK.fullmatch(text):
         duration = pd.to_timedelta(text, errors="coerce")
         return math.nan if duration is pd.NaT else duration / pd.Timedelta(seconds=1)
+    if _INFINITY.fullmatch(text):
+        return number(text, mark)
     if not text[:1].isdigit() or len(text) > 60 or _AMOUNT.sub("", text):
         return math.nan
     amounts = _AMOUNT.findall(text)
@@ -90,6 +92,10 @@ def value(cell: str, mark: str) -> float:
 def is_number(cell: str) -> bool:
     """Whether a cell is a finite number under either decimal mark."""
     return math.isfinite(number(cell, ".")) or math.isfinite(number(cell, ","))
+
+
+def is_infinite(cell: str) -> bool:
+    return bool(_INFINITY.fullmatch(tidy(cell)))
 
 
 def is_duration(cell: str) -> bool:

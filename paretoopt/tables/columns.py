@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from paretoopt.tables.cells import is_duration, is_missing, is_value
+from paretoopt.tables.cells import is_duration, is_infinite, is_missing, is_value
 from paretoopt.tables.header import Header, is_export
 from paretoopt.tables.request import MAX_OBJECTIVES, Request, flag, fold, listing, matches, split
 
@@ -141,7 +141,11 @@ def _objective_columns(header: Header, free: list[int], remarks: list[str]) -> l
     def is_measured(cells: list[str]) -> bool:
         # A column of cells such as 12 kg counts, so that it is refused and not passed over.
         with_units = bool(cells) and all(map(_WITH_UNIT.fullmatch, cells))
-        return any(map(is_value, cells)) or with_units or _holds_durations(cells)
+        return (
+            any(is_value(cell) or is_infinite(cell) for cell in cells)
+            or with_units
+            or _holds_durations(cells)
+        )
 
     numeric = [c for c in free if is_measured(header.cells(c))]
     if numeric[:1] == [0] and not header.names[0]:

@@ -43,7 +43,7 @@ def parse_body(
             )
 
     names = range(width + 1)  # A cell too many shows in the spare column, and several make pandas fail.
-    missing = {c: MISSING if c in columns.numeric else [""] for c in names}
+    missing = {c: [""] for c in names} | dict.fromkeys(columns.numeric, MISSING)
     as_text = _text_columns(header, columns)
     options = {
         "names": names,

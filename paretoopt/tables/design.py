@@ -1,19 +1,19 @@
 """Whether the rows of a table are what an analysis takes them for: samples of its arms, on its objectives."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from paretoopt.tables.cells import is_duration, is_number, number
+from paretoopt.tables.cells import is_number, number, seconds
 from paretoopt.tables.columns import Columns
 from paretoopt.tables.forms import among
 from paretoopt.tables.header import Header, is_export
 from paretoopt.tables.labels import Labels, crossed
+from paretoopt.tables.numbers import reading_for
 from paretoopt.tables.request import Request, flag, fold, listing, words
 from paretoopt.tables.sheet import Grouping, ParsedTable
-from paretoopt.tables.summaries import summary_notes
+from paretoopt.tables.summaries import REPEATS, summary_notes
 from paretoopt_solvers.arrays import Floats, Ints
 
 _RUN_STATE = re.compile(r"completed?|finished|done|ok|success|pruned|fail(ed|ure)?|error|crashed|running")
@@ -38,16 +38,7 @@ def check_units(table: ParsedTable, others: Mapping[str, Labels], measures: Labe
     """Refuse a column that says that the values of one objective are in several units."""
     for name, labels in others.items():
         units = [unit for unit in labels.names[:100] if unit]
-        known = [unit for unit in units if _UNIT.fullmatch(unit)]
-        subject = [word for word in words(name) if word not in ("unit", "units", "uom", "currency")]
-        if subject != words(name):
-            # dose_unit speaks of the column dose, which is no objective.
-            is_unit = (known or any("/" in unit for unit in units)) and "".join(subject) not in map(
-                fold, others
-            )
-        else:
-            is_unit = known == units and any(len(unit) > 1 for unit in units)
-        if len(units) < 2 or not is_unit:
+        if len(units) < 2 or not _holds_units(name, units, table.objectives, others):
             continue
         measure = np.zeros_like(labels.codes) if measures is None else measures.codes
         given = ~labels.blank
@@ -56,6 +47,18 @@ def check_units(table: ParsedTable, others: Mapping[str, Labels], measures: Labe
                 f"column {name!r} gives several units ({listing(units, 4)}), and values in different units "
                 "cannot be compared. Convert them to one unit, or write each duration as in 950ns"
             )
+
+
+def _holds_units(name: str, cells: list[str], objectives: Sequence[str], others: Iterable[str]) -> bool:
+    """Whether a column gives the units of an objective, going by its name and its distinct cells."""
+    subject = [word for word in words(name) if word not in ("unit", "units", "uom", "currency")]
+    if subject == words(name):
+        return all(map(_UNIT.fullmatch, cells)) and max(map(len, cells)) > 1
+    if subject and any(set(subject) <= set(words(objective)) for objective in objectives):
+        return True
+    if "".join(subject) in map(fold, others):  # dose_unit speaks of the column dose.
+        return False
+    return any("/" in cell or _UNIT.fullmatch(cell) or _UNIT.fullmatch(cell.lower()) for cell in cells)
 
 
 def check_design(table: ParsedTable, request: Request, header: Header, columns: Columns) -> list[str]:
@@ -68,11 +71,8 @@ def check_design(table: ParsedTable, request: Request, header: Header, columns: 
         _check_no_folds(table)
     names = [*table.objectives, *(header.names[c] for c in columns.others)]
     notes = summary_notes(table, request, names, [header.names[c] for c in header.lists])
-    if not (request.measured or request.count):
-        if is_export(header.names):  # A study has named its objectives.
-            request = replace(request, mentioned=[*request.mentioned, *set(table.objectives) - {"item"}])
-        durations = [name for name, c in columns.objectives.items() if any(map(is_duration, header.cells(c)))]
-        _check_objectives(table, request, durations)
+    if not request.measured:
+        _check_objectives(table, request, header, columns)
     return notes
 
 
@@ -131,23 +131,33 @@ def _check_no_folds(table: ParsedTable) -> None:
             )
 
 
-def _check_objectives(table: ParsedTable, request: Request, durations: list[str]) -> None:
+def _check_objectives(table: ParsedTable, request: Request, header: Header, columns: Columns) -> None:
     """Refuse to guess whether a column that could be a label or a setting is an objective."""
     if len(table.objectives) == 1 and not table.groupings:
         return  # There is nothing else that the table could be about.
-    named = among(table.objectives, [*request.mentioned, *request.guardrails, *request.failed])
+    meant = [*request.mentioned, *request.guardrails, *request.failed, *request.totals]
+    if is_export(header.names):  # A study has named its objectives.
+        meant += set(table.objectives) - {"item"}
+    if request.count is not None:  # Whole numbers are successes, unless they are called `day` or `plot`.
+        meant += [*columns.sds, *columns.ses]
+        meant += [name for name in table.objectives if not _REPLICATE.fullmatch(fold(name))]
     doubts = {}
-    for name, values, is_named in zip(table.objectives, table.values.T, named, strict=True):
-        if not is_named and (doubt := _doubt(table, values, name in durations)):
+    for c, is_meant in enumerate(among(table.objectives, meant)):
+        name = table.objectives[c]
+        is_duration = reading_for(header.cells(columns.objectives[name])) is seconds
+        if not is_meant and (doubt := _doubt(table, table.values[:, c], is_duration)):
             doubts[name] = doubt
     if doubts:
         is_limit = among(table.objectives, request.guardrails)
         compared = [name for name, limit in zip(table.objectives, is_limit, strict=True) if not limit]
         plain = [name for name in compared if name not in doubts]
-        without = f"To leave that out, pass {flag('--objectives', plain)}. " if plain else ""
+        without = f"To leave out what is no result, pass {flag('--objectives', plain)}. " if plain else ""
+        if plain and (repeats := [name for name in doubts if REPEATS.fullmatch(fold(name))][:1]):
+            as_totals = f"{flag('--count', repeats)} {flag('--totals', plain)}"
+            without = f"If the results are sums over {repeats[0]!r}, pass {as_totals}. {without}"
         raise ValueError(
             f"{', and '.join(f'column {name!r} {doubt}' for name, doubt in doubts.items())}, as a label or a "
-            f"setting would. {without}To compare on it, list it, as in {flag('--objectives', compared)}"
+            f"setting would. {without}List whatever is to be compared, as in {flag('--objectives', compared)}"
         )
 
 

@@ -7,7 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paretoopt.tables.cells import is_duration, is_missing, is_word, number, seconds, truth, value
+from paretoopt.tables.cells import (
+    is_duration,
+    is_infinite,
+    is_missing,
+    is_word,
+    number,
+    seconds,
+    truth,
+    value,
+)
 from paretoopt.tables.grid import Column, text_of
 from paretoopt.tables.request import all_such, tidy
 from paretoopt_solvers.arrays import Bools, Floats, Ints
@@ -50,7 +59,7 @@ class NumberColumn:
 
 def reading_for(cells: Iterable[str]) -> Reading:
     """How to read a column, going by its first cell that holds anything."""
-    first = next((cell for cell in cells if not is_missing(cell)), "")
+    first = next((cell for cell in cells if not (is_missing(cell) or is_infinite(cell))), "")
     return truth if is_word(first) else seconds if is_duration(first) else number
 
 

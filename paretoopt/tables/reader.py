@@ -62,7 +62,8 @@ class _Reader:
         arm_labels = {self._header.names[c]: self._arm_labels(c, remarks) for c in columns.arm}
         arm, arms = read_arms(arm_labels, rows, request)
         blocks, units = self._labels(columns.block), self._labels(columns.unit)
-        others = self._labels(list(filter(self._may_label, columns.others)))
+        labelling = list(filter(self._may_label, columns.others))
+        others = self._labels(labelling)
         block = numbered(combined(blocks, rows, "block")) if blocks else None
         unit = numbered(combined(units, rows, "unit")) if units else None
         numbers = self._numbers(remarks)
@@ -75,7 +76,7 @@ class _Reader:
             weights=None if columns.weights is None else numbers[columns.weights].copy(),
             ids=None if columns.ids is None else self._texts(columns.ids),
             arm_columns=list(arm_labels),
-            groupings=[self._grouping(name, others[name]) for name in others],
+            groupings=[self._grouping(c, others) for c in labelling],
             remarks=remarks,
             block=block,
             block_columns=list(blocks),
@@ -139,9 +140,9 @@ class _Reader:
             return False
         return column.is_typed or rows < 10_000 or len(column.factors[1]) < rows
 
-    def _grouping(self, name: str, labels: Labels) -> Grouping:
-        cells = self._header.cells(self._header.names.index(name))
-        return Grouping(name, list(dict.fromkeys(map(tidy, cells))), labels.codes)
+    def _grouping(self, c: int, others: dict[str, Labels]) -> Grouping:
+        name = self._header.names[c]
+        return Grouping(name, list(dict.fromkeys(map(tidy, self._header.cells(c)))), others[name].codes)
 
     def _texts(self, position: int) -> list[str]:
         codes, cells = self._body.columns[position].distinct

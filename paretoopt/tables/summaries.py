@@ -14,15 +14,15 @@ from paretoopt.tables.request import Request, flag, fold, listing, position, wor
 from paretoopt.tables.sheet import ParsedTable, Summaries
 from paretoopt_solvers.arrays import Floats, Ints
 
-_REPEATS = re.compile(r"n|(n|num)?(count|runs|reps|repeats|repetitions|iterations|iters|loops|rounds|ops)")
+REPEATS = re.compile(r"n|(n|num)?(count|runs|reps|repeats|repetitions|iterations|iters|loops|rounds|ops)")
 _COUNT = re.compile(
     r"n|(n|num)?(count|obs|samples|samplesize|runs|trials|visitors|users|sessions|impressions)"
 )
 _MEANS = {"mean", "avg", "average"}
 _SDS = {"sd", "std", "stdev", "stddev", "deviation"}
 _SES = {"se", "sem", "stderr", "stderror"}
-_TOTALS = {"total", "sum"}
-_TIMES = {"time", "elapsed", "duration", "ns", "us", "ms", "s", "sec", "seconds"}
+_TOTALS = {"total", "sum", "cumulative", "elapsed"}
+_TIMES = {"time", "elapsed", "duration", "ns", "us", "ms", "s", "sec", "seconds", "runtime"}
 _LEVEL = re.compile(r"([5-9]\d(?:[.,]\d+)?) ?%")
 _FOLD = re.compile(r"(split|fold)[ _]?\d", re.IGNORECASE)
 
@@ -101,7 +101,7 @@ def _check_totals(table: ParsedTable) -> None:
     """Refuse an objective that is called a total, beside a number of repeats that differs between rows."""
     totals = [name for name in table.objectives if _TOTALS.intersection(words(name))]
     varying = [*table.objectives, *(grouping.name for grouping in table.groupings if grouping.labels.any())]
-    repeats = [name for name in varying if _REPEATS.fullmatch(fold(name))]
+    repeats = [name for name in varying if REPEATS.fullmatch(fold(name))]
     if totals and repeats:
         raise ValueError(
             f"{listing(totals)} may grow with {repeats[0]!r}. To compare means, pass "
@@ -210,8 +210,8 @@ def _successes(table: ParsedTable, c: int, counts: Floats, others: Sequence[str]
     is_total, is_time = (bool(kind.intersection(words(name))) for kind in (_TOTALS, _TIMES))
     spreads, totals = _spread_flags([name], others)[1], flag("--totals", [name])
     advice = f"Pass {spreads}" if spreads else f"Give the --sd or --se of a mean or, for a sum, pass {totals}"
-    if is_total and is_time:
-        raise ValueError(f"{name!r} has no --sd, but it is no rate. For a sum, pass {totals}")
+    if is_time and (is_total or _TIMES.issuperset(words(name))):
+        raise ValueError(f"{name!r} has no --sd, but it is no rate. {advice}")
     no_rate = f"{name!r} has no --sd, so it must be a share from 0 to 1, or a number of successes"
     if (given % 1 == 0).all():
         table.refuse(c, (values < 0) | (values > counts), f"{no_rate} up to the count. {advice}")

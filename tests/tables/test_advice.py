@@ -74,7 +74,14 @@ def test_the_advice_does_not_make_an_objective_of_a_guardrail():
 
 @pytest.mark.parametrize(
     ("name", "units"),
-    [("time_unit", "ns us"), ("Unit", "ops/s ms/op"), ("in", "KiB MiB"), ("currency", "EUR CHF")],
+    [
+        ("time_unit", "ns us"),
+        ("Unit", "ops/s ms/op"),
+        ("in", "KiB MiB"),
+        ("currency", "EUR CHF"),
+        ("TimeUnit", "nanos micros"),
+        ("unit", "NS US"),
+    ],
 )
 def test_a_column_of_several_units_is_refused(name, units):
     new, old = units.split()
@@ -123,6 +130,13 @@ def test_numbers_of_successes_are_offered_their_count():
     assert result(file, *advice(file))["means"] == [[0.03], [0.1]]
 
 
+def test_a_day_or_a_time_is_no_number_of_successes():
+    file = saved("day,arm,n,y\n1,old,900,18\n1,new,100,17\n2,old,500,25\n2,new,500,22\n")
+    assert advice(file, "--count n")[0] == "--objectives y"
+    file = saved("arm,time,iterations\na,100,1000\nb,20,100\n")
+    assert advice(file, "--count iterations") == ["--totals time"]
+
+
 def test_a_count_is_a_number_unless_a_column_has_that_name():
     assert result(saved("arm,x\na,3\nb,4\n"), "--count 10")["counts"] == [10, 10]
     assert result(saved("arm,x,10\na,3,20\nb,4,30\n"), "--count 10 --header-row 1")["counts"] == [20, 30]
@@ -140,6 +154,8 @@ def test_a_total_is_divided_by_its_count():
         np.testing.assert_allclose(data["means"], [[1], [2]], atol=0.02)
         assert data["answer_names"] == ["quick"]
     assert result(file, advice(file)[1])["means"][0][0] > 900
+    file = saved(pd.DataFrame(table).rename(columns={"total_ms": "ms"}))
+    assert result(file, f"--minimize ms {advice(file)[0]}")["answer_names"] == ["quick"]
 
 
 def scored_twice(name="filter", values=("strict", "flexible")):
@@ -219,6 +235,7 @@ def test_infinity_is_the_failed_value_or_the_limit(cell):
     assert result(file, f"--once {clipped}")["means"] == [[30.75], [2.5]]
     assert result(file, "--once --failed s=8.5 --noise bounded:0:10")["means"] == [[5], [2.5]]
     assert "not a finite number" in refusal(file, "--noise bounded:0:10")
+    assert result(saved("arm,s\na,Inf\nb,2ms\n"), "--once --noise clipped:0:3")["means"] == [[3], [0.002]]
     assert result(saved("arm,s\na,-Inf\nb,2\n"), "--once --noise clipped:1:3")["means"] == [[1], [2]]
 
 
