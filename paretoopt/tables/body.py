@@ -44,7 +44,8 @@ def read_body(grid: Grid, header: Header, columns: Columns, layout: Layout, rema
     kept = ~_blank(body, numeric[0])
     if layout.skip_rows:
         kept &= ~np.isin(body.rows, list(layout.skip_rows))
-    if grid.column_names is None:
+    may_have_comments = not isinstance(grid, TextGrid) or b"#" in grid.data or b"`" in grid.data
+    if grid.column_names is None and may_have_comments:
         kept &= ~_comments(body, kept, remarks)
     if not kept.any():
         raise ValueError("there are no rows of data")

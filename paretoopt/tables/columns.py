@@ -115,7 +115,8 @@ def _evident_arm_column(header: Header, free: list[int], request: Request) -> li
     cells = {c: header.cells(c) for c in free}
     called_arm = [c for c in free if fold(header.names[c]) == "arm"]
     text = [c for c in free if cells[c] and 2 * sum(map(is_value, cells[c])) <= len(cells[c])]
-    text = [c for c in text if not _holds_durations(cells[c])] or text
+    if len(text) > 1:
+        text = [c for c in text if not _holds_durations(cells[c])] or text
     if request.one_row_an_arm:
         # Here names only label the rows, so the first column that tells them apart will do, or none.
         distinct = [c for c in text if len(set(cells[c])) == len(header.body)]

@@ -1,6 +1,7 @@
 """Delimited text: its encoding, its separator and its first rows."""
 
 import csv
+import functools
 import io
 import json
 import math
@@ -122,11 +123,11 @@ def _separator(lines: list[str], request: Request) -> str:
     """The one that shows most of the named columns, then most rows of one width, then most numbers."""
     wanted = {fold(name) for name in request.names}
 
+    @functools.cache
     def score(separator: str) -> tuple[int, int, int]:
         # Line by line, so that a quote which is stray under this separator spoils one row only.
-        split = (
-            next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)) for line in lines
-        )
+        starts = [line[:100_000] for line in lines if separator in line]
+        split = (next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in starts)
         rows = [row[:100] for row in split if len(row) > 1 and not is_filler(row)]
         named = max((len(wanted.intersection(map(fold, row))) for row in rows[:50]), default=0)
         alike = max(Counter(map(len, rows)).values(), default=0)
