@@ -151,14 +151,15 @@ def _check_objectives(table: ParsedTable, request: Request, header: Header, colu
         is_limit = among(table.objectives, request.guardrails)
         compared = [name for name, limit in zip(table.objectives, is_limit, strict=True) if not limit]
         plain = [name for name in compared if name not in doubts]
-        without = f"To leave out what is no result, pass {flag('--objectives', plain)}. " if plain else ""
+        advice = [f"To leave out what is no result, pass {flag('--objectives', plain)}"] if plain else []
+        advice.append(f"List whatever is to be compared, as in {flag('--objectives', compared)}")
         if plain and (repeats := [name for name in doubts if REPEATS.fullmatch(fold(name))][:1]):
             as_totals = f"{flag('--count', repeats)} {flag('--totals', plain)}"
-            without = f"If the results are sums over {repeats[0]!r}, pass {as_totals}. {without}"
-        raise ValueError(
-            f"{', and '.join(f'column {name!r} {doubt}' for name, doubt in doubts.items())}, as a label or a "
-            f"setting would. {without}List whatever is to be compared, as in {flag('--objectives', compared)}"
-        )
+            # A number of repeats that is fixed for each arm usually comes with means.
+            place = len(advice) if "constant" in doubts[repeats[0]] else 0
+            advice.insert(place, f"If the results are sums over {repeats[0]!r}, pass {as_totals}")
+        seen = ", and ".join(f"column {name!r} {doubt}" for name, doubt in doubts.items())
+        raise ValueError(f"{seen}, as a label or a setting would. {'. '.join(advice)}")
 
 
 def _doubt(table: ParsedTable, values: Floats, is_duration: bool) -> str | None:

@@ -17,7 +17,7 @@ from paretoopt.tables.labels import Labels, combined, group_labels, numbered, re
 from paretoopt.tables.numbers import NumberColumn, read_numbers, reading_for, settled_mark
 from paretoopt.tables.request import Layout, Request, listing, position, tidy, whole
 from paretoopt.tables.sheet import Grouping, ParsedTable
-from paretoopt.tables.slips import hidden_notes, lookalike_notes, total_notes
+from paretoopt.tables.slips import hidden_notes, id_notes, lookalike_notes, total_notes
 from paretoopt.tables.summaries import with_summaries
 from paretoopt_solvers.arrays import Bools, Floats
 
@@ -91,6 +91,8 @@ class _Reader:
                 table.notes.extend(lookalike_notes(labels.names, noun))
         table.notes.extend(lookalike_notes(self._all_measures, "measure"))
         table.notes.extend(hidden_notes(table, self._grid, self._header, columns))
+        if request.one_row_an_arm and not request.objectives and len(table.objectives) > 1:
+            table.notes.extend(id_notes(table))
         if request.independent_rows:
             table.notes.extend(check_design(table, request, self._header, columns))
         table = self._in_plain_form(table, numbers)

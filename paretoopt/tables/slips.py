@@ -11,7 +11,7 @@ from paretoopt.tables.columns import Columns
 from paretoopt.tables.grid import Grid
 from paretoopt.tables.header import Header
 from paretoopt.tables.labels import Labels
-from paretoopt.tables.request import Request, flag, fold, gist, listing, spans, whole
+from paretoopt.tables.request import Request, flag, fold, gist, listing, spans, whole, words
 from paretoopt.tables.sheet import ParsedTable
 from paretoopt_solvers.arrays import Bools, Floats
 
@@ -24,6 +24,7 @@ _KINDS = {
 _KIND = {word: kind for kind, words in _KINDS.items() for word in words.split()}
 _PHRASE = re.compile(r"(?:.+ )?(?:(?:sub)?total|mean|average)(?: .+)?", re.IGNORECASE)
 _SUFFIXED = re.compile(r"(.+?)[ _./:(-]+([A-Za-z]+)\)?:?")
+_ID = {"id", "index", "idx", "seed", "unnamed"}
 _BY_HAND = 1_000
 """A column of more labels than this was not typed by hand, and only its last are searched for slips."""
 
@@ -120,6 +121,15 @@ def _sums_up(candidates: Floats, data: Floats) -> bool:
             rounding[candidates.round(decimals) == candidates] = 0.5 * 10.0**-decimals
         close = [np.isclose(candidates, x, rtol=0.01, atol=rounding) for x in (data.sum(0), data.mean(0))]
     return bool(np.any(close, axis=0).all(axis=1).any())
+
+
+def id_notes(table: ParsedTable) -> Iterator[str]:
+    """A note on each objective of a table of means that counts the rows, or is named like an id."""
+    for name, values in zip(table.objectives, table.values.T, strict=True):
+        counts_rows = len(values) >= 5 and (np.diff(values) == 1).all()
+        if (values % 1 == 0).all() and (counts_rows or _ID.intersection(words(name))):
+            others = flag("--objectives", [other for other in table.objectives if other != name])
+            yield f"Column {name!r} was taken for an objective, but looks like an id. Pass {others}."
 
 
 def lookalike_notes(names: Sequence[str], noun: str) -> Iterator[str]:

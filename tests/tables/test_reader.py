@@ -448,3 +448,11 @@ def test_pandas_reads_a_cell_as_the_slow_reader_does(tmp_path_factory, cell, mar
 def test_a_title_is_as_long_for_pandas_as_for_the_header(read, title, rows):
     table = read(f"{title}arm,x,remark\nb,2.5,\n" + f"a,1.5,{'word' * 20}\n" * rows, Request("arm", ["x"]))
     assert (table.arms, len(table.rows)) == (("b", "a"), rows + 1)
+
+
+def test_an_id_in_a_table_of_means_is_noted(read):
+    for name, step in (("k", 1), ("trial_id", 7)):
+        content = f"arm,{name},x\n" + "".join(f"a{k},{k * step},0.5\n" for k in range(5))
+        (note,) = read(content, MEANS).notes
+        assert note.endswith("looks like an id. Pass --objectives x.")
+    assert read(content.replace(name, "price"), MEANS).notes == []
