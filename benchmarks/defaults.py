@@ -7,6 +7,7 @@ Every table is seeded. With --data, the folder holds gzip_trace.csv, which docs/
 
 import argparse
 import functools
+import warnings
 from pathlib import Path
 from unittest import mock
 
@@ -220,6 +221,7 @@ def main():
     parser.add_argument("--data", type=Path)
     parser.add_argument("--runs", type=int, default=1000)
     options = parser.parse_args()
+    warnings.simplefilter("ignore", UserWarning)  # The reader says how it took each table.
     for name in options.parts or parts:
         parts[name](options.runs, options.data)
 

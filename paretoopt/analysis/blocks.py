@@ -96,6 +96,8 @@ class Layout:
 def products(x: Any, y: Any, a: Index, b: Index) -> Floats:
     """For each pair, the inner product of row a of x and row b of y. Both are dense, or both sparse."""
     if isinstance(a, np.ndarray):
+        if len(a) >= x.shape[0]:
+            return products(x, y, *EVERY_PAIR)[a, b]
         (rows, a), (columns, b) = np.unique(a, return_inverse=True), np.unique(b, return_inverse=True)
         return products(x[rows], y[columns], *EVERY_PAIR)[a, b]
     inner = x @ y.T

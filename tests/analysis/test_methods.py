@@ -236,6 +236,7 @@ def test_one_row_of_an_arm_needs_a_pooled_variance(rng):
     assert analyzed(table, pooled=True, noise=UNKNOWN).proven
     assert "No sample is left" in analyzed(table.query("field == 0"), pooled=True).advice
     assert analyzed(table.query("arm == 'C'"), pooled=True).status == ("in",)
+    assert analyzed(table.query("arm == 'A'"), pooled=True).differences.empty
 
 
 def test_a_risk_too_small_for_the_quantile_settles_nothing(rng):

@@ -147,6 +147,9 @@ class Paired(Student):
     def _skews(self, a: Ints, b: Ints) -> Floats:
         return skewness_of_mean(*self._blocked.paired_powers(a, b))
 
+    def _hopeless(self) -> float:
+        return float(t_quantile(self.level.tail, self._own_freedom.max()))
+
     def unpaired(self) -> Ints:
         """A row for each pair of arms that share too few blocks for an interval."""
         return np.argwhere(np.triu(self._blocked.layout.shared(*EVERY_PAIR) < 2, 1))
@@ -177,7 +180,7 @@ class Pooled(Student):
         else:
             self.assumes = "each value is an arm's effect plus a block's plus Gaussian noise of one variance"
         # Both quantiles are proved for independent means of any precision, and for balanced blocks.
-        joint = not level.many_looks and (blocked is None or blocked.layout.balanced)
+        joint = arms > 1 and not level.many_looks and (blocked is None or blocked.layout.balanced)
         self._joint, self._control = joint, control
         kind = "t" if not joint else "Tukey's" if control is None else "Dunnett's"
         self.name = f"{kind} intervals from a {'one' if blocked is None else 'two'}-way analysis of variance"
