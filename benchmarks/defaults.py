@@ -193,7 +193,7 @@ def clean_table(rng, arms, rows, gap):
 
 def clean(runs, data):
     """A verdict is lost if more arms are settled once the checks, or the widening for skew, are taken out."""
-    no_checks = mock.patch("paretoopt.analysis.methods.choice.Chooser._regroupings", return_value=())
+    no_checks = mock.patch("paretoopt.analysis.dependence.signs.Signs.regroupings", return_value=())
     no_skew = mock.patch("paretoopt.analysis.methods.gaussian.skew_allowance", return_value=0.0)
     cases = {
         "2 arms, 10 rows": ((2, 10, 1.5), ONCE),

@@ -9,11 +9,12 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.stats import beta
+from scipy.stats import beta, ttest_rel
 
 import paretoopt as po
 from paretoopt.problems import BeatsControl, BestArm, ConstrainedParetoFront, Thresholding
@@ -74,6 +75,22 @@ def settled(folder):
         print("  in points:", (100 * result.differences[["difference", "low", "high"]]).round(2).values[0])
 
 
+def folds_as_independent(folder, runs=1000):
+    """A permutation test of paired t on every fold of every task, as if those were independent blocks.
+
+    The frameworks' names are permuted within each task, so that none is better on tasks at large.
+    """
+    table = pd.read_csv(folder / "amlb_results.csv").fillna({"acc": 0})
+    scores = table.pivot_table("acc", ["task", "fold"], "framework").dropna()
+    tasks, rng, (a, b) = scores.index.codes[0], np.random.default_rng(0), np.triu_indices(scores.shape[1], 1)
+    wrong = 0
+    for _ in range(runs):
+        names = rng.random((tasks.max() + 1, scores.shape[1])).argsort(axis=1)
+        permuted = np.take_along_axis(scores.to_numpy(), names[tasks], axis=1)
+        wrong += ttest_rel(permuted[:, a], permuted[:, b]).pvalue.min() < 0.05 / len(a)
+    print(f"AutoML, with each fold as a block of its own: a false lead in {wrong / runs:.0%} of permutations")
+
+
 ARMS = 5
 
 
@@ -125,7 +142,10 @@ def designs(rng):
         ),
         "A guardrail, blocked": (lambda: table_of(in_blocks(8, 2)), blocked | {"problem": guardrail}),
         "A threshold": (lambda: table_of(spreads * gaussian(5)), once | {"problem": Thresholding(0)}),
-        "A control, pooled": (lambda: table_of(gaussian(6)), pooled | {"problem": BeatsControl(0)}),
+        "A control, by Dunnett's method": (
+            lambda: table_of(gaussian(6)),
+            pooled | {"problem": BeatsControl(0)},
+        ),
         "The best arm, pooled": (lambda: table_of(gaussian(6, 2)), pooled | {"problem": BestArm()}),
     }
 
@@ -175,7 +195,17 @@ def speed(folder):
     for title, options in ways.items():
         report(title, options)
     example = Path(__file__).parents[1] / "examples" / "field_trial.csv"
-    command = [sys.executable, "-m", "paretoopt", "analyze", example, "--block", "field"]
+    command = [
+        sys.executable,
+        "-m",
+        "paretoopt",
+        "analyze",
+        example,
+        "--block",
+        "field",
+        "--minimize",
+        "days",
+    ]
     for flags in ([], ["--pooled"]):
         start = sum(os.times()[2:4])
         empty_cache = os.environ | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
@@ -190,11 +220,13 @@ def main():
     parser.add_argument("--data", type=Path, help="the folder with the tables that docs/samples.md lists")
     parser.add_argument("--runs", type=int, default=1000)
     options = parser.parse_args()
+    warnings.simplefilter("ignore", UserWarning)  # The reader says how it took each table.
     parts = options.parts or ["settled", "errors", "speed"]
     if "settled" in parts:
         if options.data is None:
             parser.error("settled needs --data")
         settled(options.data)
+        folds_as_independent(options.data)
     if "errors" in parts:
         errors(options.runs)
     if "speed" in parts:

@@ -90,7 +90,7 @@ def _is_rate(samples: Samples, c: int) -> bool:
 def column_of(rows: Rows, sigma: Floats, objectives: int) -> Column | None:
     """The values that a check looks at, arm by arm. With blocks they are residuals, in the blocks' order."""
     telling = sigma[rows.arm] != 0
-    if rows.block is not None:
+    if rows.block is not None and rows.within_blocks:
         # A row that is alone in its block has no residual, and those of two arms mirror each other.
         telling &= (np.bincount(rows.block)[rows.block] > 1) & ((rows.arm == 0) | (len(sigma) > 2))
     kept = np.flatnonzero(telling)

@@ -78,8 +78,13 @@ class Region:
         noisy = sum(not chooser.is_exact(weights) for weights in (*contrasts.compared, *contrasts.limited))
         risk = settings.delta / max(noisy, 1)
         pairs = Level(risk, arms * (arms - 1) // 2 if contrasts.control is None else arms - 1, many_looks)
-        self.compared = [chooser.method(row, pairs, contrasts.control) for row in contrasts.compared]
-        self.limited = [chooser.method(row, Level(risk, arms, many_looks)) for row in contrasts.limited]
+        self.compared = [
+            chooser.method(row, pairs, of_means=False, control=contrasts.control)
+            for row in contrasts.compared
+        ]
+        self.limited = [
+            chooser.method(row, Level(risk, arms, many_looks), of_means=True) for row in contrasts.limited
+        ]
 
     @cached_property
     def means(self) -> tuple[Floats, Floats]:

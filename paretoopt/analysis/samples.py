@@ -108,6 +108,8 @@ class Rows:
     """Of each row in the samples of its cell: its arm or, with blocks, its arm in its block."""
     residuals: Floats
     """From the arms' means or, with blocks, from the fit of arms and blocks."""
+    within_blocks: bool = True
+    """False if the residuals keep the blocks' effects."""
 
 
 class Samples:

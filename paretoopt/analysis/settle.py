@@ -44,7 +44,7 @@ def settle(
     samples = Samples(by_units(table), zero_or_one)
     chooser = Chooser(samples, settings, declared, pooled)
     region = Region(chooser, settings, many_looks)
-    centres, means, low, high = _single_means(chooser, settings, many_looks)
+    centres, means, low, high = _single_means(chooser, settings, many_looks, bool(region.limited))
     verdict = _verdict(region, centres, settings)
     needed = demand(region, verdict, samples.counts) if many_looks and verdict.open else np.zeros(region.arms)
     rates = tuple(c for c, one in enumerate(chooser.assumed) if one.family is not None and one.family.binary)
@@ -80,18 +80,19 @@ def settle(
     return result, needed
 
 
-def _single_means(chooser: Chooser, settings: Settings, many_looks: bool) -> Floats:
+def _single_means(chooser: Chooser, settings: Settings, many_looks: bool, limited: bool) -> Floats:
     """Four K×d arrays: the estimates that rank the arms, those that are shown, and the bounds on those.
 
     Where blocks are incomplete, the first are adjusted for them. The second are too, unless the objective
     has limits, near which a sum of effects makes no sense. The bounds are a family of their own.
+    They get checks of their own only if single means are `limited` by the question.
     """
     axes = np.eye(settings.shape[1])
     noisy = sum(not chooser.is_exact(weights) for weights in axes)
     level = Level(settings.delta / max(noisy, 1), settings.shape[0], many_looks)
     columns = []
     for weights, assumed, declared in zip(axes, chooser.assumed, settings.noise.families, strict=True):
-        method, family = chooser.method(weights, level), assumed.family or declared
+        method, family = chooser.method(weights, level, of_means=limited), assumed.family or declared
         plain = (
             not family.gaussian
             and method.score.blocked is not None

@@ -78,6 +78,14 @@ def test_blocks_take_out_a_common_drift_but_not_one_of_the_difference(rng):
     assert not analyzed(table_of([walk - walk.mean() + 2, rng.normal(size=300)]), block="field").done
 
 
+def test_a_threshold_allows_for_what_all_arms_share(rng):
+    problem, noise = po.problems.Thresholding(0), rng.normal(0, 0.3, (2, 300))
+    walk, shops = rng.normal(size=300).cumsum(), rng.permutation(300) % 10
+    assert not analyzed(table_of(walk - walk.mean() + 3 + noise), block="field", problem=problem).done
+    table = table_of(np.linspace(-2, 2.6, 10)[shops] + noise).assign(shop=np.tile(shops, 2))
+    assert [analyzed(table, problem=problem, ignore=name).done for name in ("field", "shop")] == [False, True]
+
+
 def test_items_listed_by_topic_widen_little(rng):
     values = rng.normal(size=(2, 800)) + np.outer([1, 0], np.repeat([-0.6, 0, 0.3, 0.6], 200))
     listed, mixed = (analyzed(table_of(x), block="field") for x in (values, rng.permutation(values, axis=1)))
