@@ -214,6 +214,22 @@ def speed(folder):
     report("many looks", {})
 
 
+def growth():
+    """Ten times the rows should take about ten times as long, and four times the pairs four times."""
+    rng = np.random.default_rng(0)
+
+    def seconds(arms, rows, options):
+        table = table_of(rng.normal(rng.normal(size=(arms, 1, 2)), size=(arms, rows, 2)))
+        table["site"] = rng.integers(50, size=len(table))
+        return least_time(po.analyze, table, arm="arm", objectives=["x0", "x1"], **options)
+
+    print("| | 10⁶ rows over 10⁵ | 1,000 arms over 500 |")
+    for title, options in (("once", {"once": True}), ("blocked", {"block": "block"}), ("many looks", {})):
+        by_rows = seconds(4, 250_000, options) / seconds(4, 25_000, options)
+        by_arms = seconds(1000, 20, options) / seconds(500, 20, options)
+        print(f"| {title} | {by_rows:.1f} | {by_arms:.1f} |", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help="settled, errors or speed; by default all")
@@ -232,6 +248,7 @@ def main():
     if "speed" in parts:
         with tempfile.TemporaryDirectory() as folder:
             speed(Path(folder))
+        growth()
 
 
 if __name__ == "__main__":

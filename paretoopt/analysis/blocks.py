@@ -164,9 +164,14 @@ class Blocked:
         layout, scaled = self.layout, self.residuals / (np.abs(self.residuals).max() or 1.0)
         powers = [layout.incidence, *map(layout.matrix, (scaled, scaled**2, scaled**2 * scaled))]
 
+        def cross(of_a: int, of_b: int) -> Floats:
+            if layout.complete and not (of_a and of_b):
+                return powers[of_a + of_b].sum(axis=1)[a if of_a else b]
+            return products(powers[of_a], powers[of_b], a, b)
+
         def total(power: int) -> Floats:
             """By the binomial theorem."""
-            terms = [products(powers[power - k], powers[k], a, b) for k in range(power + 1)]
+            terms = [cross(power - k, k) for k in range(power + 1)]
             return np.array([(-1) ** k * math.comb(power, k) for k in range(power + 1)]) @ terms
 
         counts, first, second, third = map(total, range(4))

@@ -27,6 +27,9 @@ class Moments:
 
 def numbered(labels: Ints | Floats) -> Ints:
     """The labels as 0, 1, 2, …"""
+    if labels.dtype.kind == "i" and 0 <= labels.min(initial=0) <= labels.max(initial=0) < 4 * len(labels):
+        whole = labels.astype(np.int64, copy=False)
+        return (np.cumsum(np.bincount(whole) > 0) - 1)[whole]  # Counting is quicker than sorting.
     return np.unique(labels, return_inverse=True)[1]
 
 
