@@ -2,7 +2,7 @@
 
 python benchmarks/defaults.py [equal] [unequal] [designs] [looks] [clean] [--data FOLDER] [--runs N]
 
-Every table is seeded. With --data, the folder holds gzip_trace.csv, which docs/samples.md describes.
+Every table is seeded. With --data, the folder holds gzip_trace.csv, which docs/samples.md lists.
 """
 
 import argparse
