@@ -2,11 +2,12 @@
 
 python benchmarks/defaults.py [equal] [unequal] [designs] [looks] [clean] [--data FOLDER] [--runs N]
 
-Every table is seeded. With --data, the folder holds gzip_trace.csv, which docs/samples.md describes.
+Every table is seeded. With --data, the folder holds gzip_trace.csv, which docs/samples.md lists.
 """
 
 import argparse
 import functools
+import warnings
 from pathlib import Path
 from unittest import mock
 
@@ -192,7 +193,7 @@ def clean_table(rng, arms, rows, gap):
 
 def clean(runs, data):
     """A verdict is lost if more arms are settled once the checks, or the widening for skew, are taken out."""
-    no_checks = mock.patch("paretoopt.analysis.methods.choice.Chooser._regroupings", return_value=())
+    no_checks = mock.patch("paretoopt.analysis.dependence.signs.Signs.regroupings", return_value=())
     no_skew = mock.patch("paretoopt.analysis.methods.gaussian.skew_allowance", return_value=0.0)
     cases = {
         "2 arms, 10 rows": ((2, 10, 1.5), ONCE),
@@ -220,6 +221,7 @@ def main():
     parser.add_argument("--data", type=Path)
     parser.add_argument("--runs", type=int, default=1000)
     options = parser.parse_args()
+    warnings.simplefilter("ignore", UserWarning)  # The reader says how it took each table.
     for name in options.parts or parts:
         parts[name](options.runs, options.data)
 

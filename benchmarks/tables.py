@@ -9,11 +9,12 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.stats import beta
+from scipy.stats import beta, ttest_rel
 
 import paretoopt as po
 from paretoopt.problems import BeatsControl, BestArm, ConstrainedParetoFront, Thresholding
@@ -74,6 +75,22 @@ def settled(folder):
         print("  in points:", (100 * result.differences[["difference", "low", "high"]]).round(2).values[0])
 
 
+def folds_as_independent(folder, runs=1000):
+    """A permutation test of paired t on every fold of every task, as if those were independent blocks.
+
+    The frameworks' names are permuted within each task, so that none is better on tasks at large.
+    """
+    table = pd.read_csv(folder / "amlb_results.csv").fillna({"acc": 0})
+    scores = table.pivot_table("acc", ["task", "fold"], "framework").dropna()
+    tasks, rng, (a, b) = scores.index.codes[0], np.random.default_rng(0), np.triu_indices(scores.shape[1], 1)
+    wrong = 0
+    for _ in range(runs):
+        names = rng.random((tasks.max() + 1, scores.shape[1])).argsort(axis=1)
+        permuted = np.take_along_axis(scores.to_numpy(), names[tasks], axis=1)
+        wrong += ttest_rel(permuted[:, a], permuted[:, b]).pvalue.min() < 0.05 / len(a)
+    print(f"AutoML, with each fold as a block of its own: a false lead in {wrong / runs:.0%} of permutations")
+
+
 ARMS = 5
 
 
@@ -125,7 +142,10 @@ def designs(rng):
         ),
         "A guardrail, blocked": (lambda: table_of(in_blocks(8, 2)), blocked | {"problem": guardrail}),
         "A threshold": (lambda: table_of(spreads * gaussian(5)), once | {"problem": Thresholding(0)}),
-        "A control, pooled": (lambda: table_of(gaussian(6)), pooled | {"problem": BeatsControl(0)}),
+        "A control, by Dunnett's method": (
+            lambda: table_of(gaussian(6)),
+            pooled | {"problem": BeatsControl(0)},
+        ),
         "The best arm, pooled": (lambda: table_of(gaussian(6, 2)), pooled | {"problem": BestArm()}),
     }
 
@@ -175,7 +195,17 @@ def speed(folder):
     for title, options in ways.items():
         report(title, options)
     example = Path(__file__).parents[1] / "examples" / "field_trial.csv"
-    command = [sys.executable, "-m", "paretoopt", "analyze", example, "--block", "field"]
+    command = [
+        sys.executable,
+        "-m",
+        "paretoopt",
+        "analyze",
+        example,
+        "--block",
+        "field",
+        "--minimize",
+        "days",
+    ]
     for flags in ([], ["--pooled"]):
         start = sum(os.times()[2:4])
         empty_cache = os.environ | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
@@ -184,22 +214,41 @@ def speed(folder):
     report("many looks", {})
 
 
+def growth():
+    """Ten times the rows should take about ten times as long, and four times the pairs four times."""
+    rng = np.random.default_rng(0)
+
+    def seconds(arms, rows, options):
+        table = table_of(rng.normal(rng.normal(size=(arms, 1, 2)), size=(arms, rows, 2)))
+        table["site"] = rng.integers(50, size=len(table))
+        return least_time(po.analyze, table, arm="arm", objectives=["x0", "x1"], **options)
+
+    print("| | 10⁶ rows over 10⁵ | 1,000 arms over 500 |")
+    for title, options in (("once", {"once": True}), ("blocked", {"block": "block"}), ("many looks", {})):
+        by_rows = seconds(4, 250_000, options) / seconds(4, 25_000, options)
+        by_arms = seconds(1000, 20, options) / seconds(500, 20, options)
+        print(f"| {title} | {by_rows:.1f} | {by_arms:.1f} |", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help="settled, errors or speed; by default all")
     parser.add_argument("--data", type=Path, help="the folder with the tables that docs/samples.md lists")
     parser.add_argument("--runs", type=int, default=1000)
     options = parser.parse_args()
+    warnings.simplefilter("ignore", UserWarning)  # The reader says how it took each table.
     parts = options.parts or ["settled", "errors", "speed"]
     if "settled" in parts:
         if options.data is None:
             parser.error("settled needs --data")
         settled(options.data)
+        folds_as_independent(options.data)
     if "errors" in parts:
         errors(options.runs)
     if "speed" in parts:
         with tempfile.TemporaryDirectory() as folder:
             speed(Path(folder))
+        growth()
 
 
 if __name__ == "__main__":

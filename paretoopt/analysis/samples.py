@@ -27,6 +27,9 @@ class Moments:
 
 def numbered(labels: Ints | Floats) -> Ints:
     """The labels as 0, 1, 2, …"""
+    if labels.dtype.kind == "i" and 0 <= labels.min(initial=0) <= labels.max(initial=0) < 4 * len(labels):
+        whole = labels.astype(np.int64, copy=False)
+        return (np.cumsum(np.bincount(whole) > 0) - 1)[whole]  # Counting is quicker than sorting.
     return np.unique(labels, return_inverse=True)[1]
 
 
@@ -108,6 +111,8 @@ class Rows:
     """Of each row in the samples of its cell: its arm or, with blocks, its arm in its block."""
     residuals: Floats
     """From the arms' means or, with blocks, from the fit of arms and blocks."""
+    within_blocks: bool = True
+    """False if the residuals keep the blocks' effects."""
 
 
 class Samples:

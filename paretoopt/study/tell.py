@@ -18,6 +18,10 @@ from paretoopt.study.observations import ExportedIds, unseen
 from paretoopt.study.repeats import RepeatError, repeated_rows
 from paretoopt_solvers.arrays import Ints
 
+_NEEDS_ITEM = (
+    "this study shares items, so tell needs the item that was evaluated: "
+    "tell(arm, values, item=item), or a column 'item'"
+)
 
 def tell(
     ledger: Ledger,
@@ -34,6 +38,8 @@ def tell(
         raise TypeError("tell needs the values that were observed, or a data frame that holds them")
     if items is not None and ledger.settings.items is None:
         raise TypeError("this study shares no items, so tell takes none. That takes Study(..., items=)")
+    if items is None and ledger.settings.items is not None and not (is_frame(arms) or is_frame(values)):
+        raise TypeError(_NEEDS_ITEM)
     together = is_batch(arms)
     if together:
         positions, table, ids, items = as_batch(learner, arms, values, ids, items)
@@ -105,10 +111,7 @@ def _new_pairs(
 def _items(learner: Learner, items: Any, count: int) -> Ints:
     """The checked item of each row. One item may stand for all."""
     if items is None:
-        raise TypeError(
-            "this study shares items, so tell needs the item that was evaluated: "
-            "tell(arm, values, item=item), or a column 'item'"
-        )
+        raise TypeError(_NEEDS_ITEM)
     given = list(items) if is_batch(items) else [items] * count
     if len(given) != count:
         raise ValueError(f"item must be one item, or one for each of the {count} rows; got {len(given)}")

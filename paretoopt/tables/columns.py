@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from paretoopt.tables.cells import is_duration, is_missing, is_value
+from paretoopt.tables.cells import is_duration, is_infinite, is_missing, is_value
 from paretoopt.tables.header import Header, is_export
 from paretoopt.tables.request import MAX_OBJECTIVES, Request, flag, fold, listing, matches, split
 
@@ -43,9 +43,13 @@ class Columns:
         return [c for c in dict.fromkeys(columns) if c is not None]
 
     @property
+    def names(self) -> list[int]:
+        """The columns whose cells are kept as they are spelled."""
+        return [c for c in (*self.arm, self.metric, self.ids) if c is not None]
+
+    @property
     def used(self) -> list[int]:
-        labels = (*self.arm, *self.block, *self.unit, self.metric, self.ids)
-        return [c for c in (*labels, *self.numeric) if c is not None]
+        return [*self.names, *self.block, *self.unit, *self.numeric]
 
 
 def choose_columns(header: Header, request: Request, remarks: list[str]) -> Columns:
@@ -111,7 +115,8 @@ def _evident_arm_column(header: Header, free: list[int], request: Request) -> li
     cells = {c: header.cells(c) for c in free}
     called_arm = [c for c in free if fold(header.names[c]) == "arm"]
     text = [c for c in free if cells[c] and 2 * sum(map(is_value, cells[c])) <= len(cells[c])]
-    text = [c for c in text if not _holds_durations(cells[c])] or text
+    if len(text) > 1:
+        text = [c for c in text if not _holds_durations(cells[c])] or text
     if request.one_row_an_arm:
         # Here names only label the rows, so the first column that tells them apart will do, or none.
         distinct = [c for c in text if len(set(cells[c])) == len(header.body)]
@@ -137,7 +142,11 @@ def _objective_columns(header: Header, free: list[int], remarks: list[str]) -> l
     def is_measured(cells: list[str]) -> bool:
         # A column of cells such as 12 kg counts, so that it is refused and not passed over.
         with_units = bool(cells) and all(map(_WITH_UNIT.fullmatch, cells))
-        return any(map(is_value, cells)) or with_units or _holds_durations(cells)
+        return (
+            any(is_value(cell) or is_infinite(cell) for cell in cells)
+            or with_units
+            or _holds_durations(cells)
+        )
 
     numeric = [c for c in free if is_measured(header.cells(c))]
     if numeric[:1] == [0] and not header.names[0]:
