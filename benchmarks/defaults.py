@@ -139,6 +139,16 @@ def tasks(rng):
     return arms_of(*1 * (rng.random((2, 1000)) < chances), task=np.tile(np.arange(1000) // 100, 2))
 
 
+def counted_tasks(rng):
+    return tasks(rng).groupby(["arm", "task"], as_index=False).y.sum()
+
+
+def seeds(rng):
+    """Each run of an arm has an effect of its own, on all 50 items."""
+    scores = rng.normal(size=(6, 1)) + rng.normal(0, 0.5, (6, 50))
+    return arms_of(*scores.reshape(2, -1), seed=np.arange(300) // 50 % 3, item=np.arange(300) % 50)
+
+
 def crashes(rng):
     """Both means are 0.855."""
     return arms_of(
@@ -155,6 +165,8 @@ def designs(runs, data):
         "… `unit` alone": (stores, ONCE | {"unit": "store"}),
         "… neither": (stores, ONCE),
         "10 tasks of 100 items, a tenth of them hard for one model, `block`": (tasks, {"block": "task"}),
+        "… as counts": (counted_tasks, {"block": "task", "count": 100}),
+        "3 seeds on 50 items, with the items as `block`": (seeds, {"block": "item"}),
         "Three Gaussian arms of 2, 2 and 30 rows": (
             lambda rng: arms_of(*np.split(rng.normal(size=34), [2, 4])),
             ONCE,

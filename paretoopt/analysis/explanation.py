@@ -27,8 +27,11 @@ def rests_on(region: Region, table: ParsedTable, many_looks: bool) -> str:
         return "The verdict rests on values that are declared to be exact."
     methods = (*compared, *limited)
     conditions = [_samples(methods, table), *dict.fromkeys(filter(None, (m.assumes for m in methods)))]
+    in_strata = any(isinstance(method, Stratified) for method in methods)
+    scope = f"is about the listed values of {listing(table.block_columns)} alone, and " * in_strata
     return (
-        f"The verdict rests on {' and '.join(names)}, which hold{'' if region.proved else ' approximately'} "
+        f"The verdict {scope}rests on {' and '.join(names)}, "
+        f"which hold{'' if region.proved else ' approximately'} "
         f"{'at every look as the table grows' if many_looks else 'at this one planned look'} "
         f"if {' and '.join(conditions)}."
     )
@@ -43,7 +46,7 @@ def _samples(methods: Sequence[Method], table: ParsedTable) -> str:
     if table.unit is not None:
         return f"the values of {listing(table.unit_columns)} are independent samples"
     if any(isinstance(method, Stratified) for method in methods):
-        return "only these blocks matter, the samples counted in them are independent"
+        return "the samples counted in them are independent"
     return "the samples are independent" if table.block is None else "the blocks are independent samples"
 
 
@@ -81,15 +84,13 @@ def advice_on(region: Region, table: ParsedTable, settings: Settings, many_looks
                 f"One sample gives no estimate of the variance of {names(np.flatnonzero(counts == 1))}. "
                 "If the arms have one variance, pass pooled=True (--pooled)"
             )
-        averaged = table.unit is not None or method.score.cell_sizes != (1, 1)
-        if isinstance(method, Betting) and averaged and counts.min() < MANY_UNITS:
+        if isinstance(method, Betting) and method.score.cell_sizes != (1, 1) and counts.min() < MANY_UNITS:
             return (
                 f"Each {'block' if table.unit is None else 'unit'} is one sample, and {counts.min():.0f} of "
                 "them can miss a rare kind on which the arms differ greatly. It takes more of them"
             )
     for grouping in table.groupings if table.block is None and table.unit is None else ():
-        cells = np.bincount(grouping.labels * len(table.arms) + table.arm)
-        if (cells == 1).all() and 1 < len(table.arms) < len(cells) and not len(cells) % len(table.arms):
+        if grouping.is_crossed_with(table.arm):
             return (
                 f"Each arm has one row for each value of {grouping.name!r}. If those rows share an item, a "
                 f"seed or a field, {flag('--block', [grouping.name])} compares the arms within them"

@@ -8,10 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from paretoopt.analysis.blocks import Blocked, Layout
+from paretoopt.tables.labels import ranked
 from paretoopt.tables.sheet import ParsedTable
 from paretoopt_solvers.arrays import Bools, Floats, Ints
 
 _ROWS_FOR_SKEW = 8
+_ROWS_TO_TEST_SKEW, _CHANCE_SKEW = 20, 2.5
+"""From so many samples on, a skew that matters stands out from chance by so many standard errors."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,22 +28,17 @@ class Moments:
     """An estimate of the skewness of each mean."""
 
 
-def numbered(labels: Ints | Floats) -> Ints:
-    """The labels as 0, 1, 2, …"""
-    if labels.dtype.kind == "i" and 0 <= labels.min(initial=0) <= labels.max(initial=0) < 4 * len(labels):
-        whole = labels.astype(np.int64, copy=False)
-        return (np.cumsum(np.bincount(whole) > 0) - 1)[whole]  # Counting is quicker than sorting.
-    return np.unique(labels, return_inverse=True)[1]
-
-
 def skewness_of_mean(counts: Floats, squares: Floats, cubes: Floats) -> Floats:
-    """From the sums of centred squares and cubes. It is drawn towards 0 below `_ROWS_FOR_SKEW` samples."""
+    """From the sums of centred squares and cubes. It is drawn towards 0 below `_ROWS_FOR_SKEW` samples.
+
+    It is 0 where there are enough samples to say that Gaussian ones would often look as skewed.
+    """
     n = np.maximum(counts, _ROWS_FOR_SKEW)
-    cumulant = cubes * n / ((n - 1) * (n - 2))
     variance = np.maximum(squares / np.maximum(counts - 1, 1), 1e-200)
-    return np.where(
-        squares > 1e-24, np.clip(cumulant / variance**1.5 / np.sqrt(np.maximum(counts, 1)), -1, 1), 0.0
-    )
+    skewness = cubes * n / ((n - 1) * (n - 2)) / variance**1.5
+    by_chance = (counts >= _ROWS_TO_TEST_SKEW) & (np.abs(skewness) < _CHANCE_SKEW * np.sqrt(6 / (n + 3)))
+    of_mean = np.clip(skewness / np.sqrt(np.maximum(counts, 1)), -1, 1)
+    return np.where((squares > 1e-24) & ~by_chance, of_mean, 0.0)
 
 
 def moments_by(group: Ints, groups: int, values: Floats, counts: Floats, scatters: Floats | float) -> Moments:
@@ -69,9 +67,14 @@ class Score:
     """Of each arm's units."""
     blocked: Blocked | None = None
     cell_sizes: tuple[float, float] = (1.0, 1.0)
-    """The fewest and the most samples that an arm has in a block."""
+    """The fewest and the most samples that an arm has in a block, or in a unit that the user named."""
     overlap: float = 1.0
     """Nadeau and Bengio's factor on a variance, where the units are folds that share training data."""
+
+    @property
+    def alike(self) -> bool:
+        """Whether an arm's units are independent and have one variance, if its samples do."""
+        return self.overlap == 1 and self.cell_sizes[0] == self.cell_sizes[1]
 
     @property
     def means(self) -> Floats:
@@ -118,9 +121,12 @@ class Rows:
 class Samples:
     """The scores of a table."""
 
-    def __init__(self, table: ParsedTable, zero_or_one: Bools) -> None:
-        """`table` has a row for each unit, and `zero_or_one` marks the objectives that had no other value."""
-        self.table, self.zero_or_one = table, zero_or_one
+    def __init__(self, table: ParsedTable, zero_or_one: Bools, unit_sizes: tuple[float, float]) -> None:
+        """`table` has a row for each unit, which is the mean of so few to so many rows of the file.
+
+        `zero_or_one` marks the objectives that had no other value there.
+        """
+        self.table, self.zero_or_one, self._unit_sizes = table, zero_or_one, unit_sizes
         self._arms = len(table.arms)
         self._values = np.asfortranarray(table.values)
         self._cells = np.zeros(0, np.int64)
@@ -163,7 +169,7 @@ class Samples:
         shares = counts / np.bincount(cell, counts)[cell]
         block, residuals = None, values - score.means[arm]
         if self.table.block is not None:
-            block = numbered(self.table.block[index])
+            block = ranked(self.table.block[index])
             residuals -= (np.bincount(block, shares * residuals) / np.bincount(block, shares))[block]
         rounding = np.abs(residuals) <= 1e-13 * np.abs(values).max(initial=0.0)
         return Rows(index, arm, block, values, counts, spreads**2, shares, np.where(rounding, 0.0, residuals))
@@ -193,7 +199,7 @@ class Samples:
         counts = np.min([part.counts for _, part in parts], axis=0)
         means = np.sum([weight * part.means for weight, part in parts], axis=0)
         if self.table.block is not None:
-            return self._in_blocks(weights, means, counts)
+            return self._in_blocks(weights, means, counts, max(part.counts.max() for _, part in parts))
         if any((part.counts != counts).any() for _, part in parts):
             raise ValueError(
                 "a cone or a constraint that joins objectives needs equally many samples of each"
@@ -206,9 +212,9 @@ class Samples:
         else:  # The correlations are unknown, and no spread of a sum exceeds the sum of the spreads.
             scatters = np.sum([abs(weight) * np.sqrt(part.scatters) for weight, part in parts], axis=0) ** 2
             own = Moments(counts, means, scatters, np.zeros(self._arms))
-        return Score(weights, own, overlap=self._overlap(counts))
+        return Score(weights, own, None, self._unit_sizes, self._overlap(counts))
 
-    def _in_blocks(self, weights: Floats, means: Floats, counts: Floats) -> Score:
+    def _in_blocks(self, weights: Floats, means: Floats, counts: Floats, largest: float) -> Score:
         filled = counts > 0
         if (key := filled.tobytes()) not in self._layouts:
             block, arm = np.divmod(self._cells[filled], self._arms)
@@ -217,5 +223,5 @@ class Samples:
         if not layout.replicates.all():
             raise ValueError("a cone or a constraint that joins objectives needs all of them in some block")
         own = moments_by(layout.arm, self._arms, values, np.ones(len(values)), 0.0)
-        sizes = (counts[filled].min(), counts.max())
+        sizes = (counts[filled].min(), largest)
         return Score(weights, own, Blocked(layout, values), sizes, self._overlap(counts))

@@ -41,7 +41,8 @@ def settle(
         variances = np.abs(values * (1 - values)) * sums.counts / np.maximum(sums.counts - 1, 1)
         binary = [family.binary for family in settings.noise.families]
         table = replace(table, summaries=replace(sums, sds=np.where(binary, np.sqrt(variances), sums.sds)))
-    samples = Samples(by_units(table), zero_or_one)
+    averaged, unit_sizes = by_units(table)
+    samples = Samples(averaged, zero_or_one, unit_sizes)
     chooser = Chooser(samples, settings, declared, pooled)
     region = Region(chooser, settings, many_looks)
     centres, means, low, high = _single_means(chooser, settings, many_looks, bool(region.limited))
@@ -59,7 +60,7 @@ def settle(
         low=low,
         high=high,
         done=not verdict.open,
-        proven=not verdict.open and region.proved,
+        proven=not verdict.open and region.proved and not table.notes,
         rule="many-looks" if many_looks else "once",
         delta=settings.delta,
         open=verdict.open,

@@ -6,17 +6,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from paretoopt.analysis.samples import moments_by, numbered
+from paretoopt.analysis.samples import moments_by
+from paretoopt.tables.labels import ranked
 from paretoopt.tables.sheet import ParsedTable
 
 
-def by_units(table: ParsedTable) -> ParsedTable:
-    """An arm's rows of one unit, in one block, become their mean. Summaries keep their counts."""
+def by_units(table: ParsedTable) -> tuple[ParsedTable, tuple[float, float]]:
+    """An arm's rows of one unit, in one block, become their mean. Summaries keep their counts.
+
+    With the table come the fewest and the most samples in such a mean.
+    """
     if table.unit is None:
-        return table
-    keys = table.unit if table.block is None else numbered(table.unit * (table.block.max() + 1) + table.block)
+        return table, (1, 1)
+    keys = table.unit if table.block is None else ranked(table.unit * (table.block.max() + 1) + table.block)
     _, first, row = np.unique(keys * len(table.arms) + table.arm, return_index=True, return_inverse=True)
-    row, first = numbered(first)[row], np.sort(first)  # In order of first appearance.
+    row, first = ranked(first)[row], np.sort(first)  # In order of first appearance.
     sums = table.summaries
     values, counts, sds = np.full((3, len(first), len(table.objectives)), np.nan)
     for c, column in enumerate(table.values.T):
@@ -26,7 +30,7 @@ def by_units(table: ParsedTable) -> ParsedTable:
         units = moments_by(row[has], len(first), column[has], sizes, scatters)
         values[:, c], counts[:, c] = np.where(units.counts > 0, units.means, np.nan), units.counts
         sds[:, c] = np.sqrt(units.scatters / np.maximum(units.counts - 1, 1))
-    return replace(
+    averaged = replace(
         table,
         arm=table.arm[first],
         values=values,
@@ -41,3 +45,4 @@ def by_units(table: ParsedTable) -> ParsedTable:
             if (grouping.labels[first][row] == grouping.labels).all()
         ],
     )
+    return averaged, (counts[counts > 0].min(), counts.max())

@@ -11,7 +11,7 @@ from paretoopt.tables.forms import among
 from paretoopt.tables.header import Header, is_export
 from paretoopt.tables.labels import Labels, crossed
 from paretoopt.tables.numbers import reading_for
-from paretoopt.tables.request import Request, flag, fold, listing, words
+from paretoopt.tables.request import Request, flag, fold, listing, whole, words
 from paretoopt.tables.sheet import Grouping, ParsedTable
 from paretoopt.tables.summaries import REPEATS, summary_notes
 from paretoopt_solvers.arrays import Floats, Ints
@@ -20,11 +20,12 @@ _RUN_STATE = re.compile(r"completed?|finished|done|ok|success|pruned|fail(ed|ure
 _METRIC = re.compile(r"(metric|measure|measurement|variable|kpi|objective|indicator|quantity|trait)(name)?")
 _VALUE = re.compile(r"(metric)?(values?|val|result|score|amount|reading|measurement)")
 _FOLD = re.compile(r"k?folds?|splits?|cv|(fold|split)(id|no|nr|idx)")
+_RERUN = re.compile(r"(rep|repeat|repetition|replicate|replication|seed|run|trial|attempt|fork)s?")
 _REPLICATE = re.compile(
-    r"(rep|repeat|repetition|replicate|replication|seed|fold|split|run|trial|sample|attempt|epoch|iteration"
-    r"|round|item|id|question|plot|day|date|week|month|year|time|timestamp)s?"
+    rf"{_RERUN.pattern}|(fold|split|sample|epoch|iteration|round|item|id|question|plot|day|date|week|month"
+    r"|year|time|timestamp)s?"
 )
-_ITEMS = {"item", "id", "question", "prompt", "doc"}
+_ITEM = re.compile(r"(item|question|prompt|doc|task|problem|dataset|benchmark|suite|topic|subject)s?")
 _MEASURE = (
     r"(?:[nuµμm]?s(?:ec)?|(?:nano|micro|milli)?seconds?|min(?:ute)?s?|hr?|hours?|days?|[kKMGT]i?[Bb]|B|bytes?"
     r"|[kmuµμ]?g|lbs?|oz|[kcm]m|m[lL]|[km]?Wh?|k?J|°[CF]|%|percent|USD|EUR|GBP|JPY|[$€£¥]|ops?)"
@@ -32,6 +33,16 @@ _MEASURE = (
 _UNIT = re.compile(rf"{_MEASURE}(?:/\w+)?")
 _FEW = 10
 """A column of variants has no more values than this, and a column of items has more."""
+
+
+def names_items(name: str) -> bool:
+    """Whether a column is named like test material, which stands for more of its kind and has no order."""
+    return any(map(_ITEM.fullmatch, words(name)))
+
+
+def names_draws(name: str) -> bool:
+    """Whether a column is named like seeds, runs or test material: a sample, however few its values."""
+    return names_items(name) or any(map(_RERUN.fullmatch, words(name)))
 
 
 def check_units(table: ParsedTable, others: Mapping[str, Labels], measures: Labels | None) -> None:
@@ -67,8 +78,8 @@ def check_design(table: ParsedTable, request: Request, header: Header, columns: 
         _check_arm_column(table)
     if request.metric is None:
         _check_not_long(table)
-    if request.folds is None:
-        _check_no_folds(table)
+    if request.folds != 0:
+        _check_folds(table)
     names = [*table.objectives, *(header.names[c] for c in columns.others)]
     notes = summary_notes(table, request, names, [header.names[c] for c in header.lists])
     if not request.measured:
@@ -121,14 +132,21 @@ def _scales_differ(groups: Ints, values: Floats) -> bool:
     return bool(np.abs(large).min() > 10 * np.abs(small).mean() and np.ptp(large) > 10 * np.ptp(small))
 
 
-def _check_no_folds(table: ParsedTable) -> None:
-    for name in table.block_columns:
+def _check_folds(table: ParsedTable) -> None:
+    """Refuse to take folds for independent, unless they are averaged within tasks."""
+    why = "may be folds, which share their training data and so are not independent"
+    how = "--folds N, where N is the number of folds in one cross-validation, or 0 if they are no folds"
+    in_blocks = [name for name in table.block_columns if any(map(_FOLD.fullmatch, words(name)))]
+    if in_blocks and table.folds is None:
+        raise ValueError(f"the blocks in {in_blocks[0]!r} {why}. Pass {how}")
+    if in_blocks or any(map(names_items, (*table.block_columns, *table.unit_columns))):
+        return
+    varying = [column for column in table.groupings if column.labels.any()]
+    numbered = [column.name for column in varying if all(whole(cell).isdecimal() for cell in column.examples)]
+    for name in (*table.unit_columns, *numbered):
         if any(map(_FOLD.fullmatch, words(name))):
-            raise ValueError(
-                f"the blocks in {name!r} may be folds, which share their training data and so are not "
-                "independent. Pass --folds N, where N is the number of folds in one cross-validation, or 0 "
-                "if the blocks are no folds"
-            )
+            blocks = flag("--block", [*table.block_columns, name])
+            raise ValueError(f"the values of {name!r} {why}. Pass {blocks} and {how}")
 
 
 def _check_objectives(table: ParsedTable, request: Request, header: Header, columns: Columns) -> None:
@@ -213,7 +231,7 @@ def _cells(table: ParsedTable) -> Iterator[Ints]:
         yield crossed(table.arm, *given)
         return
     for column in table.groupings:
-        holds_items = column.labels.max() >= _FEW or _ITEMS.intersection(words(column.name))
+        holds_items = column.labels.max() >= _FEW or names_items(column.name) or "id" in words(column.name)
         if holds_items and column.labels.max() < len(table.arm) - 1:
             yield crossed(table.arm, column.labels)
 

@@ -31,6 +31,13 @@ class Grouping:
     labels: Ints
     """For each row, the number of its group, from 0. Numbers are in order of value."""
 
+    def is_crossed_with(self, arm: Ints) -> bool:
+        """Whether there are several groups, and each has exactly one row of each of several arms."""
+        arms, groups = arm.max() + 1, self.labels.max() + 1
+        if min(arms, groups) < 2 or len(arm) != arms * groups:
+            return False
+        return bool(np.bincount(self.labels * arms + arm).max() == 1)
+
 
 @dataclass(frozen=True, eq=False)
 class ParsedTable:

@@ -156,7 +156,7 @@ def with_summaries(
             table.refuse(c, (n > 1) & ~(sds[:, c] >= 0), f"the spread of {name!r} is missing or negative")
             sds[~(n > 1), c] = 0.0
     table = replace(table, values=values, summaries=Summaries(counts, sds, tuple(rates), tuple(bare)))
-    return table if request.folds is not None else _with_evident_folds(table, counts, others)
+    return _with_evident_folds(table, others, request)
 
 
 def _spreads(table: ParsedTable, columns: Columns, request: Request) -> dict[int, tuple[str, int]]:
@@ -190,16 +190,22 @@ def _to_sd(table: ParsedTable, c: int, option: str, name: str, counts: Floats) -
     return np.sqrt(counts) / stdtrit(np.maximum(counts - 1, 1), (1 + level) / 2)
 
 
-def _with_evident_folds(table: ParsedTable, counts: Floats, others: Sequence[str]) -> ParsedTable:
-    """Columns such as `split0_score` and `split1_score` show that the samples behind a row are folds."""
-    folds = [name for name in others if _FOLD.match(name)]
-    if len(folds) < 2 or table.block is not None or np.nanmin(counts) < 2:
+def _with_evident_folds(table: ParsedTable, others: Sequence[str], request: Request) -> ParsedTable:
+    """Columns such as `split0_score` and `split1_score` show that the samples behind a row are folds.
+
+    An sd beside them is taken to have the divisor n, as in scikit-learn. That errs on the wide side.
+    """
+    folds, sums = [name for name in others if _FOLD.match(name)], table.summaries
+    if len(folds) < 2 or table.block is not None or sums is None or np.nanmin(sums.counts) < 2:
         return table
-    table = replace(table, folds=int(np.nanmin(counts)))
-    table.remarks.append(
-        f"going by {folds[0]!r}, a row sums up one cross-validation of {table.folds} folds. "
-        "If it was repeated, say with --folds how many each had"
-    )
+    if request.sd:
+        table = replace(table, summaries=replace(sums, sds=sums.sds / np.sqrt(1 - 1 / sums.counts)))
+    if request.folds is None:
+        table = replace(table, folds=int(np.nanmin(sums.counts)))
+        table.remarks.append(
+            f"going by {folds[0]!r}, a row sums up one cross-validation of {table.folds} folds. "
+            "If it was repeated, say with --folds how many each had"
+        )
     return table
 
 

@@ -127,7 +127,8 @@ def _are_days(numbers: Any) -> bool:
     """Whether numbers that are shown with no decimals are durations, which is how pandas saves those.
 
     They are if each is a whole number of ticks of a clock, and no ordinary number would look so: they are
-    fractions that all show as 0 or 1, or have digits that neither rounding nor a mean of three explains.
+    fractions that all show as 0 or 1, or twenty-fourths, or have digits that neither rounding nor a mean of
+    three explains.
     """
 
     def are_whole(multiples: Any) -> bool:
@@ -135,7 +136,9 @@ def _are_days(numbers: Any) -> bool:
 
     largest = np.abs(numbers).max()
     ticks = _DAY * (1e9 if largest < 0.1 else 1e6)
-    return 0 < largest < 100 and are_whole(numbers * ticks) and (largest < 1 or not are_whole(numbers * 3e8))
+    odd_hours = are_whole(numbers * 24) and not (are_whole(numbers * 8) or are_whole(numbers * 6))
+    is_odd = largest < 1 or odd_hours or not are_whole(numbers * 3e8)
+    return 0 < largest < 100 and are_whole(numbers * ticks) and is_odd
 
 
 def _duration(seconds: float) -> str:

@@ -162,8 +162,11 @@ DAYS = pd.DataFrame(
 def test_simpsons_paradox_certifies_nothing_until_the_days_are_blocks(rng):
     mixed = analyzed(DAYS, count="n")
     assert (mixed.done, "--block day" in " ".join(mixed.notes)) == (False, True)
+    assert mixed.answer_names == ("old",)
+    late = pd.concat([DAYS, pd.DataFrame({"day": [3], "arm": "new", "n": 9000, "x": 800})])
+    assert analyzed(late, count="n").answer_names == ("old",)
     result = analyzed(DAYS, count="n", block="day")
-    assert (result.done, result.answer_names, "only these blocks" in result.method) == (True, ("old",), True)
+    assert (result.done, result.answer_names, "of 'day' alone" in result.method) == (True, ("old",), True)
     rates = DAYS.x / DAYS.n
     radius = stats.norm.isf(0.025) * np.sqrt((rates * (1 - rates) / DAYS.n).sum()) / 2
     np.testing.assert_allclose(ends(result)[0], [0.004 - radius, 0.004 + radius], rtol=1e-3)
@@ -286,3 +289,61 @@ def test_an_arm_whose_crash_has_not_come_does_not_win(rng, design):
     with pytest.raises(ValueError, match="needs a range"):
         analyzed(table, failed=0, **design)
     assert not analyzed(table, failed=0, noise=po.Bounded(0, 1), **design).done
+
+
+@pytest.mark.parametrize("name", ["task", "Dataset", "benchmark_name"])
+def test_counts_of_a_few_tasks_are_judged_as_their_rows_are(rng, name):
+    rows = table_of(rng.random((2, 1000)) < [[0.88], [0.8]])
+    rows[name] = rows.pop("field") // 100
+    counts = rows.groupby(["arm", name], as_index=False).x.sum()
+    result = analyzed(counts, count=100, block=name)
+    assert (result.done, "10 of them" in result.advice) == (False, True)
+    np.testing.assert_allclose(ends(result), ends(analyzed(rows, block=name)))
+
+
+def test_the_order_of_shared_items_is_no_drift(rng):
+    table = table_of(np.linspace(0, 2, 400) + rng.normal([[0.6], [0]], size=(2, 400)))
+    assert not analyzed(table).done
+    result = analyzed(table.rename(columns={"field": "item"}))
+    assert (result.done, result.notes) == (True, ())
+    apart = table_of(np.outer([1, -1], np.linspace(0, 2, 400)) + rng.normal(size=(2, 400)))
+    assert not analyzed(apart.rename(columns={"field": "item"})).done
+
+
+def test_a_skew_that_chance_explains_widens_nothing(rng):
+    gaps = rng.normal(size=40)
+    result = analyzed(table_of([gaps, np.ones(40)]), block="field")
+    assert width(result)[0] == pytest.approx(2 * stats.t.isf(0.025, 39) * stats.sem(gaps))
+
+
+@pytest.mark.parametrize("once", [True, False])
+def test_t_for_units_of_unequal_size_is_not_proven(rng, once):
+    table = table_of(rng.normal([[9], [0]], size=(2, 60)))
+    table["store"] = table.field // 3
+    results = [analyzed(rows, unit="store", noise=UNKNOWN, once=once) for rows in (table, table[1:])]
+    assert [(result.done, result.proven) for result in results] == [(True, True), (True, False)]
+
+
+def test_shares_that_may_be_rounded_prove_nothing():
+    sums = pd.DataFrame({"arm": ["A", "B"], "x": [0.19, 0.18]})
+    assert not analyzed(sums, count=45000).proven
+    assert analyzed(sums.assign(x=[8550, 8100]), count=45000).proven
+
+
+@pytest.mark.parametrize("design", [{}, {"unit": "fold"}, {"block": "seed"}, {"block": "seed", "folds": 10}])
+def test_folds_are_asked_for_whatever_the_blocks(rng, design):
+    table = table_of(rng.normal([[0.9], [0.8]], 0.01, (2, 100)))
+    table = table.assign(seed=table.field // 10, fold=table.pop("field") % 10)
+    with pytest.raises(ValueError, match=r"--block (seed,)?fold and --folds N"):
+        analyzed(table, **design)
+    assert analyzed(table, **design | {"folds": 0}).done
+    assert "Nadeau" in analyzed(table, block="fold", folds=10).method
+    assert analyzed(table.rename(columns={"seed": "task"}), block="task").done
+
+
+@pytest.mark.parametrize("design", [{}, {"block": "item"}])
+def test_three_seeds_are_three_samples(rng, design):
+    runs = np.array([[1.0, -0.6, 0.8], [0.3, -0.9, 0.2]])[:, rng.permutation(3)].repeat(50, axis=1)
+    table = table_of(runs * [[1], [-1]] + rng.normal(0, 0.1, (2, 150))).sample(frac=1, random_state=0)
+    table = table.assign(seed=table.field // 50, item=table.pop("field") % 50)
+    assert [analyzed(table, **design, ignore=names).done for names in ([], ["seed"])] == [False, True]

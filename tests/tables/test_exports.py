@@ -59,6 +59,7 @@ def test_cv_results_of_scikit_learn():
     assert data["status"] == ["out", "open", "open"]
     table = read_argument(frame, arm="params", objectives="mean_test_score", count=10, sd="std_test_score")
     assert (list(table.arms), table.folds) == (data["arms"], 10)
+    np.testing.assert_allclose(table.summaries.sds[:, 0], frame.filter(like="split").std(axis=1))
 
 
 @pytest.mark.parametrize(("separator", "mark"), [(",", "."), (",", ","), (";", ",")])

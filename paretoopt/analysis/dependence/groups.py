@@ -11,8 +11,10 @@ from scipy.special import chdtrc, fdtrc
 from paretoopt.analysis.dependence.regrouping import EVERY_ARM, Regrouping
 from paretoopt.analysis.methods.base import Level
 from paretoopt.analysis.methods.clusters import Clustered
-from paretoopt.analysis.samples import Rows, Score, moments_by, numbered
+from paretoopt.analysis.samples import Rows, Score, moments_by
 from paretoopt.notes.column import Finding
+from paretoopt.tables.design import names_draws
+from paretoopt.tables.labels import ranked
 from paretoopt.tables.request import flag
 from paretoopt.tables.sheet import Grouping, ParsedTable
 from paretoopt_solvers.arrays import Floats, Ints
@@ -20,7 +22,7 @@ from paretoopt_solvers.arrays import Floats, Ints
 FALSE_ALARMS = 0.005
 """The share of clean tables in which the tests of the columns, or those of the summary rows, may fire."""
 _FEW_STRATA = 4
-"""So few values, if the arms share them, are fixed strata such as two platforms, and no sample of units."""
+"""So few values, if the arms share them, are fixed strata such as platforms, unless named as seeds are."""
 
 
 def by_summary_rows(rows: Rows, variances: Floats, freedom: float, objectives: int) -> Iterator[Regrouping]:
@@ -72,8 +74,8 @@ def by_columns(score: Score, rows: Rows, groupings: list[Grouping], of_means: bo
     A shift that a unit gives all arms alike cancels in a difference, but not in the intervals `of_means`.
     """
     for grouping in groupings:
-        labels, level = numbered(grouping.labels[rows.index]), FALSE_ALARMS / len(groupings)
-        cells = numbered(labels * len(score.means) + rows.arm)
+        labels, level = ranked(grouping.labels[rows.index]), FALSE_ALARMS / len(groupings)
+        cells = ranked(labels * len(score.means) + rows.arm)
         if cells.max() < len(score.means):  # A property of the arms, such as a setting.
             continue
         name, ignore = grouping.name, flag("--ignore", [grouping.name])
@@ -86,7 +88,7 @@ def by_columns(score: Score, rows: Rows, groupings: list[Grouping], of_means: bo
             )
             seen = f"was measured on unequal mixes of column {name!r}"
             yield Regrouping(Finding("mix", EVERY_ARM, seen), outcome, labels, strata=True)
-        if shared and len(arms_with) <= _FEW_STRATA:
+        if shared and len(arms_with) <= _FEW_STRATA and not names_draws(name):
             continue
         if _alike_in_cells(rows, cells, level / len(score.weights)) and (
             of_means or not shared or _moves_differences(score, rows, labels)
@@ -100,7 +102,7 @@ def by_columns(score: Score, rows: Rows, groupings: list[Grouping], of_means: bo
 
 def _mixes_differ(rows: Rows, labels: Ints, level: float) -> bool:
     """Pearson's test that each arm has the same shares of the labels."""
-    cells = numbered(labels * (rows.arm.max() + 1) + rows.arm)
+    cells = ranked(labels * (rows.arm.max() + 1) + rows.arm)
     of_cell, of_arm, of_label = (np.bincount(by, rows.counts)[by] for by in (cells, rows.arm, labels))
     statistic = rows.counts.sum() * (rows.counts @ (of_cell / of_arm / of_label) - 1)
     return bool(chdtrc(rows.arm.max() * labels.max(), statistic) < level)

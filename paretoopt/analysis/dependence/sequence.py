@@ -8,13 +8,16 @@ import numpy as np
 
 from paretoopt.analysis.assumptions import column_of
 from paretoopt.analysis.dependence.regrouping import EVERY_ARM, Regrouping
-from paretoopt.analysis.samples import Rows, moments_by, numbered
+from paretoopt.analysis.samples import Rows, moments_by
 from paretoopt.notes import order, ties
 from paretoopt.notes.column import Column, Finding
+from paretoopt.tables.labels import ranked
 from paretoopt_solvers.arrays import Floats, Ints
 
 _ORDER_LEVEL = 0.001
 """The share of clean tables in which each of the six tests of the order may fire."""
+_SERIAL_LEVEL = 0.004
+"""The same for autocorrelation without blocks, where nothing cancels it and a miss costs most."""
 _LEAST_SERIES = 10
 """No order is tested in fewer rows of an arm."""
 _LEAST_TESTED, _LEAST_BATCHES = 6, 3
@@ -34,9 +37,9 @@ def by_order(rows: Rows, sigma: Floats, objectives: int) -> Iterator[Regrouping]
     if (column := column_of(rows, sigma, objectives)) is None:
         return
     if rows.block is None and (copies := ties.repeats(column)):
-        labels = np.where(np.isin(rows.arm, copies.arms), numbered(rows.values), np.arange(len(rows.arm)))
+        labels = np.where(np.isin(rows.arm, copies.arms), ranked(rows.values), np.arange(len(rows.arm)))
         outcome = "equal values count as one sample. Keep one row for each result"
-        yield Regrouping(copies, outcome, numbered(labels * len(sigma) + rows.arm))
+        yield Regrouping(copies, outcome, ranked(labels * len(sigma) + rows.arm))
     if rows.block is None:
         yield from _batches_in_arms(rows, sigma, objectives)
     # Paired outcomes of 0 and 1 that were written out from their counts have a run for each of the four.
@@ -55,7 +58,9 @@ def _batches_in_arms(rows: Rows, sigma: Floats, objectives: int) -> Iterator[Reg
     turns = np.empty(len(rows.arm), np.int64)
     turns[np.argsort(rows.arm, kind="stable")] = np.arange(len(turns))
     turns -= (np.cumsum(counts) - counts)[rows.arm]
-    while (column := column_of(rows, left, objectives)) and (finding := _serial(column, objectives)):
+    while column := column_of(rows, left, objectives):
+        if not (finding := _serial(column, objectives, _SERIAL_LEVEL)):
+            return
         # Where half of the arms show it, the others were most likely measured in the same way.
         arms = finding.arms if 0 < 2 * len(finding.arms) < len(column.arms) else column.arms
         batches = counts.copy()
@@ -66,11 +71,13 @@ def _batches_in_arms(rows: Rows, sigma: Floats, objectives: int) -> Iterator[Reg
         left[arms] = 0.0
 
 
-def _serial(column: Column, objectives: int) -> Finding | None:
+def _serial(column: Column, objectives: int, level: float = _ORDER_LEVEL) -> Finding | None:
     if column.counts.max() < _LEAST_SERIES:
         return None
     column.level = _ORDER_LEVEL / objectives
-    return order.trend(column) or order.autocorrelation(column)
+    drift = order.trend(column)
+    column.level = level / objectives
+    return drift or order.autocorrelation(column)
 
 
 def _halvings(column: Column, arms: Ints) -> int:

@@ -11,10 +11,12 @@ from paretoopt.analysis.assumptions import Assumed
 from paretoopt.analysis.dependence.groups import by_columns, by_summary_rows, is_outcome
 from paretoopt.analysis.dependence.regrouping import Regrouping
 from paretoopt.analysis.dependence.sequence import by_order, is_sorted
-from paretoopt.analysis.samples import Rows, Samples, Score, moments_by, numbered
+from paretoopt.analysis.samples import Rows, Samples, Score, moments_by
 from paretoopt.noise.resolved import ResolvedNoise
 from paretoopt.notes import ties
 from paretoopt.notes.column import Column, Finding
+from paretoopt.tables.design import names_items
+from paretoopt.tables.labels import ranked
 from paretoopt_solvers.arrays import Bools, Floats, Ints
 
 _LEAST_IN_A_STRATUM = 5
@@ -27,6 +29,8 @@ class Signs:
     def __init__(self, samples: Samples, noise: ResolvedNoise, assumed: list[Assumed]) -> None:
         self._samples, self._noise, self._assumed = samples, noise, assumed
         self._table = table = samples.table
+        self.blocks_are_tasks = any(map(names_items, table.block_columns))
+        """Whether the blocks are a sample of tasks, and so no fixed strata such as days or sites."""
         self._sorted = is_sorted(table.arm, table.values)
         self._groupings = [one for one in table.groupings if not is_outcome(table, one.labels)]
 
@@ -35,9 +39,11 @@ class Signs:
         return np.logical_and.reduce(self._noise.sigma[:, weights != 0] == 0, axis=1)
 
     def is_counted_rate(self, score: Score, rows: Rows) -> bool:
-        """Whether a score is one rate, given by its counts in each block, and those are not small."""
+        """Whether a score is one rate, given by its counts in each fixed stratum, and those are not small."""
         sums, involved = self._table.summaries, np.flatnonzero(score.weights)
-        if sums is None or len(involved) > 1 or involved[0] not in sums.rates or score.overlap != 1:
+        if sums is None or self.blocks_are_tasks or score.overlap != 1:
+            return False
+        if len(involved) > 1 or involved[0] not in sums.rates:
             return False
         cells, rates = _cells(rows), rows.values / score.weights.sum()
         outcomes = [np.bincount(cells, rows.counts * share).min() for share in (rates, 1 - rates)]
@@ -62,7 +68,7 @@ class Signs:
             rows = replace(rows, residuals=rows.values - score.own.means[rows.arm], within_blocks=False)
         if not (self._sorted or (in_units and table.block is not None)):
             sigma = np.where(self.exact_arms(score.weights), 0.0, np.nan)
-            series = _cell_means(rows) if rows.block is not None else rows
+            series = _cell_means(rows) if rows.block is not None else self._within_items(rows)
             for one in by_order(series, sigma, objectives):
                 if one.finding.kind != "repeats" or table.summaries is None:
                     yield one if rows.block is None else replace(one, labels=one.labels[_cells(rows)])
@@ -73,6 +79,15 @@ class Signs:
             # The blocks are the samples already, so only a column that joins blocks matters.
             groupings = [one for one in groupings if _joins(one.labels, table.block)]
         yield from by_columns(score, rows, groupings, of_means)
+
+    def _within_items(self, rows: Rows) -> Rows:
+        """Where all arms met the same items, what they share in the items' order cancels in a difference."""
+        for column in self._table.groupings if rows.within_blocks else ():
+            if names_items(column.name) and column.is_crossed_with(self._table.arm):
+                item = ranked(column.labels[rows.index])
+                shared = np.bincount(item, rows.residuals) / np.bincount(item)
+                return replace(rows, block=item, residuals=rows.residuals - shared[item])
+        return rows
 
     def _overdispersion(self, score: Score, rows: Rows) -> Iterator[Regrouping]:
         """Where the method takes a row's count for so many samples, the rows must bear that out."""
@@ -118,7 +133,7 @@ def _joins(labels: Ints, blocks: Ints) -> bool:
 
 def _cells(rows: Rows) -> Ints:
     """For each row, its arm or, with blocks, a number for its arm in its block."""
-    return rows.arm if rows.block is None else numbered(rows.block * (rows.arm.max() + 1) + rows.arm)
+    return rows.arm if rows.block is None else ranked(rows.block * (rows.arm.max() + 1) + rows.arm)
 
 
 def _cell_means(rows: Rows) -> Rows:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from paretoopt.analysis.assumptions import Assumed, assumptions
+from paretoopt.analysis.assumptions import MANY_UNITS, Assumed, assumptions
 from paretoopt.analysis.dependence.regrouping import Regrouping
 from paretoopt.analysis.dependence.signs import Signs
 from paretoopt.analysis.methods.base import Level, Method, Widest
@@ -59,7 +59,10 @@ class Chooser:
                 methods.append(Betting(score, level, *_range_of(score, families)))
         notes = [sentence for one in assumed for sentence in one.notes]
         for one in self._seen[key]:
-            methods.append((Stratified if one.strata else Clustered)(score, level, rows, one.labels))
+            method = (Stratified if one.strata else Clustered)(score, level, rows, one.labels)
+            # The first method gives the estimates. A lead that is reversed within strata is no best guess.
+            reverses = one.strata and method.leads(0.0, score.means[:, None] < score.means)[1].any()
+            methods.insert(0 if reverses else len(methods), method)
             notes.append(note(one.finding, one.outcome))
         if zeros := self._signs.only_zeros(score, rows):
             outcome = (
@@ -98,7 +101,7 @@ class Chooser:
             return pooled
         if score.blocked is not None:
             return Paired(score, level, gaussian)
-        if gaussian and level.many_looks and score.overlap == 1:
+        if gaussian and level.many_looks and score.alike:
             return GaussianMixtures(score, level, None)
         return Welch(score, level, gaussian)
 
@@ -118,7 +121,8 @@ class Chooser:
                 return Fisher(score, level)
             if score.cell_sizes == (1, 1):
                 return McNemar(score, level)
-            if self._table.summaries is not None and not self._declared:
+            few_tasks = self._signs.blocks_are_tasks and score.own.counts.min() < MANY_UNITS
+            if self._table.summaries is not None and not (self._declared or few_tasks):
                 return None  # Counted rates that were not declared are taken as they come.
         bets = RangeMixtures if alone and level.many_looks else Betting
         return bets(score, level, *_range_of(score, families))

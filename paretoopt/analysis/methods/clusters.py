@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from paretoopt.analysis.blocks import EVERY_PAIR, Index, Layout, products
+from paretoopt.analysis.blocks import EVERY_PAIR, Blocked, Index, Layout, products
 from paretoopt.analysis.methods.base import Level
 from paretoopt.analysis.methods.gaussian import Student
-from paretoopt.analysis.samples import Rows, Score, moments_by, numbered
+from paretoopt.analysis.samples import Rows, Score, moments_by
+from paretoopt.tables.labels import ranked
 from paretoopt_solvers.arrays import Floats, Ints
 
 
@@ -26,7 +27,7 @@ class Clustered(Student):
         from scipy.sparse import csr_array
 
         super().__init__(score, level)
-        arms, labels = len(score.means), numbered(labels)
+        arms, labels = len(score.means), ranked(labels)
         self._unit = float(np.abs(rows.values - score.own.means[rows.arm]).max()) or 1.0
         """The terms are in this unit, so that their cubes neither overflow nor vanish."""
 
@@ -34,7 +35,7 @@ class Clustered(Student):
             return csr_array((entries, (index, labels)), (index.max() + 1, labels.max() + 1))
 
         shares = rows.shares / np.bincount(rows.arm, rows.shares)[rows.arm]
-        cells = numbered(labels * arms + rows.arm)
+        cells = ranked(labels * arms + rows.arm)
         leverage = np.bincount(cells, shares)[cells]
         several = np.bincount(rows.arm, leverage < 1 - 1e-9) > 0
         as_many_equal = 1 / np.bincount(rows.arm, shares * leverage)
@@ -50,7 +51,7 @@ class Clustered(Student):
         if score.blocked is not None and rows.block is not None:
             layout, errors = score.blocked.layout, scale * rows.shares * rows.residuals
             # The blocks' effects take from the residuals too, unless each block lies within one cluster.
-            if numbered(labels * len(layout.sizes) + rows.block).max() >= len(layout.sizes):
+            if ranked(labels * len(layout.sizes) + rows.block).max() >= len(layout.sizes):
                 errors *= np.sqrt(len(errors) / max(len(errors) - len(layout.sizes), 1))
             present = csr_array(layout.matrix(1 / layout.sizes[layout.block]))
             within = by_cluster(rows.arm, errors) - present @ by_cluster(rows.block, errors)
@@ -86,7 +87,7 @@ class Stratified(Student):
 
     def __init__(self, score: Score, level: Level, rows: Rows, strata: Ints) -> None:
         super().__init__(score, level)
-        arms, strata = len(score.means), numbered(strata)
+        arms, strata = len(score.means), ranked(strata)
         keys, cell = np.unique(strata * arms + rows.arm, return_inverse=True)
         cells = moments_by(cell, len(keys), rows.values, rows.counts, rows.scatters)
         layout = Layout(keys % arms, keys // arms, arms)
@@ -109,6 +110,8 @@ class Stratified(Student):
         self._own_means = np.diag(means).copy()
         if layout.complete:
             self.centres = self._own_means
+        elif score.blocked is None:
+            self.centres = Blocked(layout, cells.means).means
 
     def _variances(self, a: Index, b: Index) -> tuple[Floats, Floats]:
         pairs = (a, b) if isinstance(a, np.ndarray) else ...

@@ -39,7 +39,7 @@ class Student(Method):
         super().__init__(score, level)
         own = score.own
         self._gaussian = gaussian
-        self.proved = gaussian and score.overlap == 1 and score.cell_sizes[0] == score.cell_sizes[1]
+        self.proved = gaussian and score.alike
         self.assumes = "the noise is Gaussian" if gaussian else "no rare outcome is still unseen"
         self._floor = _ROUNDING * np.max(np.abs(own.means) + np.sqrt(own.scatters)) + np.finfo(float).tiny
         self._own_means, self._own_skews, self._own_freedom = own.means, own.skews, own.counts - 1
