@@ -2,11 +2,12 @@
 
 python benchmarks/defaults.py [equal] [unequal] [designs] [looks] [clean] [--data FOLDER] [--runs N]
 
-Every table is seeded. With --data, the folder holds gzip_trace.csv, which docs/samples.md describes.
+Every table is seeded. With --data, the folder holds gzip_trace.csv, which docs/samples.md lists.
 """
 
 import argparse
 import functools
+import warnings
 from pathlib import Path
 from unittest import mock
 
@@ -138,6 +139,16 @@ def tasks(rng):
     return arms_of(*1 * (rng.random((2, 1000)) < chances), task=np.tile(np.arange(1000) // 100, 2))
 
 
+def counted_tasks(rng):
+    return tasks(rng).groupby(["arm", "task"], as_index=False).y.sum()
+
+
+def seeds(rng):
+    """Each run of an arm has an effect of its own, on all 50 items."""
+    scores = rng.normal(size=(6, 1)) + rng.normal(0, 0.5, (6, 50))
+    return arms_of(*scores.reshape(2, -1), seed=np.arange(300) // 50 % 3, item=np.arange(300) % 50)
+
+
 def crashes(rng):
     """Both means are 0.855."""
     return arms_of(
@@ -154,6 +165,8 @@ def designs(runs, data):
         "… `unit` alone": (stores, ONCE | {"unit": "store"}),
         "… neither": (stores, ONCE),
         "10 tasks of 100 items, a tenth of them hard for one model, `block`": (tasks, {"block": "task"}),
+        "… as counts": (counted_tasks, {"block": "task", "count": 100}),
+        "3 seeds on 50 items, with the items as `block`": (seeds, {"block": "item"}),
         "Three Gaussian arms of 2, 2 and 30 rows": (
             lambda rng: arms_of(*np.split(rng.normal(size=34), [2, 4])),
             ONCE,
@@ -192,7 +205,7 @@ def clean_table(rng, arms, rows, gap):
 
 def clean(runs, data):
     """A verdict is lost if more arms are settled once the checks, or the widening for skew, are taken out."""
-    no_checks = mock.patch("paretoopt.analysis.methods.choice.Chooser._regroupings", return_value=())
+    no_checks = mock.patch("paretoopt.analysis.dependence.signs.Signs.regroupings", return_value=())
     no_skew = mock.patch("paretoopt.analysis.methods.gaussian.skew_allowance", return_value=0.0)
     cases = {
         "2 arms, 10 rows": ((2, 10, 1.5), ONCE),
@@ -220,6 +233,7 @@ def main():
     parser.add_argument("--data", type=Path)
     parser.add_argument("--runs", type=int, default=1000)
     options = parser.parse_args()
+    warnings.simplefilter("ignore", UserWarning)  # The reader says how it took each table.
     for name in options.parts or parts:
         parts[name](options.runs, options.data)
 

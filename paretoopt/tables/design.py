@@ -1,30 +1,31 @@
 """Whether the rows of a table are what an analysis takes them for: samples of its arms, on its objectives."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from paretoopt.tables.cells import is_duration, is_number, number
+from paretoopt.tables.cells import is_number, number, seconds
 from paretoopt.tables.columns import Columns
 from paretoopt.tables.forms import among
 from paretoopt.tables.header import Header, is_export
 from paretoopt.tables.labels import Labels, crossed
-from paretoopt.tables.request import Request, flag, fold, listing, words
+from paretoopt.tables.numbers import reading_for
+from paretoopt.tables.request import Request, flag, fold, listing, whole, words
 from paretoopt.tables.sheet import Grouping, ParsedTable
-from paretoopt.tables.summaries import summary_notes
+from paretoopt.tables.summaries import REPEATS, summary_notes
 from paretoopt_solvers.arrays import Floats, Ints
 
 _RUN_STATE = re.compile(r"completed?|finished|done|ok|success|pruned|fail(ed|ure)?|error|crashed|running")
 _METRIC = re.compile(r"(metric|measure|measurement|variable|kpi|objective|indicator|quantity|trait)(name)?")
 _VALUE = re.compile(r"(metric)?(values?|val|result|score|amount|reading|measurement)")
 _FOLD = re.compile(r"k?folds?|splits?|cv|(fold|split)(id|no|nr|idx)")
+_RERUN = re.compile(r"(rep|repeat|repetition|replicate|replication|seed|run|trial|attempt|fork)s?")
 _REPLICATE = re.compile(
-    r"(rep|repeat|repetition|replicate|replication|seed|fold|split|run|trial|sample|attempt|epoch|iteration"
-    r"|round|item|id|question|plot|day|date|week|month|year|time|timestamp)s?"
+    rf"{_RERUN.pattern}|(fold|split|sample|epoch|iteration|round|item|id|question|plot|day|date|week|month"
+    r"|year|time|timestamp)s?"
 )
-_ITEMS = {"item", "id", "question", "prompt", "doc"}
+_ITEM = re.compile(r"(item|question|prompt|doc|task|problem|dataset|benchmark|suite|topic|subject)s?")
 _MEASURE = (
     r"(?:[nuµμm]?s(?:ec)?|(?:nano|micro|milli)?seconds?|min(?:ute)?s?|hr?|hours?|days?|[kKMGT]i?[Bb]|B|bytes?"
     r"|[kmuµμ]?g|lbs?|oz|[kcm]m|m[lL]|[km]?Wh?|k?J|°[CF]|%|percent|USD|EUR|GBP|JPY|[$€£¥]|ops?)"
@@ -34,20 +35,21 @@ _FEW = 10
 """A column of variants has no more values than this, and a column of items has more."""
 
 
+def names_items(name: str) -> bool:
+    """Whether a column is named like test material, which stands for more of its kind and has no order."""
+    return any(map(_ITEM.fullmatch, words(name)))
+
+
+def names_draws(name: str) -> bool:
+    """Whether a column is named like seeds, runs or test material: a sample, however few its values."""
+    return names_items(name) or any(map(_RERUN.fullmatch, words(name)))
+
+
 def check_units(table: ParsedTable, others: Mapping[str, Labels], measures: Labels | None) -> None:
     """Refuse a column that says that the values of one objective are in several units."""
     for name, labels in others.items():
         units = [unit for unit in labels.names[:100] if unit]
-        known = [unit for unit in units if _UNIT.fullmatch(unit)]
-        subject = [word for word in words(name) if word not in ("unit", "units", "uom", "currency")]
-        if subject != words(name):
-            # dose_unit speaks of the column dose, which is no objective.
-            is_unit = (known or any("/" in unit for unit in units)) and "".join(subject) not in map(
-                fold, others
-            )
-        else:
-            is_unit = known == units and any(len(unit) > 1 for unit in units)
-        if len(units) < 2 or not is_unit:
+        if len(units) < 2 or not _holds_units(name, units, table.objectives, others):
             continue
         measure = np.zeros_like(labels.codes) if measures is None else measures.codes
         given = ~labels.blank
@@ -58,21 +60,30 @@ def check_units(table: ParsedTable, others: Mapping[str, Labels], measures: Labe
             )
 
 
+def _holds_units(name: str, cells: list[str], objectives: Sequence[str], others: Iterable[str]) -> bool:
+    """Whether a column gives the units of an objective, going by its name and its distinct cells."""
+    subject = [word for word in words(name) if word not in ("unit", "units", "uom", "currency")]
+    if subject == words(name):
+        return all(map(_UNIT.fullmatch, cells)) and max(map(len, cells)) > 1
+    if subject and any(set(subject) <= set(words(objective)) for objective in objectives):
+        return True
+    if "".join(subject) in map(fold, others):  # dose_unit speaks of the column dose.
+        return False
+    return any("/" in cell or _UNIT.fullmatch(cell) or _UNIT.fullmatch(cell.lower()) for cell in cells)
+
+
 def check_design(table: ParsedTable, request: Request, header: Header, columns: Columns) -> list[str]:
     """Refuse a table that plainly has no row for each sample, and return a note on each lesser sign."""
     if request.arm is None:
         _check_arm_column(table)
     if request.metric is None:
         _check_not_long(table)
-    if request.folds is None:
-        _check_no_folds(table)
+    if request.folds != 0:
+        _check_folds(table)
     names = [*table.objectives, *(header.names[c] for c in columns.others)]
     notes = summary_notes(table, request, names, [header.names[c] for c in header.lists])
-    if not (request.measured or request.count):
-        if is_export(header.names):  # A study has named its objectives.
-            request = replace(request, mentioned=[*request.mentioned, *set(table.objectives) - {"item"}])
-        durations = [name for name, c in columns.objectives.items() if any(map(is_duration, header.cells(c)))]
-        _check_objectives(table, request, durations)
+    if not request.measured:
+        _check_objectives(table, request, header, columns)
     return notes
 
 
@@ -121,34 +132,52 @@ def _scales_differ(groups: Ints, values: Floats) -> bool:
     return bool(np.abs(large).min() > 10 * np.abs(small).mean() and np.ptp(large) > 10 * np.ptp(small))
 
 
-def _check_no_folds(table: ParsedTable) -> None:
-    for name in table.block_columns:
+def _check_folds(table: ParsedTable) -> None:
+    """Refuse to take folds for independent, unless they are averaged within tasks."""
+    why = "may be folds, which share their training data and so are not independent"
+    how = "--folds N, where N is the number of folds in one cross-validation, or 0 if they are no folds"
+    in_blocks = [name for name in table.block_columns if any(map(_FOLD.fullmatch, words(name)))]
+    if in_blocks and table.folds is None:
+        raise ValueError(f"the blocks in {in_blocks[0]!r} {why}. Pass {how}")
+    if in_blocks or any(map(names_items, (*table.block_columns, *table.unit_columns))):
+        return
+    varying = [column for column in table.groupings if column.labels.any()]
+    numbered = [column.name for column in varying if all(whole(cell).isdecimal() for cell in column.examples)]
+    for name in (*table.unit_columns, *numbered):
         if any(map(_FOLD.fullmatch, words(name))):
-            raise ValueError(
-                f"the blocks in {name!r} may be folds, which share their training data and so are not "
-                "independent. Pass --folds N, where N is the number of folds in one cross-validation, or 0 "
-                "if the blocks are no folds"
-            )
+            blocks = flag("--block", [*table.block_columns, name])
+            raise ValueError(f"the values of {name!r} {why}. Pass {blocks} and {how}")
 
 
-def _check_objectives(table: ParsedTable, request: Request, durations: list[str]) -> None:
+def _check_objectives(table: ParsedTable, request: Request, header: Header, columns: Columns) -> None:
     """Refuse to guess whether a column that could be a label or a setting is an objective."""
     if len(table.objectives) == 1 and not table.groupings:
         return  # There is nothing else that the table could be about.
-    named = among(table.objectives, [*request.mentioned, *request.guardrails, *request.failed])
+    meant = [*request.mentioned, *request.guardrails, *request.failed, *request.totals]
+    if is_export(header.names):  # A study has named its objectives.
+        meant += set(table.objectives) - {"item"}
+    if request.count is not None:  # Whole numbers are successes, unless they are called `day` or `plot`.
+        meant += [*columns.sds, *columns.ses]
+        meant += [name for name in table.objectives if not _REPLICATE.fullmatch(fold(name))]
     doubts = {}
-    for name, values, is_named in zip(table.objectives, table.values.T, named, strict=True):
-        if not is_named and (doubt := _doubt(table, values, name in durations)):
+    for c, is_meant in enumerate(among(table.objectives, meant)):
+        name = table.objectives[c]
+        is_duration = reading_for(header.cells(columns.objectives[name])) is seconds
+        if not is_meant and (doubt := _doubt(table, table.values[:, c], is_duration)):
             doubts[name] = doubt
     if doubts:
         is_limit = among(table.objectives, request.guardrails)
         compared = [name for name, limit in zip(table.objectives, is_limit, strict=True) if not limit]
         plain = [name for name in compared if name not in doubts]
-        without = f"To leave that out, pass {flag('--objectives', plain)}. " if plain else ""
-        raise ValueError(
-            f"{', and '.join(f'column {name!r} {doubt}' for name, doubt in doubts.items())}, as a label or a "
-            f"setting would. {without}To compare on it, list it, as in {flag('--objectives', compared)}"
-        )
+        advice = [f"To leave out what is no result, pass {flag('--objectives', plain)}"] if plain else []
+        advice.append(f"List whatever is to be compared, as in {flag('--objectives', compared)}")
+        if plain and (repeats := [name for name in doubts if REPEATS.fullmatch(fold(name))][:1]):
+            as_totals = f"{flag('--count', repeats)} {flag('--totals', plain)}"
+            # A number of repeats that is fixed for each arm usually comes with means.
+            place = len(advice) if "constant" in doubts[repeats[0]] else 0
+            advice.insert(place, f"If the results are sums over {repeats[0]!r}, pass {as_totals}")
+        seen = ", and ".join(f"column {name!r} {doubt}" for name, doubt in doubts.items())
+        raise ValueError(f"{seen}, as a label or a setting would. {'. '.join(advice)}")
 
 
 def _doubt(table: ParsedTable, values: Floats, is_duration: bool) -> str | None:
@@ -202,7 +231,7 @@ def _cells(table: ParsedTable) -> Iterator[Ints]:
         yield crossed(table.arm, *given)
         return
     for column in table.groupings:
-        holds_items = column.labels.max() >= _FEW or _ITEMS.intersection(words(column.name))
+        holds_items = column.labels.max() >= _FEW or names_items(column.name) or "id" in words(column.name)
         if holds_items and column.labels.max() < len(table.arm) - 1:
             yield crossed(table.arm, column.labels)
 

@@ -14,15 +14,15 @@ from paretoopt.tables.request import Request, flag, fold, listing, position, wor
 from paretoopt.tables.sheet import ParsedTable, Summaries
 from paretoopt_solvers.arrays import Floats, Ints
 
-_REPEATS = re.compile(r"n|(n|num)?(count|runs|reps|repeats|repetitions|iterations|iters|loops|rounds|ops)")
+REPEATS = re.compile(r"n|(n|num)?(count|runs|reps|repeats|repetitions|iterations|iters|loops|rounds|ops)")
 _COUNT = re.compile(
     r"n|(n|num)?(count|obs|samples|samplesize|runs|trials|visitors|users|sessions|impressions)"
 )
 _MEANS = {"mean", "avg", "average"}
 _SDS = {"sd", "std", "stdev", "stddev", "deviation"}
 _SES = {"se", "sem", "stderr", "stderror"}
-_TOTALS = {"total", "sum"}
-_TIMES = {"time", "elapsed", "duration", "ns", "us", "ms", "s", "sec", "seconds"}
+_TOTALS = {"total", "sum", "cumulative", "elapsed"}
+_TIMES = {"time", "elapsed", "duration", "ns", "us", "ms", "s", "sec", "seconds", "runtime"}
 _LEVEL = re.compile(r"([5-9]\d(?:[.,]\d+)?) ?%")
 _FOLD = re.compile(r"(split|fold)[ _]?\d", re.IGNORECASE)
 
@@ -101,7 +101,7 @@ def _check_totals(table: ParsedTable) -> None:
     """Refuse an objective that is called a total, beside a number of repeats that differs between rows."""
     totals = [name for name in table.objectives if _TOTALS.intersection(words(name))]
     varying = [*table.objectives, *(grouping.name for grouping in table.groupings if grouping.labels.any())]
-    repeats = [name for name in varying if _REPEATS.fullmatch(fold(name))]
+    repeats = [name for name in varying if REPEATS.fullmatch(fold(name))]
     if totals and repeats:
         raise ValueError(
             f"{listing(totals)} may grow with {repeats[0]!r}. To compare means, pass "
@@ -156,7 +156,7 @@ def with_summaries(
             table.refuse(c, (n > 1) & ~(sds[:, c] >= 0), f"the spread of {name!r} is missing or negative")
             sds[~(n > 1), c] = 0.0
     table = replace(table, values=values, summaries=Summaries(counts, sds, tuple(rates), tuple(bare)))
-    return table if request.folds is not None else _with_evident_folds(table, counts, others)
+    return _with_evident_folds(table, others, request)
 
 
 def _spreads(table: ParsedTable, columns: Columns, request: Request) -> dict[int, tuple[str, int]]:
@@ -190,16 +190,22 @@ def _to_sd(table: ParsedTable, c: int, option: str, name: str, counts: Floats) -
     return np.sqrt(counts) / stdtrit(np.maximum(counts - 1, 1), (1 + level) / 2)
 
 
-def _with_evident_folds(table: ParsedTable, counts: Floats, others: Sequence[str]) -> ParsedTable:
-    """Columns such as `split0_score` and `split1_score` show that the samples behind a row are folds."""
-    folds = [name for name in others if _FOLD.match(name)]
-    if len(folds) < 2 or table.block is not None or np.nanmin(counts) < 2:
+def _with_evident_folds(table: ParsedTable, others: Sequence[str], request: Request) -> ParsedTable:
+    """Columns such as `split0_score` and `split1_score` show that the samples behind a row are folds.
+
+    An sd beside them is taken to have the divisor n, as in scikit-learn. That errs on the wide side.
+    """
+    folds, sums = [name for name in others if _FOLD.match(name)], table.summaries
+    if len(folds) < 2 or table.block is not None or sums is None or np.nanmin(sums.counts) < 2:
         return table
-    table = replace(table, folds=int(np.nanmin(counts)))
-    table.remarks.append(
-        f"going by {folds[0]!r}, a row sums up one cross-validation of {table.folds} folds. "
-        "If it was repeated, say with --folds how many each had"
-    )
+    if request.sd:
+        table = replace(table, summaries=replace(sums, sds=sums.sds / np.sqrt(1 - 1 / sums.counts)))
+    if request.folds is None:
+        table = replace(table, folds=int(np.nanmin(sums.counts)))
+        table.remarks.append(
+            f"going by {folds[0]!r}, a row sums up one cross-validation of {table.folds} folds. "
+            "If it was repeated, say with --folds how many each had"
+        )
     return table
 
 
@@ -210,8 +216,8 @@ def _successes(table: ParsedTable, c: int, counts: Floats, others: Sequence[str]
     is_total, is_time = (bool(kind.intersection(words(name))) for kind in (_TOTALS, _TIMES))
     spreads, totals = _spread_flags([name], others)[1], flag("--totals", [name])
     advice = f"Pass {spreads}" if spreads else f"Give the --sd or --se of a mean or, for a sum, pass {totals}"
-    if is_total and is_time:
-        raise ValueError(f"{name!r} has no --sd, but it is no rate. For a sum, pass {totals}")
+    if is_time and (is_total or _TIMES.issuperset(words(name))):
+        raise ValueError(f"{name!r} has no --sd, but it is no rate. {advice}")
     no_rate = f"{name!r} has no --sd, so it must be a share from 0 to 1, or a number of successes"
     if (given % 1 == 0).all():
         table.refuse(c, (values < 0) | (values > counts), f"{no_rate} up to the count. {advice}")

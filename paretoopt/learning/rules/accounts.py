@@ -86,8 +86,7 @@ class Accounts(Rule):
         return self.decision
 
     def _until_look(self, statistics: ArmStatistics) -> int:
-        """About the results that complete the next block. As some may never come, looks close up at the
-        end."""
+        """The tells until the next look. As some results may never come, looks close up at the end."""
         pending, planned = statistics.pending.sum().item(), len(self.asks.planned)
         if planned and not pending:  # Cancelled asks that are owed may fill many blocks.
             return min(planned, self.settings.shape[0] + statistics.samples.item() // 3)
@@ -178,9 +177,8 @@ class Accounts(Rule):
         bets, kept = choose_bets(terms, offer, self.design.noise, self._ceilings(seen), backed)
         if not kept.any():
             return self.design.draw(counts, None)
-        order = self.wagers.book.place(
-            terms.keys[kept], credit_limits(self.wagers.book, needs)[kept], POLICY.lent
-        )
+        limits = credit_limits(self.wagers.book, needs)
+        order = self.wagers.book.place(terms.keys[kept], limits[kept], POLICY.lent)
         block = self.design.draw(counts, offer.centres)
         outstanding = statistics.pending.sum().item() + len(block.arms)
         self.wagers.add(order, bets, block, due=statistics.samples.item() + POLICY.patience * outstanding)
@@ -217,9 +215,8 @@ class Accounts(Rule):
         if settings.items is not None:
             estimates = self.design.estimates(statistics)
             assert estimates is not None
-            sigma = np.where(
-                estimates.variances > 0, np.nan, 0.0
-            )  # An arm that has had a whole pool is exact.
+            # An arm that has had a whole pool is exact too.
+            sigma = np.where(estimates.variances > 0, np.nan, 0.0)
             settings = replace(settings, noise=replace(self.design.noise, sigma=sigma))
             statistics = statistics._replace(means=estimates.means)
         findings = self._question.findings(refuted, settings, self.settings.sources.view(statistics))
