@@ -14,13 +14,17 @@ import numpy as np
 from paretoopt.complexity.membership import tied_arms
 from paretoopt.complexity.planes import Bounds, bound_time
 from paretoopt.complexity.probe import Probe, alternative_of
+from paretoopt.complexity.spending import spending_on
 from paretoopt.complexity.tolerance import SubsetSearch
-from paretoopt.inputs import Names, as_costs, as_fraction, as_means, mention
+from paretoopt.complexity.units import units_of
+from paretoopt.inputs import as_fraction, as_means, mention
+from paretoopt.model.actions import Actions, resolve_design
 from paretoopt.model.compile import compiled_domain
+from paretoopt.model.design import Design
 from paretoopt.model.problem import Problem
 from paretoopt.oracle.question import Question
 from paretoopt.problems.pareto_front import is_stock_front
-from paretoopt_solvers.arrays import Floats
+from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.backends.closed_form.moves import Moves
 from paretoopt_solvers.registry import Chooser
 
@@ -41,7 +45,9 @@ class CharacteristicTime:
 
     With costs, it and its bounds are amounts spent, not numbers of samples."""
     weights: Floats
-    """w*: the share of the samples for each arm, with or without costs."""
+    """w*: the share of the samples for each arm, with or without costs.
+
+    Under a design it is the share of the plays for each action, and K×d under `Design.by_objective`."""
     answer: Hashable
     """The right answer that is easiest to prove."""
     lower: float
@@ -49,12 +55,15 @@ class CharacteristicTime:
     converged: bool
     """Whether the bounds are within `rtol` of each other. They are valid either way."""
     mixture: Floats
-    """n shares q. `answer` takes at least 1 / max_k Σ_j q_j·KL(μ_k, alternatives[j, k])/costs[k]."""
+    """n shares q. `answer` takes at least 1 / max_k Σ_j q_j·KL(μ_k, alternatives[j, k])/costs[k].
+
+    Under a design, the maximum is over its actions, or its allowed shares of them."""
     tied: tuple[int, ...]
     """If T* is infinite, the arms whose ties make it so."""
     _means: Floats
     _witness: Moves
-    _arms: Names = None
+    _arm_of_unit: Ints
+    _actions: Actions
 
     @cached_property
     def alternatives(self) -> Floats:
@@ -72,12 +81,12 @@ class CharacteristicTime:
 
     def alternative(self, j: int) -> Floats:
         """`alternatives[j]`, without the others."""
-        return alternative_of(self._witness, range(len(self.mixture))[j], self._means)
+        return alternative_of(self._witness, range(len(self.mixture))[j], self._means, self._arm_of_unit)
 
     def __repr__(self) -> str:
         parts = [f"value={self.value:.8g}", f"answer={self.answer!r}"]
         if self.tied:
-            parts.append(f"tied: {', '.join(mention('arm', k, self._arms) for k in self.tied)}")
+            parts.append(f"tied: {', '.join(mention('arm', k, self._actions.arms) for k in self.tied)}")
         if not self.converged:
             parts.append(f"not converged: at least {self.lower:.8g}")
         return f"CharacteristicTime({', '.join(parts)})"
@@ -91,6 +100,7 @@ def characteristic_time(
     backend: Any = "auto",
     minimize: Any = None,
     costs: Any = None,
+    design: Design | Actions | None = None,
     rtol: float = 1e-6,
 ) -> CharacteristicTime:
     """T* = 1 / max f(w) over the allocations w and the right answers, f being the best response's value.
@@ -104,32 +114,36 @@ def characteristic_time(
         minimize: For a built-in problem: `True`, or the objectives in which smaller is better.
         costs: The price of one sample of each arm, as a sequence or by name. T* is then the least spending
             for each unit of ln(1/δ), and `weights` are still shares of the samples.
+        design: What can be measured, and at what prices; whole arms by default.
         rtol: How close the bounds must be.
     """
     rtol = as_fraction(rtol, "rtol")
     table = as_means(means)
     values = table.values
-    prices = as_costs(costs, len(values), table.arms)
+    actions = resolve_design(design, table.arms or len(values), table.objectives or values.shape[1], costs)
     question = Question(problem, minimize, noise, table)
     question.law.check_means(values)
     problem = question.problem
+    actions.check_settles(problem)
+    units = units_of(actions, question.divergence)
+    spending = spending_on(actions, units.incidence)
     chooser = Chooser(backend)
     found: dict[Hashable, Bounds] = {}
 
     def probe(answer: Hashable) -> Probe:
-        return Probe(question, answer, values, prices, chooser, backend in ("auto", "closed-form"))
+        return Probe(question, answer, values, units, spending, chooser, backend in ("auto", "closed-form"))
 
     def attempt(answer: Hashable) -> Bounds:
         cutoff = min((bounds.upper for bounds in found.values()), default=math.inf)
         found[answer] = bound_time(probe(answer), rtol, cutoff)
         return found[answer]
 
-    even = np.ones(len(values))
+    even = spending.on_units(spending.even)
     answers = list(islice(problem.answers(values.copy()), MAX_ANSWERS + 1))
     if not answers:
         raise ValueError(f"{type(problem).__name__}.answers yields no answer at these means")
     if is_stock_front(problem) and len(answers) > 2**FEW_OPTIONAL:
-        untried = SubsetSearch(problem, values, question.divergence, attempt).run(rtol)
+        untried = SubsetSearch(problem, values, units, spending, attempt).run(rtol)
     else:
         untried = 0.0 if len(answers) > MAX_ANSWERS else math.inf
         for answer in sorted(answers, key=lambda answer: -probe(answer).respond(even).value):
@@ -138,14 +152,20 @@ def characteristic_time(
     answer = min(found, key=lambda answer: found[answer].upper)
     best = found[answer]
     lower = min(untried, *(bounds.lower for bounds in found.values()))
-    counts = best.weights / prices
+    plays = best.weights / actions.prices
     tied: tuple[int, ...] = ()
     if best.upper == math.inf:
+        if (lam := probe(answer).blind_spot()) is not None:
+            cell = np.where(actions.measured, 0.0, np.abs(lam - values)).argmax()
+            raise ValueError(
+                "the design can never settle the question at these means: the answer turns on "
+                f"{actions.mention_cell(int(cell))}, which it never measures"
+            )
         wrong = probe(answer).task(even).union
         tied = tied_arms(wrong, compiled_domain(problem, (len(values), values.shape[1])), values)
     return CharacteristicTime(
         value=best.upper,
-        weights=counts / counts.sum(),
+        weights=(plays / plays.sum()).reshape(values.shape if actions.kind == "cells" else -1),
         answer=answer,
         lower=float(lower),
         upper=best.upper,
@@ -154,7 +174,8 @@ def characteristic_time(
         tied=tied,
         _means=values,
         _witness=best.alternatives,
-        _arms=table.arms,
+        _arm_of_unit=units.arms,
+        _actions=actions,
     )
 
 

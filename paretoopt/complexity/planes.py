@@ -6,7 +6,8 @@ So for any n, and any mixture q of alternatives,
     1 / max_k Σ_j q_j g_jk  ≤  T*  ≤  Σ_k n_k / f(n).
 
 Both sides are computed as written, so they hold however roughly n and q were chosen. With costs, the counts n
-are in units of spending, and each g_k is divided by its arm's price.
+are in units of spending, and each g_k is divided by its arm's price. Under a design, k runs over its
+`units`, and `spending` says which n the actions can buy.
 """
 
 from __future__ import annotations
@@ -16,8 +17,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paretoopt.complexity.mixture import FEW_ARMS, best_mixture
+from paretoopt.complexity.mixture import FEW_ARMS
 from paretoopt.complexity.probe import Probe, planes_of
+from paretoopt.complexity.spending import Spending
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.backends.closed_form.moves import Moves, joined, new_moves, selected
 from paretoopt_solvers.task import SolverError
@@ -37,7 +39,7 @@ class Bounds(NamedTuple):
     lower: float
     upper: float
     weights: Floats
-    """The allocation that attains `upper`."""
+    """The shares of the spending on the actions that attain `upper`."""
     alternatives: Moves
     mixture: Floats
     """The shares of the alternatives that attain `lower`."""
@@ -45,58 +47,61 @@ class Bounds(NamedTuple):
 
 def bound_time(probe: Probe, rtol: float, cutoff: float) -> Bounds:
     """Bounds within `rtol` of each other, or whose lower is above `cutoff`, if the arithmetic allows."""
-    arms, objectives = probe.means.shape
-    even = np.ones(arms)
-    pool = probe.cheapest(even)
+    spending, units = probe.spending, len(probe.units.arms)
+    even, total = spending.even, float(spending.even.sum())
+    pool = probe.cheapest(spending.on_units(even))
     if pool is None:
-        return Bounds(0.0, 0.0, even / arms, new_moves(0, 0, objectives), np.empty(0))
+        return Bounds(0.0, 0.0, even / total, new_moves(0, 0, probe.means.shape[1]), np.empty(0))
     value = pool.values.item()
-    if value == 0 or arms / value == math.inf:
-        return Bounds(math.inf, math.inf, even / arms, pool, np.ones(1))
+    if value == 0 or total / value == math.inf or probe.blind_spot() is not None:
+        return Bounds(math.inf, math.inf, even / total, pool, np.ones(1))
 
-    best, target = even / value, np.zeros(arms)
-    lower, witness, mixture = 1 / pool.terms.max(), pool, np.ones(1)
+    best, target = even / value, np.zeros(len(even))
+    witness, mixture = pool, np.ones(1)
+    lower = spending.bound(mixture @ planes_of(pool, units))
     gaps: list[float] = []
-    while not _finished(gaps, rtol, EXTRA_ROUNDS if arms <= FEW_ARMS else 0) and lower < cutoff:
+    while not _finished(gaps, rtol, EXTRA_ROUNDS if units <= FEW_ARMS else 0) and lower < cutoff:
         gap = gaps[-1] if gaps else 1.0
-        counts = target + (1 - STEP) * (best - target) if gaps else target
-        counts = np.maximum(counts, 1e-3 * min(rtol, 1e-6) * lower / arms)
-        found, best = _sweep(probe, counts, best, gap)
+        spent = target + (1 - STEP) * (best - target) if gaps else target
+        spent = spent + 1e-3 * min(rtol, 1e-6) * lower * even / total
+        found, best = _sweep(probe, spent, best, gap)
         pool = joined([pool, *found])
         gap = 1 - lower / best.sum()
-        bound, shares, target = best_mixture(planes_of(pool, arms), max(gap / 20, 1e-12))
+        bound, shares, target = spending.least(planes_of(pool, units), max(gap / 20, 1e-12))
         if bound > lower:
             lower, witness, mixture = bound, pool, shares
-        if not gaps and arms > FEW_ARMS:
-            values = planes_of(pool, arms) @ target
+        if not gaps and units > FEW_ARMS:
+            values = planes_of(pool, units) @ spending.on_units(target)
             pool = selected(pool, np.flatnonzero(values <= SLACK * values.min()))
         gaps.append(1 - lower / best.sum())
     upper = float(best.sum())
     if lower > upper * (1 + max(rtol, 1e-6)):
         raise SolverError(f"the oracle's replies contradict each other: they give {lower} ≤ T* ≤ {upper}")
     spare = max(min(rtol / (1 + rtol) - (1 - lower / upper), 1 - lower / upper), 0.0)
-    lower, witness, mixture = _trimmed(witness, mixture, arms, spare / 100)
+    lower, witness, mixture = _trimmed(witness, mixture, spending, spare / 100)
     return Bounds(min(lower, upper), upper, best / upper, witness, mixture)
 
 
-def _sweep(probe: Probe, counts: Floats, best: Floats, gap: float) -> tuple[list[Moves], Floats]:
+def _sweep(probe: Probe, spent: Floats, best: Floats, gap: float) -> tuple[list[Moves], Floats]:
     """Raise the counts until they are about feasible, which finds a plane for nearly each violated piece.
 
-    Returns those planes, and the best feasible counts so far.
+    Returns those planes, and the best feasible spending so far. Raised counts are such a spending only where
+    the actions are the units.
     """
-    found, suspects = [], np.ones(len(counts), bool)
+    counts = probe.spending.on_units(spent)
+    found, suspects = [], np.ones(len(probe.means), bool)
     for _ in range(3 * len(counts)):
         moves, suspects = probe.cheap(counts, suspects)
         if moves is None or not moves.values.all():
             raise SolverError("the oracle's value is 0 or inf at some positive weights only")
         found.append(moves)
         value = moves.values.min()
-        if counts.sum() / value < best.sum():
-            best = counts / value
+        if spent.sum() / value < best.sum() and (probe.spending.direct or len(found) == 1):
+            best = spent / value
         if value >= 1 - gap / 20:
             break
         # No count falls, so an arm that is no suspect stays none.
-        counts = np.maximum(counts, np.minimum(_raised(counts, moves), best.sum()))
+        spent = counts = np.maximum(counts, np.minimum(_raised(counts, moves), best.sum()))
     return found, best
 
 
@@ -130,9 +135,11 @@ def _raised(counts: Floats, moves: Moves) -> Floats:
     return raised
 
 
-def _trimmed(witness: Moves, mixture: Floats, arms: int, negligible: float) -> tuple[float, Moves, Floats]:
+def _trimmed(
+    witness: Moves, mixture: Floats, spending: Spending, negligible: float
+) -> tuple[float, Moves, Floats]:
     """The witness without the least shares, up to a negligible sum; first, the bound that it then gives."""
     order = np.argsort(mixture)
     used = np.sort(order[np.cumsum(mixture[order]) > negligible])
     witness, mixture = selected(witness, used), mixture[used] / mixture[used].sum()
-    return float(1 / (mixture @ planes_of(witness, arms)).max()), witness, mixture
+    return spending.bound(mixture @ planes_of(witness, len(spending.costs))), witness, mixture

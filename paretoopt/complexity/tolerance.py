@@ -14,9 +14,10 @@ from itertools import product
 
 import numpy as np
 
-from paretoopt.complexity.mixture import best_mixture
 from paretoopt.complexity.planes import Bounds
 from paretoopt.complexity.probe import alternative_of, planes_of
+from paretoopt.complexity.spending import Spending
+from paretoopt.complexity.units import ArmUnits
 from paretoopt.problems.pareto_front import ParetoFront
 from paretoopt_solvers.arrays import Bools, Floats
 from paretoopt_solvers.divergence import RANK_TOLERANCE, Divergence
@@ -36,7 +37,8 @@ class SubsetSearch:
         self,
         problem: ParetoFront,
         means: Floats,
-        divergence: Divergence,
+        units: ArmUnits,
+        spending: Spending,
         attempt: Callable[[Hashable], Bounds],
     ) -> None:
         if len(means) > MAX_ARMS:
@@ -44,7 +46,8 @@ class SubsetSearch:
                 f"T* under a tolerance that leaves many right answers takes at most {MAX_ARMS:,} arms; got "
                 f"{len(means):,}. Leave out epsilon, or the arms that are clearly dominated"
             )
-        self._problem, self._means, self._divergence, self._attempt = problem, means, divergence, attempt
+        self._problem, self._means, self._attempt = problem, means, attempt
+        self._units, self._spending = units, spending
         self._front, self._tolerated = problem._extremes(means)
         self._optional: list[int] = np.flatnonzero(self._tolerated & ~self._front).tolist()
         self._always: list[Floats] = []
@@ -75,7 +78,8 @@ class SubsetSearch:
             if (arm is None or max(values[arm]) >= 1) and self._try(decided | likely):
                 stack.append((bound, decided))
             elif arm is not None:
-                arm = max(free, key=lambda arm: counts[arm] * (1 - min(max(values[arm]), 1.0)))
+                by_arm = np.bincount(self._units.arms, counts)
+                arm = max(free, key=lambda arm: by_arm[arm] * (1 - min(max(values[arm]), 1.0)))
                 stack += [(bound, decided | {arm: held}) for held in (not likely[arm], likely[arm])]
         return min([lower, *(bound for bound, _ in stack)])
 
@@ -87,9 +91,9 @@ class SubsetSearch:
         self._tried.add(answer)
         bounds = self._attempt(answer)
         self._best = min(self._best, bounds.upper)
-        for j, plane in enumerate(planes_of(bounds.alternatives, len(self._means)).toarray()):
-            lam = alternative_of(bounds.alternatives, j, self._means)
-            undominated, beaten = _statuses(self._problem, self._means, lam, self._divergence)
+        for j, plane in enumerate(planes_of(bounds.alternatives, len(self._units.arms)).toarray()):
+            lam = alternative_of(bounds.alternatives, j, self._means, self._units.arms)
+            undominated, beaten = _statuses(self._problem, self._means, lam, self._units.divergence)
             if (undominated & ~self._tolerated).any() or (beaten & self._front).any():
                 self._always.append(plane)
                 continue
@@ -109,9 +113,9 @@ class SubsetSearch:
             pairs = product(self._against[arm, False], self._against[arm, True])
             planes += [np.maximum(*pair) for pair in pairs]
         if not planes or not all(plane.any() for plane in planes):
-            return math.inf if planes else 0.0, np.zeros(len(self._means))
-        bound, _, counts = best_mixture(np.array(planes), 1e-10)
-        return bound, counts
+            return math.inf if planes else 0.0, np.zeros(len(self._units.arms))
+        bound, _, spent = self._spending.least(np.array(planes), 1e-10)
+        return bound, self._spending.on_units(spent)
 
 
 def _statuses(

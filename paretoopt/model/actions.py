@@ -108,11 +108,14 @@ class Actions:
         return {entry // self.shape[1] for leaf in leaves(node) for entry in leaf.entries}
 
 
-def resolve_design(design: Design | None, arms: Any, objectives: Any, costs: Any = None) -> Actions:
+def resolve_design(design: Design | Actions | None, arms: Any, objectives: Any, costs: Any = None) -> Actions:
     """The actions of a design, given the arms and the objectives as counts or names.
 
-    `costs` are prices by arm. An action then costs the sum over the arms that it measures.
+    `costs` are prices by arm. An action then costs the sum over the arms that it measures. Actions that are
+    resolved already are returned as they are.
     """
+    if isinstance(design, Actions):
+        return design
     design = Design() if design is None else design
     if not isinstance(design, Design):
         raise TypeError(f"design must be a paretoopt.Design; got {design!r}")

@@ -28,8 +28,8 @@ class LinearShares(NamedTuple):
 class Optimum(NamedTuple):
     plays: Floats
     """For each action; their shares are allowed."""
-    extra: Floats
-    """The caller's own variables."""
+    value: float
+    """The lesser of the primal and the dual value."""
     multipliers: Floats
     """For each of the caller's rows."""
 
@@ -124,6 +124,7 @@ class AllowedShares:
         settings = clarabel.DefaultSettings()
         settings.verbose = False
         settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-11
+        settings.reduced_tol_gap_abs = settings.reduced_tol_gap_rel = settings.reduced_tol_feas = 1e-7
         cones = [*dims_to_solver_cones(self._cones), clarabel.NonnegativeConeT(len(limits))]
         matrix, side = block_array(blocks, format="csc"), np.append(bounds, limits)
         solver = clarabel.DefaultSolver(curvature, np.pad(cost, (0, hidden)), matrix, side, cones, settings)
@@ -132,7 +133,8 @@ class AllowedShares:
             error = Infeasible if status.endswith("PrimalInfeasible") else SolverError
             raise error(f"a program over the allowed shares failed: Clarabel said {status}")
         x, multipliers = np.array(solution.x), np.array(solution.z)[len(bounds) :]
-        return Optimum(np.maximum(x[:size], 0.0), x[size : size + extra], np.maximum(multipliers, 0.0))
+        value = min(solution.obj_val, solution.obj_val_dual)
+        return Optimum(np.maximum(x[:size], 0.0), value, np.maximum(multipliers, 0.0))
 
 
 class Infeasible(SolverError):
