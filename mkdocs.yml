@@ -49,6 +49,7 @@ nav:
   - Oracles and declarations:
       - oracle.md
       - language.md
+      - designs.md
       - gallery.md
       - complexity.md
       - backends.md

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from paretoopt.cli.model_flags import NoiseFlags, ProblemFlags
-from paretoopt.cli.options import Backend, Delta, Json, Plot, Seed, with_groups
+from paretoopt.cli.options import Backend, Delta, Json, Plot, Seed, as_prices, with_groups
 from paretoopt.cli.output import counted, figure, note, print_json, print_table, rounded, say, shows_progress
 from paretoopt.cli.pictures import first_objectives, picture
 from paretoopt.cli.report import format_for, listed
@@ -129,6 +129,16 @@ def plan(
     objectives: Objectives = None,
     delta: Delta = 0.05,
     runs: Annotated[int, Option(min=0, metavar="N", help="How many experiments to simulate.")] = 20,
+    by_objective: Annotated[
+        bool, Option("--by-objective", help="Measure each objective of an arm apart.")
+    ] = False,
+    costs: Annotated[
+        str | None,
+        Option(
+            metavar="A,B",
+            help="Each arm's price or, with --by-objective, each objective's: a list, or NAME=PRICE pairs.",
+        ),
+    ] = None,
     backend: Backend = "auto",
     seed: Seed = 0,
     plot: Plot = None,
@@ -137,11 +147,17 @@ def plan(
     """Work out from guessed means how many samples it takes, and where they should go."""
     from paretoopt.complexity.characteristic import characteristic_time, lower_bound
     from paretoopt.inputs import as_fraction
+    from paretoopt.model.design import Design
 
     delta = as_fraction(delta, "delta")
     table = layout.read(file, objectives, one_row_an_arm=True)
     problem, model = question.problem(table.objectives), _known_noise(noise, table)
-    time = characteristic_time(as_frame(table), problem=problem, noise=model, backend=backend)
+    settings = {"problem": problem, "noise": model}
+    if by_objective:
+        settings["design"] = Design.by_objective(as_prices(costs, table.objectives, "objectives"))
+    else:
+        settings["costs"] = as_prices(costs, table.arms)
+    time = characteristic_time(as_frame(table), backend=backend, **settings)
     data: dict[str, Any] = _question(table, time.answer) | {
         "characteristic_time": time.value,
         "lower": time.lower,
@@ -149,12 +165,12 @@ def plan(
         "converged": time.converged,
         "weights": time.weights,
         "delta": delta,
+        "unit": "spending" if costs is not None else "measurements" if by_objective else "samples",
         "least_samples": lower_bound(time.lower, delta),
         "tied": time.tied,
     }
-    data["expected_samples"] = _expected_samples(
-        table, problem, model, delta, data["least_samples"], runs, seed
-    )
+    plays = data["least_samples"] / (time.weights.ravel() @ time._actions.prices)
+    data["expected_samples"] = _expected_spending(table, plays, delta=delta, runs=runs, seed=seed, **settings)
     if json:
         print_json(data)
     else:
@@ -166,23 +182,23 @@ def plan(
             plots.allocation(optimal=time, arms=table.arms)
 
 
-def _expected_samples(
-    table: "ParsedTable", problem: Any, model: Any, delta: float, least: float, runs: int, seed: int
-) -> float:
-    """The mean of simulated runs; NaN if they would be too long, or the model fixes no law to draw from."""
+def _expected_spending(table: "ParsedTable", least: float, **settings: Any) -> float:
+    """The mean of simulated runs; NaN if they would be too long, or the model fixes no law to draw from.
+
+    `least` is the lower bound, in plays.
+    """
     from paretoopt.noise.resolved import resolve_noise
 
     if (
-        not runs
+        not settings["runs"]
         or least > _LONGEST_RUN / 4
-        or not resolve_noise(model, table.arms, table.objectives).fixes_law
+        or not resolve_noise(settings["noise"], table.arms, table.objectives).fixes_law
     ):
         return math.inf if math.isinf(least) else math.nan
     from paretoopt.simulation.simulate import simulate
 
-    settings = {"noise": model, "problem": problem, "delta": delta, "runs": runs, "seed": seed}
     simulation = simulate(as_frame(table), max_samples=_LONGEST_RUN, progress=shows_progress(), **settings)
-    return float(simulation.samples.mean()) if simulation.done.all() else math.nan
+    return float(simulation.spent.mean()) if simulation.done.all() else math.nan
 
 
 def _print_plan(data: dict[str, Any], runs: int) -> None:
@@ -194,13 +210,19 @@ def _print_plan(data: dict[str, Any], runs: int) -> None:
         say("Say with --epsilon what difference is too small to matter.")
         return
     status = ["front" if k in data["answer"] else "dominated" for k in range(len(arms))]
-    print_table([("arm", arms), ("status", status), ("best share", [f"{w:.1%}" for w in data["weights"]])], 2)
+    weights = data["weights"]
+    titles = ["best share"] if weights.ndim == 1 else [f"share of {name}" for name in data["objectives"]]
+    shares = [[f"{w:.1%}" for w in column] for column in weights.reshape(len(arms), -1).T]
+    print_table([("arm", arms), ("status", status), *zip(titles, shares, strict=True)], 2)
     bounds = (
         "" if data["converged"] else f", between {figure(data['lower'], 6)} and {figure(data['upper'], 6)}"
     )
     say(f"\n{front}\nT* is {figure(data['characteristic_time'], 6)}{bounds}.")
     least, expected = figure(data["least_samples"], 3), data["expected_samples"]
-    say(f"At delta = {data['delta']:g}, every method needs at least {least} samples on average.")
+    needs = (
+        f"spends at least {least}" if data["unit"] == "spending" else f"needs at least {least} {data['unit']}"
+    )
+    say(f"At delta = {data['delta']:g}, every method {needs} on average.")
     if math.isnan(expected):
         say("Expect several times that. `paretoopt simulate` measures how many.")
     else:

@@ -52,17 +52,17 @@ def name_or_shares(sampler: str) -> str | list[float]:
         raise ValueError(f"--sampler takes a name, or a number for each arm; got {sampler!r}") from None
 
 
-def as_prices(costs: str | None, arms: Sequence[str]) -> list[float] | None:
-    """The argument `costs=` that --costs stands for."""
+def as_prices(costs: str | None, names: Sequence[str], what: str = "arms") -> list[float] | None:
+    """The argument `costs=` that --costs stands for. `names` are those of the arms, or of the objectives."""
     if costs is None:
         return None
     entries = [entry.rpartition("=") for entry in split(costs, "--costs")]
     named = any(equals for _, equals, _ in entries)
     places = (
-        [position(name, arms, "--costs", "arms") for name, _, _ in entries] if named else range(len(entries))
+        [position(name, names, "--costs", what) for name, _, _ in entries] if named else range(len(entries))
     )
-    if sorted(places) != list(range(len(arms))):
-        raise ValueError(f"--costs needs one price for each of {listing(arms)}; got {costs!r}")
+    if sorted(places) != list(range(len(names))):
+        raise ValueError(f"--costs needs one price for each of {listing(names)}; got {costs!r}")
     try:
         return [float(price) for _, (_, _, price) in sorted(zip(places, entries, strict=True))]
     except ValueError:

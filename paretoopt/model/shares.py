@@ -121,17 +121,9 @@ class AllowedShares:
             [rows[:, :size], rows[:, size:], csc_array((len(limits), hidden))],
         ]
         curvature = diags_array(np.repeat([float(squares), 0.0], [size, extra + hidden]), format="csc")
-        settings = clarabel.DefaultSettings()
-        settings.verbose = False
-        settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-11
-        settings.reduced_tol_gap_abs = settings.reduced_tol_gap_rel = settings.reduced_tol_feas = 1e-7
         cones = [*dims_to_solver_cones(self._cones), clarabel.NonnegativeConeT(len(limits))]
         matrix, side = block_array(blocks, format="csc"), np.append(bounds, limits)
-        solver = clarabel.DefaultSolver(curvature, np.pad(cost, (0, hidden)), matrix, side, cones, settings)
-        solution = solver.solve()
-        if not (status := str(solution.status)).endswith("Solved"):
-            error = Infeasible if status.endswith("PrimalInfeasible") else SolverError
-            raise error(f"a program over the allowed shares failed: Clarabel said {status}")
+        solution = _solve(curvature, np.pad(cost, (0, hidden)), matrix, side, cones)
         x, multipliers = np.array(solution.x), np.array(solution.z)[len(bounds) :]
         value = min(solution.obj_val, solution.obj_val_dual)
         return Optimum(np.maximum(x[:size], 0.0), value, np.maximum(multipliers, 0.0))
@@ -139,6 +131,23 @@ class AllowedShares:
 
 class Infeasible(SolverError):
     """No allowed shares meet a program's rows."""
+
+
+def _solve(*program: Any) -> Any:
+    """Clarabel's solution. A tolerance that it cannot reach can spoil its last steps, so looser follow."""
+    import clarabel
+
+    settings = clarabel.DefaultSettings()
+    settings.verbose = False
+    settings.reduced_tol_gap_abs = settings.reduced_tol_gap_rel = settings.reduced_tol_feas = 1e-7
+    for tolerance, step in ((1e-10, 0.99), (1e-9, 0.9), (1e-8, 0.7)):
+        settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = tolerance
+        settings.max_step_fraction = step
+        solution = clarabel.DefaultSolver(*program, settings).solve()
+        if (status := str(solution.status)).endswith("Solved"):
+            return solution
+    error = Infeasible if status.endswith("PrimalInfeasible") else SolverError
+    raise error(f"a program over the allowed shares failed: Clarabel said {status}")
 
 
 def _checked(stated: Any) -> list[Any]:

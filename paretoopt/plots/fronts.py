@@ -104,7 +104,7 @@ def _groups(result: Result, member: Bools, settled: Bools) -> list[_Group]:
     is_front = bool(result.status) and isinstance(result.problem, ParetoFront)
     inside = "on the front" if is_front and result.epsilon is None else "in the answer"
     within = members(result.within_tolerance, len(member))
-    sampled = result.counts > 0
+    sampled = result.counts.reshape(len(member), -1).all(axis=1)
     retired = members(result.retired, len(member))
     return [
         _Group(settled & member & ~within, inside, BLUE, prominent=True),

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from paretoopt.complexity.characteristic import lower_bound
-from paretoopt.inputs import as_floats, as_names, as_vector, is_labelled
+from paretoopt.complexity.characteristic import CharacteristicTime, lower_bound
+from paretoopt.inputs import Names, as_floats, as_names, as_vector, is_labelled
 from paretoopt.plots.canvas import (
     BLUE,
     GREEN,
@@ -23,6 +23,7 @@ from paretoopt.plots.canvas import (
     new_axes,
     result_of,
 )
+from paretoopt_solvers.arrays import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,34 +36,34 @@ def allocation(
 ) -> Axes:
     """Each arm's share of the samples, beside the optimal w*. Beyond 24 arms, one bar averages the least.
 
+    Under a design there is a bar for each action.
+
     Args:
-        counts: A `Study`, a result, a simulation, or K counts. Leave it out to draw w* alone.
-        optimal: What `characteristic_time` returned, or K weights.
+        counts: A `Study`, a result, a simulation, or a count for each action. Leave it out to draw w* alone.
+        optimal: What `characteristic_time` returned, or a weight for each action.
         arms: The arms' names, if `counts` has none.
         ax: The axes to draw on.
     """
-    counts = result_of(counts)
-    if arms is None and is_labelled(counts):
-        arms = [key for key, _ in counts.items()]
-    elif arms is None:
-        arms = getattr(counts, "arms", None)
-    names = None if arms is None else as_names(arms, "arms")[1]
-    if hasattr(counts, "counts") and not is_labelled(counts):
-        counts = np.atleast_2d(counts.counts).sum(axis=0)
-    if hasattr(optimal, "converged"):
-        optimal = optimal.weights
-    series = [("sampled", "counts", counts, BLUE), ("optimal, w*", "optimal", optimal, ORANGE)]
-    series = [entry for entry in series if entry[2] is not None]
+    given = [("sampled", "counts", result_of(counts), BLUE), ("optimal, w*", "optimal", optimal, ORANGE)]
+    series = [
+        (label, what, _plays_in(data), colour) for label, what, data, colour in given if data is not None
+    ]
     if not series:
         raise TypeError("allocation needs counts, optimal weights, or both")
-    size = len(series[0][2])
-    shares = np.array([as_vector(values, size, names, what) for _, what, values, _ in series])
+    both = [plays for _, _, plays, _ in series]
+    arms = next((plays.arms for plays in both if plays.arms), None) if arms is None else arms
+    names = None if arms is None else as_names(arms, "arms")[1]
+    labels, by_arm = _action_captions(both, names)
+    size = len(labels)
+    shares = np.array(
+        [_flat(plays.values, size, names if by_arm else None, what) for _, what, plays, _ in series]
+    )
     if shares.min() < 0:
         raise ValueError(f"counts and weights must not be negative; got {shares.min()}")
     shares /= np.maximum(shares.sum(axis=1, keepdims=True), np.finfo(float).tiny)
     order = np.argsort(-shares.max(axis=0), kind="stable")
     shown = order if size <= _MOST_BARS else order[: _MOST_BARS - 1]
-    titles, bars = np.array(captions(names, size, "arm"))[shown].tolist(), shares[:, shown]
+    titles, bars = np.array(labels)[shown].tolist(), shares[:, shown]
     if size > _MOST_BARS:
         titles.append(f"mean of the other {size - len(shown)}")
         bars = np.column_stack([bars, shares[:, order[len(shown) :]].mean(axis=1)])
@@ -74,6 +75,50 @@ def allocation(
     ax.set(xlabel="share of the samples (%)", ylim=(len(titles) - 0.4, -0.6))
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, fontsize=8, frameon=False, borderaxespad=0.2)
     return ax
+
+
+class _Plays(NamedTuple):
+    values: Any
+    """A number for each action; K×d if the actions are the cells."""
+    listed: bool = False
+    """Whether the actions are neither the arms nor the cells."""
+    arms: Any = None
+    objectives: Names = None
+
+
+def _plays_in(data: Any) -> _Plays:
+    if is_labelled(data):
+        return _Plays(data, arms=[key for key, _ in data.items()])
+    if isinstance(data, CharacteristicTime):
+        actions = data._actions
+        return _Plays(data.weights, actions.kind == "listed", actions.arms, actions.objectives)
+    if not hasattr(data, "plays"):
+        return _Plays(data)
+    plays, counts = data.plays, data.counts
+    if plays.ndim == 2:  # A simulation has a row for each run.
+        plays, counts = plays.sum(axis=0), counts.sum(axis=0)
+    listed = not np.array_equal(plays, counts.ravel())
+    names = getattr(data, "arms", None), getattr(data, "objectives", None)
+    return _Plays(plays if listed else counts, listed, *names)
+
+
+def _flat(values: Any, size: int, names: Names, what: str) -> Floats:
+    return as_vector(values if is_labelled(values) else np.ravel(values), size, names, what)
+
+
+def _action_captions(series: list[_Plays], arms: Names) -> tuple[list[str], bool]:
+    """A caption for each action, and whether the actions are the arms."""
+    first = series[0].values
+    shape: tuple[int, ...] = (len(first),) if is_labelled(first) else np.shape(first)
+    if any(plays.listed for plays in series):
+        return captions(None, math.prod(shape), "action"), False
+    of_arms = captions(arms, shape[0], "arm")
+    if shape[1:] in ((), (1,)):
+        return of_arms, True
+    objectives = captions(
+        next((plays.objectives for plays in series if plays.objectives), None), shape[1], "objective"
+    )
+    return [f"{arm}: {objective}" for arm in of_arms for objective in objectives], False
 
 
 def evidence(data: Any, *, ax: Axes | None = None) -> Axes:

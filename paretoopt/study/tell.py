@@ -24,6 +24,7 @@ _NEEDS_ITEM = (
     "tell(arm, values, item=item), or a column 'item'"
 )
 
+
 def tell(
     ledger: Ledger,
     learner: Learner,

@@ -93,6 +93,15 @@ def test_plan_gives_the_known_value_for_two_arms(folder):
     assert data["least_samples"] < data["expected_samples"] < 10 * data["least_samples"]
 
 
+def test_plan_by_objective_prices_each_measurement(folder):
+    (folder / "two.csv").write_text("arm,x,y\na,0,0\nb,1,2\n")
+    flags = ("plan", "two.csv", "--sigma", 1, "--by-objective", "--costs", "y=4,x=1", "--runs", 0)
+    data = run(*flags, "--json").json
+    assert (data["characteristic_time"], data["unit"]) == (pytest.approx(8 * 1 + 2 * 4), "spending")
+    assert np.array(data["weights"]) == pytest.approx(np.array([[0.4, 0.1], [0.4, 0.1]]), abs=1e-3)
+    assert re.search(r"b +front +40.0% +10.0%.*spends at least", run(*flags).out, re.DOTALL)
+
+
 def test_simulate_is_the_librarys():
     flags = ("--minimize", "cost", "--sigma", 1, "--runs", 5, "--seed", 3, "--workers", 1)
     expected = po.simulate(MEANS, minimize=[1], noise=po.Gaussian(), runs=5, seed=3, workers=1)

@@ -230,6 +230,19 @@ def test_the_allocation_stands_beside_the_optimal_one():
         po.plots.allocation([1, 2], [1, 2, 3])
 
 
+def test_the_allocation_of_a_design_has_a_bar_for_each_action():
+    def bars(*arguments):
+        ax = po.plots.allocation(*arguments)
+        return [label.get_text() for label in ax.get_yticklabels()], [bar.get_width() for bar in ax.patches]
+
+    means = pd.DataFrame([[0, 0], [1, 2]], ["a", "b"], ["x", "y"])
+    labels, widths = bars([[4, 0], [3, 1]], po.characteristic_time(means, design=po.Design.by_objective()))
+    assert labels == ["a: x", "b: x", "b: y", "a: y"]
+    assert widths == pytest.approx([50, 37.5, 12.5, 0, 40, 40, 10, 10], abs=0.1)
+    labels, _ = bars(None, po.characteristic_time(means, design=po.Design([["a"], ["a", "b"]])))
+    assert labels == ["action 1", "action 0"]
+
+
 def test_the_evidence_ends_above_its_target(finished):
     target, *curves = po.plots.evidence(finished).lines
     assert target.get_ydata()[0] == pytest.approx(math.log(10))

@@ -16,13 +16,13 @@ from support.plugin import install_example
 @pytest.mark.parametrize(
     ("backend", "cases", "scenarios"),
     [
-        ("closed-form", 6, 9),
-        ("active-set", 11, 13),
-        ("osqp", 6, 13),
-        ("newton", 6, 3),
-        ("cvxpy", 3, 17),
-        ("miqp", 4, 13),
-        ("rational", 4, 13),
+        ("closed-form", 6, 11),
+        ("active-set", 11, 14),
+        ("osqp", 6, 14),
+        ("newton", 6, 4),
+        ("cvxpy", 3, 19),
+        ("miqp", 4, 14),
+        ("rational", 4, 14),
     ],
 )
 def test_our_backends_conform(backend, cases, scenarios):
