@@ -4,7 +4,7 @@ import codecs
 import io
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -139,7 +139,7 @@ def ask(
 ) -> None:
     """Print the arms to sample next, one on a line. They are pending until told or cancelled.
 
-    With items, a tab and the item follow each arm. In a study by objective, a tab and the objective do.
+    In a study by objective, a tab and the objective follow each arm. With items, so do a tab and the item.
     """
     study, arms, objectives = open_study(file, fixed)
     apart = is_by_objective(study)
@@ -152,21 +152,26 @@ def ask(
     elif len(asks) < n:
         note("all else that is needed is pending. Tell or cancel it first")
     has_items = study.settings["items"] is not None
-    positions, seconds = (
-        ([ask[0] for ask in asks], [ask[1] for ask in asks]) if has_items or apart else (asks, [])
-    )
-    words = [objectives[c] for c in seconds] if apart else list(map(str, seconds))
+    positions = [ask[0] for ask in asks] if has_items or apart else asks
+    fields: dict[str, Any] = {"next": positions, "next_names": [arms[k] for k in positions], "done": done}
+    if apart:
+        fields |= {
+            "objectives": [ask[1] for ask in asks],
+            "objective_names": [objectives[ask[1]] for ask in asks],
+        }
+    if has_items:
+        fields["items"] = [ask[-1] for ask in asks]
     if json:
-        print_json(
-            {"next": positions, "next_names": [arms[k] for k in positions], "done": done}
-            | ({"items": seconds} if has_items else {})
-            | ({"objectives": seconds, "objective_names": words} if apart else {})
-        )
+        print_json(fields)
     elif asks:
-        use_utf8_for(printable("".join(arms + words)))
-        ends = [f"\t{printable(word)}" for word in words] or [""] * len(asks)
+        use_utf8_for(printable("".join(arms + objectives * apart)))
+        columns = [fields[name] for name in ("next_names", "objective_names", "items") if name in fields]
         with reader_may_leave():
-            print("\n".join(printable(arms[k]) + end for k, end in zip(positions, ends, strict=True)))
+            print(
+                "\n".join(
+                    "\t".join(printable(str(word)) for word in line) for line in zip(*columns, strict=True)
+                )
+            )
 
 
 _NEGATIVES = {"ignore_unknown_options": True}

@@ -56,13 +56,14 @@ def cancel(
             if objective
             else "this study is by objective, so give --objective too"
         )
-    if objective is not None:
-        asks = [(arm, c) for arm in asks for c in choose_objectives(objective, objectives)]
     if item:
         if len(item) != len(asks) and 1 not in (len(item), len(asks)):
             raise ValueError(f"give --item once, or once for each of the {len(asks)} arms")
         count = max(len(item), len(asks))
         asks = list(zip(asks * (count // len(asks)), item * (count // len(item)), strict=True))
+    if objective is not None:
+        chosen = choose_objectives(objective, objectives)
+        asks = [(ask[0], c, ask[1]) if item else (ask, c) for ask in asks for c in chosen]
     study.cancel(list(study.pending) if everything else asks)
     if json:
         print_json({"pending": study.pending})

@@ -65,7 +65,7 @@ def pending_line(study: "Study", arms: list[str]) -> str:
     if is_by_objective(study):
         objectives = labels(settings["objectives"])
         names = [f"{arm} {objective}" for arm in arms for objective in objectives]
-        return f"Pending: {tally([k * len(objectives) + c for k, c in pending], names)}"
+        return f"Pending: {tally([k * len(objectives) + c for k, c, *_ in pending], names)}"
     return f"Pending: {tally([ask[0] if isinstance(ask, tuple) else ask for ask in pending], arms)}"
 
 

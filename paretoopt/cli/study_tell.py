@@ -78,22 +78,29 @@ def tell(
     if has_items and item is None and not is_table:
         raise ValueError("this study shares items, so give the one that was evaluated, with --item")
     offered, echo, apart = 1, "", is_by_objective(study)
+
+    def read(ids: str | None) -> tuple["ParsedTable", int]:
+        """The table, and how many observations it has."""
+        columns = choose_objectives(fixed.objectives if apart else None, objectives)
+        table = layout.read(what[0], [objectives[c] for c in columns], ids=ids)
+        return (
+            (_widened(table, columns, len(objectives)), table.values.size)
+            if apart
+            else (table, len(table.rows))
+        )
+
     if is_table and has_items:
         if id_column is not None or None not in (item, item_column):
             raise ValueError(
                 "with items, a row is known by its arm and item. Give only --item or --item-column"
             )
         column = item_column or (free_title("item", objectives) if item is None else None)
-        table = layout.read(what[0], objectives, ids=column)
-        offered = len(table.rows)
+        table, offered = read(column)
         added = _tell_table(
             study, arms, table, what[0], id, _items_in(table, what[0]) if item is None else item, True
         )
     elif is_table:
-        columns = choose_objectives(fixed.objectives if apart else None, objectives)
-        table = layout.read(what[0], [objectives[c] for c in columns], ids=id_column)
-        offered = table.values.size if apart else len(table.rows)
-        table = _widened(table, columns, len(objectives)) if apart else table
+        table, offered = read(id_column)
         ids = _ids_in(table, what[0]) if table.ids else id
         added = _tell_table(study, arms, table, what[0], ids, None, allow_repeats)
     elif id_column is not None or item_column is not None or layout != TableFlags():

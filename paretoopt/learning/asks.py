@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from paretoopt.inputs import is_position, mention
+from paretoopt.inputs import is_position
 from paretoopt.learning.observations import Ask, Observations, Pair
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.table import ItemTable
@@ -27,7 +27,7 @@ class Asks:
         """Those that have not been handed out, in order."""
         self.pending: dict[Pair, None] = {}
         """The pairs that have been handed out, in order. The statistics count all pending asks by arm."""
-        self.table = ItemTable(settings.shape[1])
+        self.table = ItemTable(settings.sources.play_width)
 
     def first(self) -> Ask | None:
         """The next ask that is planned and still of use."""
@@ -109,7 +109,10 @@ class Asks:
     def untold(self, told: Observations) -> list[int]:
         """The rows whose pairs are new. A pair that comes again must have the same values."""
         assert told.items is not None
-        counted, earlier = self._settings.noise.clipped(told.values), self.table.values(told.arms, told.items)
+        counted, earlier = (
+            self._settings.sources.clipped(told, self._settings.noise).values,
+            self.table.values(told.arms, told.items),
+        )
         new: dict[Pair, int] = {}
         for row, pair in enumerate(told.pairs()):
             if pair not in self.table and new.setdefault(pair, row) == row:
@@ -122,7 +125,7 @@ class Asks:
         return list(new.values())
 
     def mention(self, pair: Pair) -> str:
-        return f"{mention('arm', pair[0], self._settings.arms)} on item {pair[1]}"
+        return f"{self._settings.mention_action(pair[0])} on item {pair[1]}"
 
 
 def arm_of(ask: Ask) -> int:

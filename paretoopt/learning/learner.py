@@ -27,7 +27,6 @@ from paretoopt.learning.statistics import (
     cell_counts,
     copy_statistics,
     new_statistics,
-    record_rows,
 )
 from paretoopt.learning.validation import Validator
 from paretoopt_solvers.arrays import Floats, Ints
@@ -181,7 +180,7 @@ class Learner:
             self.settings.sources.record(statistics, told)
         else:
             pending = statistics.pending.copy()
-            record_rows(statistics, told.arms, told.values)
+            self.settings.sources.record(statistics, told)
             self.asks.answer(told, pending)
             statistics.pending[:] = pending
         self.rule.observe(told)
@@ -229,7 +228,7 @@ class Learner:
     def restore(self, saved: Arrays, told: Observations | None = None) -> None:
         """Give a new learner the state of one with the same settings."""
         if told is not None:
-            self.asks.table.add(told._replace(values=self.settings.noise.clipped(told.values)))
+            self.asks.table.add(self.settings.sources.clipped(told, self.settings.noise))
         planned, pending = saved["asks.planned"], saved["asks.pending"]
         self.asks.planned.extend(map(tuple, planned.tolist()) if planned.ndim == 2 else planned.tolist())
         self.asks.pending.update(dict.fromkeys(map(tuple, pending.tolist())))

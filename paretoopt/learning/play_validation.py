@@ -11,7 +11,6 @@ from paretoopt.learning.observations import Observations
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.statistics import ArmStatistics, cell_counts
 from paretoopt.learning.validation import RowError, Validator
-from paretoopt.noise.resolved import ResolvedNoise
 from paretoopt_solvers.arrays import Floats, Ints
 
 
@@ -81,12 +80,8 @@ class PlayValidator:
         arms, objectives = np.divmod(results.arms, sources.shape[1])
         for c in np.unique(objectives).tolist():
             own = objectives == c
-            name = noise.objectives[c] if noise.objectives else str(c)
-            alone = ResolvedNoise(
-                (noise.families[c],), noise.sigma[:, [c]], arms=noise.arms, objectives=(name,)
-            )
             seen = statistics._replace(counts=cell_counts(statistics)[:, c], origin=statistics.origin[:, [c]])
-            _check(Validator(alone, seen), arms[own], results.values[own], plays[own])
+            _check(Validator(noise.of_objective(c), seen), arms[own], results.values[own], plays[own])
         return actions, values
 
 

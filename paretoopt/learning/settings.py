@@ -125,16 +125,16 @@ class Settings:
         )
         if actions.kind == "arms" and actions.allowed is None:
             return self if design.costs is None else replace(self, costs=actions.prices)
-        if self.items is not None:
+        if self.items is not None and (self.items == ENDLESS or actions.kind != "cells" or actions.allowed):
             raise ValueError(
-                "items take no design: on shared items, each call gives all the objectives of one arm. "
-                "Leave out one of items= and design="
+                "with items, the only design is Design.by_objective, with no constraints and on a pool: "
+                "give items the size of the pool"
             )
         actions.check_settles(self.problem)
         sources, noise = Sources.of_design(actions), self.noise
         if not (sources.whole_arms and sources.all_measured):
             # A covariance is of use only for arms that are sampled whole, so just its variances are kept.
-            apart = sources.keeps_objectives_apart
+            apart = sources.keeps_objectives_apart and self.items is None
             noise = replace(noise, cov=None, independent=apart or (noise.independent and noise.cov is None))
         return replace(self, design=actions, design_data=design.to_json(), noise=noise)
 
@@ -177,7 +177,10 @@ class Settings:
 
     def as_asked(self, ask: Any) -> Any:
         """An ask as users see it."""
-        return divmod(ask, self.shape[1]) if self.by_objective else ask
+        if not self.by_objective:
+            return ask
+        action, *item = ask if isinstance(ask, tuple) else (ask,)
+        return (*divmod(action, self.shape[1]), *item)
 
     def mention_action(self, action: int) -> str:
         if self.design is None or self.asks_for_arms:

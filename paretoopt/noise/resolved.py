@@ -139,6 +139,11 @@ class ResolvedNoise:
         directions = None if self.cov is None else exact_directions(self.cov)
         return directions if directions is not None and directions.any() else None
 
+    def of_objective(self, c: int) -> ResolvedNoise:
+        """The model of one objective alone. It is named by its position if it has no name."""
+        name = self.objectives[c] if self.objectives else str(c)
+        return ResolvedNoise((self.families[c],), self.sigma[:, [c]], arms=self.arms, objectives=(name,))
+
     def covariance_along(self, axes: Floats) -> Floats:
         """K×m×m: the covariance of `axes` times a sample, where the joint law is known.
 

@@ -73,8 +73,8 @@ def identify(
             a pool, such as a test set, and the question is about the means over it. `"endless"` gives the
             items 0, 1, 2, …, such as seeds. No arm is evaluated twice on an item.
         design: What can be measured, if not whole arms in any shares. Under `Design.by_objective`, `sample`
-            takes an arm and an objective, and returns a number. With listed actions it takes an action's
-            position, and returns a row for each of its arms and a number for each of its pairs.
+            takes an arm, an objective and, in a pool, an item, and returns a number. With listed actions it
+            takes an action's position, and returns a row for each of its arms and a number for each pair.
         costs: The price of one sample of each arm. The run then spends as little as it can.
         budget: Give up, with `done=False`, before the samples cost more than this. Without `costs` each is 1.
         max_samples: Give up after this many, with `done=False`. Without it, tied arms are sampled for ever.
@@ -128,8 +128,8 @@ def identify(
         return session.result(late=executor is not None)
 
 
-def _measure_cell(sample: Callable[[int, int], Any], objectives: int, action: int) -> Any:
-    return sample(*divmod(action, objectives))
+def _measure_cell(sample: Callable[..., Any], objectives: int, action: int, *item: int) -> Any:
+    return sample(*divmod(action, objectives), *item)
 
 
 def _checked_failure(failed: Any, settings: Settings) -> Floats:

@@ -21,20 +21,21 @@ from paretoopt_solvers.arrays import Ints
 class Plays(NamedTuple):
     told: Observations
     ids: Any
+    items: Any
     together: bool
     rows: Ints
     """For each play, the row of the user's that it came from."""
 
 
-def as_plays(learner: Learner, given: Any, values: Any, ids: Any) -> Plays:
+def as_plays(learner: Learner, given: Any, values: Any, ids: Any, items: Any) -> Plays:
     """The checked plays of a tell. `given` has arms under `by_objective`, and else actions."""
     if learner.settings.by_objective:
-        return _of_cells(learner, given, values, ids)
+        return _of_cells(learner, given, values, ids, items)
     validator = learner.validator
     assert isinstance(validator, PlayValidator)
     if not is_batch(given):
         action, kept = validator.one(given, values)
-        return Plays(Observations(np.array([action]), kept[None]), ids, False, np.zeros(1, np.int64))
+        return Plays(Observations(np.array([action]), kept[None]), ids, None, False, np.zeros(1, np.int64))
     if is_frame(given) or is_frame(values) or is_labelled(values) or is_labelled(given):
         raise TypeError("with listed actions, tell takes a list of actions and a list of the values of each")
     actions = [learner.settings.action_at(action) for action in given]
@@ -47,15 +48,19 @@ def as_plays(learner: Learner, given: Any, values: Any, ids: Any) -> Plays:
         except ValueError as error:
             raise RowError(row, str(error)) from None
     return Plays(
-        Observations(*validator.many(np.array(actions, np.int64), table)), ids, True, np.arange(len(table))
+        Observations(*validator.many(np.array(actions, np.int64), table)),
+        ids,
+        None,
+        True,
+        np.arange(len(table)),
     )
 
 
-def _of_cells(learner: Learner, arms: Any, values: Any, ids: Any) -> Plays:
+def _of_cells(learner: Learner, arms: Any, values: Any, ids: Any, items: Any) -> Plays:
     """Each value is one play. NaN stands for an objective that was not measured."""
     settings, several = learner.settings, is_batch(arms)
     if several:
-        positions, table, ids, _ = as_batch(learner, arms, values, ids)
+        positions, table, ids, items = as_batch(learner, arms, values, ids, items)
     else:
         positions = np.array([position_of(arms, settings.shape[0], settings.arms, "tell")])
         table = partial_row(values, settings, "values")[None]
@@ -78,17 +83,28 @@ def _of_cells(learner: Learner, arms: Any, values: Any, ids: Any) -> Plays:
                 f"id must be one id, or one for each of the {len(table)} rows; got {len(by_row)}"
             )
         ids = ExportedIds([by_row[row] for row in rows], times)
-    return Plays(told, ids, several or len(rows) > 1, rows)
+    if is_batch(items):
+        items = list(items)
+        if len(items) != len(table):
+            raise ValueError(
+                f"item must be one item, or one for each of the {len(table)} rows; got {len(items)}"
+            )
+        items = [items[row] for row in rows]
+    return Plays(told, ids, items, several or len(rows) > 1, rows)
 
 
-def cell_actions(given: Any, settings: Settings) -> list[int]:
-    """Under `by_objective`, the actions of one (arm, objective) pair or of a list of them."""
-    is_one = not is_batch(given) or (len(given) == 2 and not is_batch(given[0]))
-    actions = []
-    for pair in [given] if is_one else given:
-        if not is_batch(pair) or len(pair) != 2:
-            raise TypeError(f"under by_objective, an ask is a pair of an arm and an objective; got {pair!r}")
-        arm = position_of(pair[0], settings.shape[0], settings.arms, "cancel")
-        objective = position_of(pair[1], settings.shape[1], settings.objectives, "cancel")
-        actions.append(arm * settings.shape[1] + objective)
-    return actions
+def cell_actions(given: Any, settings: Settings) -> list[Any]:
+    """Under `by_objective`, one ask or a list of them, with an action in place of each arm and objective."""
+    parts = ["an arm", "an objective"] + ["an item"] * (settings.items is not None)
+    given = list(given) if is_batch(given) else given
+    is_one = not is_batch(given) or (len(given) > 0 and not is_batch(given[0]))
+    asks: list[Any] = []
+    for ask in [given] if is_one else given:
+        if not is_batch(ask) or len(ask) != len(parts):
+            raise TypeError(f"under by_objective, an ask is a tuple ({', '.join(parts)}); got {ask!r}")
+        arm = position_of(ask[0], settings.shape[0], settings.arms, "cancel")
+        action = arm * settings.shape[1] + position_of(
+            ask[1], settings.shape[1], settings.objectives, "cancel"
+        )
+        asks.append(action if settings.items is None else (action, ask[2]))
+    return asks

@@ -48,7 +48,7 @@ class Study:
         items: The number of items that the arms share, or `"endless"`, as for `identify`. An ask is then a
             pair of an arm and an item.
         design: What can be measured, if not whole arms in any shares. An ask is then an action's position,
-            or under `Design.by_objective` a pair of an arm and an objective.
+            or under `Design.by_objective` an arm and an objective, and in a pool an item after them.
         costs: The price of one sample of each arm.
         budget: `ask` refuses to spend more, on samples told or pending. A stored one stays unless
             another is given, and `math.inf` lifts it.

@@ -42,12 +42,14 @@ def tell(
     if items is None and ledger.settings.items is not None and not (is_frame(arms) or is_frame(values)):
         raise TypeError(_NEEDS_ITEM)
     if not learner.settings.asks_for_arms:
-        told, ids, together, rows = as_plays(learner, arms, values, ids)
+        told, ids, items, together, rows = as_plays(learner, arms, values, ids, items)
         try:
-            return _record(ledger, learner, told, together, ids, None, refuse_repeats)
+            return _record(ledger, learner, told, together, ids, items, refuse_repeats)
         except RepeatError as error:
             repeated = np.unique(rows[error.rows]).tolist()
             raise RepeatError(repeated, error.others) from None
+        except RowError as error:
+            raise RowError(rows.item(error.row), error.reason) from None
     together = is_batch(arms)
     if together:
         positions, table, ids, items = as_batch(learner, arms, values, ids, items)

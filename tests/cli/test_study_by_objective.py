@@ -48,3 +48,16 @@ def test_listed_actions_are_left_to_python():
     po.Study(2, 1, noise=po.Gaussian(1), design=po.Design([[0, 1]]), storage="t.db").ask()
     assert "listed actions" in run("study", "ask", "t.db").err
     assert "Pending: action 0" in run("study", "status", "t.db").out
+
+
+def test_in_a_pool_an_ask_has_an_objective_and_an_item(folder):
+    flags = "--arms A,B --objectives x,y --noise bounded:0:1 --by-objective --items 50 --seed 0"
+    run("study", "new", "p.db", *flags.split())
+    (arm, name, item), second = (
+        line.split("\t") for line in run("study", "ask", "p.db", "-n", 2).out.splitlines()
+    )
+    (folder / "t.csv").write_text(f"arm,item,{name}\n{arm},{item},0.5\n")
+    assert "Recorded 1 observation" in run("study", "tell", "p.db", "t.csv", "--objectives", name).out
+    assert "told before" in run("study", "tell", "p.db", arm, f"{name}=0.5", "--item", item).out
+    cancel = second[0], "--objective", second[1], "--item", second[2]
+    assert run("study", "cancel", "p.db", *cancel, "--json").json["pending"] == []

@@ -64,7 +64,8 @@ class Blocks:
             useful = available & (sources.by_action(needed) > 0)
         counts = wishes = planner.block(statistics, self.decision, oracle, size, useful)
         if settings.items is not None and not (sampler.literal or guessing):
-            wishes = _evened(wishes, needed, left)
+            by_group = (array.reshape(settings.shape[0], -1).T for array in (wishes, needed, left))
+            wishes = np.transpose(list(map(_evened, *by_group))).ravel()  # Objectives measured apart stay so.
         if not sources.one_to_one:
             counts = systematic(wishes, int(plays.sum()))
         if sampler.literal or guessing or not self.design.whole:
@@ -110,6 +111,8 @@ def _doubt(to_go: float, spent: float, budget: float) -> float | None:
 
 def _evened(counts: Floats, needed: Bools, left: Floats) -> Floats:
     """The same total, moved towards one rate for all arms. What items share cancels only then."""
+    if not counts.any():
+        return counts
     alike = needed * np.where(left < np.inf, left, 1.0)
     evened = (counts + 1e-3 * counts.max()) ** (1 - POLICY.evenness) * alike**POLICY.evenness
     return evened * (counts.sum() / evened.sum())

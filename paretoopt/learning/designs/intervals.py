@@ -86,35 +86,37 @@ class _OnItems(Intervals):
 class PoolIntervals(_OnItems):
     @cached_property
     def _by_block(self) -> tuple[Floats, Floats]:
-        """Each block's K reaches, and the least and the most of its K×d predicted means."""
+        """Each block's K×d reaches, and the least and the most of its K×d predicted means."""
         shape = self._noise.sigma.shape
-        reaches, centres = np.zeros((len(self._blocks), shape[0])), np.zeros((2, len(self._blocks), *shape))
+        reaches, centres = np.zeros((len(self._blocks), *shape)), np.zeros((2, len(self._blocks), *shape))
         for n, (block, outcomes) in enumerate(zip(self._blocks, self._outcomes, strict=True)):
-            arms = len(block.reaches)  # More may have been added since.
-            reaches[n, :arms], centres[:, n, :arms] = block.reaches, block.centres
+            arms = len(block.centres)  # More may have been added since.
+            reaches[n, :arms], centres[:, n, :arms] = block.reaches.reshape(arms, -1), block.centres
             if outcomes.awaited is not None:
                 centres[:, n] += outcomes.awaited
         return reaches, centres
 
     def _bounds(self, arms: list[int], blocks: Bools, level: float) -> tuple[Floats, Floats]:
         reaches = self._by_block[0][:, arms].min(axis=1)
-        reaches = np.where(blocks & (reaches < math.inf), reaches, 0.0)
+        reaches = np.where(blocks[:, None] & (reaches < math.inf), reaches, 0.0)
         level += math.log(2 * len(STAKES))
         ends = np.full((2, len(self._noise.families)), -math.inf)
-        for c in np.flatnonzero(self._noise.ranged).tolist() if reaches.any() else ():
-            ends[:, c] = [self._least_of(arms, [sign, -sign], c, reaches, level) for sign in (1, -1)]
+        for c in np.flatnonzero(self._noise.ranged & reaches.any(axis=0)).tolist():
+            ends[:, c] = [self._least_of(arms, [sign, -sign], c, reaches[:, c], level) for sign in (1, -1)]
         return ends[0], -ends[1]
 
     def _least_of(self, arms: list[int], signs: list[int], c: int, reaches: Floats, level: float) -> float:
         """A lower bound on a signed sum of means. A result that is missing takes its worst value."""
         low, high = self._noise.low[c], self._noise.high[c]
         span, predicted, parts = len(arms) * (high - low), np.zeros(len(reaches)), []
+        width = self._results["values"].shape[1]
         for arm, sign in zip(arms, signs, strict=False):
+            source, column = divmod(arm * len(self._noise.families) + c, width)
             blocks, items, places, values, predictions = self._of_arm(
-                arm, "blocks", "items", "places", "values", "predictions"
+                source, "blocks", "items", "places", "values", "predictions"
             )
             residuals = sign * (
-                np.nan_to_num(values[:, c], nan=low if sign > 0 else high) - predictions[:, c]
+                np.nan_to_num(values[:, column], nan=low if sign > 0 else high) - predictions[:, column]
             )
             parts.append(np.array([blocks, items, residuals])[:, places < reaches[blocks]])
             predicted += sign * self._by_block[1][int(sign < 0), :, arm, c]

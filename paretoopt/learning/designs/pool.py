@@ -3,6 +3,8 @@
 A pair of an arm and an item is *known*, *pending* or *unseen*. Each block gives every item a new place,
 uniform on [0, N), and asks for the unseen pairs whose place is below their arm's reach. The draw is the only
 randomness, so an arm may pause or join, and a result that nobody asked for only makes one more pair known.
+
+Where objectives are measured apart, read "cell" for "arm": each has its own reach, and all share the places.
 """
 
 from __future__ import annotations
@@ -51,8 +53,12 @@ class Forecast(NamedTuple):
         columns = known.searchsorted(items)
         return self.grades[np.where(np.append(known, -1)[columns] == items, columns, len(known))]
 
-    def predict(self, arms: Ints, items: Ints) -> Floats:
-        return self.values[arms[:, None], self.grades_of(items), np.arange(self.grades.shape[1])]
+    def predict(self, sources: Ints, items: Ints) -> Floats:
+        d, grades = self.grades.shape[1], self.grades_of(items)
+        if self.fit.told.values.shape[1] == d:
+            return self.values[sources[:, None], grades, np.arange(d)]
+        arms, objectives = np.divmod(sources, d)
+        return self.values[arms, grades[np.arange(len(arms)), objectives], objectives][:, None]
 
     def totals(self) -> Floats:
         return self.sums + (self.values * self.untold).sum(axis=1)
@@ -67,7 +73,7 @@ class Pool(SharedItems):
         self.size = settings.items
         self._forecast: Forecast | None = None
         self._exact: dict[int, tuple[Floats, Floats]] = {}
-        """The means of each complete arm, and their roundings."""
+        """The means of each complete source, and their roundings."""
 
     def _readable(self) -> Observations:
         return self.table.all()
@@ -83,22 +89,25 @@ class Pool(SharedItems):
         fit = self.fitted()
         means = np.clip(self.forecast().totals() / self.size, self.noise.low, self.noise.high)
         complete = np.flatnonzero(fit.counts == self.size)
-        for arm in set(complete.tolist()) - self._exact.keys():
-            self._exact[arm] = exact_means(fit.told.values[fit.told.arms == arm], self.noise.sigma[arm] != 0)
-        if len(complete):
-            exact, roundings = np.transpose([self._exact[arm] for arm in complete.tolist()], (1, 0, 2))
-            means[complete] = _tied(exact, roundings)
-        return means
+        if not len(complete):
+            return means
+        noisy = self.noise.sigma.reshape(len(fit.counts), -1) != 0
+        for source in set(complete.tolist()) - self._exact.keys():
+            self._exact[source] = exact_means(fit.told.values[fit.told.arms == source], noisy[source])
+        known = np.full((2, *noisy.shape), np.nan)
+        known[:, complete] = np.transpose([self._exact[source] for source in complete.tolist()], (1, 0, 2))
+        exact, roundings = known.reshape(2, *means.shape)
+        return np.where(np.isnan(exact), means, _tied(exact, roundings))
 
     def estimates(self, statistics: ArmStatistics) -> Estimates:
-        untold = 1 - self.fitted().counts / self.size
+        untold = 1 - self.fitted().cell_counts / self.size
         if overrides(self.settings.problem, "domain") and untold[self.settings.in_play].any():
             untold = np.maximum(untold, 0.01 / self.size)  # Exact means would seldom fit a domain.
-        return self._estimates(self.means(), self._own_variances() * untold[:, None])
+        return self._estimates(self.means(), self._own_variances() * untold)
 
     def limits(self) -> tuple[Floats, Floats]:
         """They give way by what rounding can do to a sum, so that a tie is never taken for a lead."""
-        noise, untold = self.noise, (self.size - self.fitted().counts)[:, None]
+        noise, untold = self.noise, self.size - self.fitted().cell_counts
         slack = np.where(noise.ranged, 1e-13 * np.maximum(np.abs(noise.low), np.abs(noise.high)), 0.0)
         low, high = (
             np.where(untold > 0, end, 0.0) * untold + self.forecast().sums for end in (noise.low, noise.high)
@@ -108,13 +117,13 @@ class Pool(SharedItems):
         )
 
     def is_complete(self) -> bool:
-        return bool((self.fitted().counts[self.settings.in_play] == self.size).all())
+        return bool((self.fitted().counts[self.settings.playable] == self.size).all())
 
     def for_ties(self, statistics: ArmStatistics) -> None:
         """A pool always ends."""
 
     def left(self, statistics: ArmStatistics) -> Floats:
-        return (self.size - statistics.counts - statistics.pending) * self.settings.in_play + 0.0
+        return (self.size - statistics.counts - statistics.pending) * self.settings.playable + 0.0
 
     def record(self, told: Observations) -> bool:
         return any(self.table.counts[arm] == self.size for arm in told.arms.tolist())
@@ -128,8 +137,8 @@ class Pool(SharedItems):
         forecast, (arms, items) = self.forecast(), self._pending()
         unseen = self.size - forecast.fit.counts - np.bincount(arms, minlength=len(counts))
         reaches = np.where(unseen > 0, self.size * np.minimum(counts / np.maximum(unseen, 1), 1.0), np.inf)
-        totals = forecast.totals()
-        np.subtract.at(totals, arms, forecast.predict(arms, items))
+        totals = np.ascontiguousarray(forecast.totals())
+        np.subtract.at(totals.reshape(len(counts), -1), arms, forecast.predict(arms, items))
         return unseen / self.size, reaches, totals / self.size
 
     def offer(self, counts: Floats, terms: Terms, estimates: Estimates) -> Offer:
@@ -137,8 +146,8 @@ class Pool(SharedItems):
         fit, (unseen, reaches, centres) = forecast.fit, self._layout(counts)
         # An item's effect is the less sure, the fewer arms have had it.
         doubts = fit.doubts.sum(axis=0) + self.size - len(fit.items) - fit.by_arm(fit.doubts[fit.columns])
-        variances = (
-            self._own_variances() + fit.slopes**2 * doubts / np.maximum(self.size - fit.counts, 1)[:, None]
+        variances = self._own_variances() + fit.slopes**2 * doubts / np.maximum(
+            self.size - fit.cell_counts, 1
         )
         reaches, variances, errors = self._pair(
             terms, reaches, unseen, variances, np.zeros(len(terms.keys), bool)
@@ -196,18 +205,21 @@ class Pool(SharedItems):
         if not len(block.awaited_arms):
             return None
         values = self.table.values(block.awaited_arms, block.awaited_items)
-        bounds = np.zeros((2, *self.settings.shape))
+        bounds, count = np.zeros((2, *self.settings.shape)), self.settings.sources.count
         for sums, end in zip(bounds, (self.noise.low, self.noise.high), strict=True):
-            np.add.at(sums, block.awaited_arms, np.where(np.isnan(values), end, values) / self.size)
+            ends = np.broadcast_to(end, sums.shape).reshape(count, -1)[block.awaited_arms]
+            np.add.at(
+                sums.reshape(count, -1),
+                block.awaited_arms,
+                np.where(np.isnan(values), ends, values) / self.size,
+            )
         return bounds
 
     def intervals(self, statistics: ArmStatistics) -> Intervals:
         outcomes = self.outcomes(
             self._blocks, [np.full(block.predictions.shape, np.nan) for block in self._blocks]
         )
-        known = self._estimates(
-            self.means(), self._own_variances() * (self.fitted().counts < self.size)[:, None]
-        )
+        known = self._estimates(self.means(), self._own_variances() * (self.fitted().cell_counts < self.size))
         low, high = (np.where(known.variances == 0, known.means, end) for end in self.limits())
         return PoolIntervals(
             self._blocks, self._backed, outcomes, (known.means, low, high), self.noise, self.settings.delta
@@ -225,13 +237,17 @@ def _forecast(fit: Fit, size: int, low: Floats, high: Floats) -> Forecast:
     for c in range(objectives):
         items = np.bincount(grades[:-1, c], minlength=count)
         items[GRADES] += size - len(fit.items)
-        told = np.bincount(fit.told.arms * count + grades[fit.columns, c], minlength=arms * count)
+        told_arms, columns = fit.told.arms, fit.columns
+        if len(fit.counts) > arms:
+            own = told_arms % objectives == c
+            told_arms, columns = told_arms[own] // objectives, columns[own]
+        told = np.bincount(told_arms * count + grades[columns, c], minlength=arms * count)
         untold[:, :, c] = items - told.reshape(arms, count)
     return Forecast(fit, grades, values, untold, fit.by_arm(fit.told.values))
 
 
 def _tied(means: Floats, roundings: Floats) -> Floats:
-    """The same means, each run of which that lie within rounding of each other made equal."""
+    """The same means, each run of which that lie within rounding of each other made equal. NaN sorts last."""
     order = means.argsort(axis=0)
     ranked, slack = np.take_along_axis(means, order, 0), np.take_along_axis(roundings, order, 0)
     starts = np.ones(means.shape, bool)

@@ -26,11 +26,13 @@ WINDOW = 256
 @dataclass(frozen=True, eq=False)
 class Fit:
     told: Observations
+    """By source. A cell's row has one value."""
     items: Ints
     """The T items that have a result, sorted."""
     columns: Ints
     """For each result, the place of its item among those."""
     counts: Ints
+    """Of each source."""
     levels: Floats
     slopes: Floats
     scatters: Floats
@@ -40,8 +42,15 @@ class Fit:
     """T×d: the mean and the variance of each effect, given the results."""
 
     def by_arm(self, values: Floats) -> Floats:
-        """K×d sums of n×d values, one row for each result."""
-        return _sums(self.told.arms, values, len(self.counts))
+        """K×d sums of values that have a row for each result."""
+        if values.shape[1] > self.told.values.shape[1]:  # A cell's result has only its own objective.
+            values = np.take_along_axis(values, self.told.arms[:, None] % values.shape[1], axis=1)
+        return _sums(self.told.arms, values, len(self.counts)).reshape(self.levels.shape)
+
+    @cached_property
+    def cell_counts(self) -> Ints:
+        """K×1, or K×d if the sources are cells."""
+        return self.counts.reshape(len(self.levels), -1)
 
     @cached_property
     def _sorted(self) -> tuple[Ints, Ints]:
@@ -56,17 +65,17 @@ class Fit:
         if not (width and len(terms.rows)):
             return np.zeros(count, np.int64), np.zeros(count)
         rarest = np.zeros(count, np.int64)
-        by_count = np.argsort(-self.counts[terms.arms], kind="stable")
-        rarest[terms.rows[by_count]] = terms.arms[by_count]
+        by_count = np.argsort(-self.counts[terms.sources], kind="stable")
+        rarest[terms.rows[by_count]] = terms.sources[by_count]
         steps = np.arange(min(WINDOW, self.counts[rarest].max(), max(2_000_000 // len(terms.rows), 16)))
         # Evenly through the rarest arm's items, as their numbers may be sorted by subject.
         own = self.counts[rarest, None]
         places = np.where(own > len(steps), steps * own // max(len(steps), 1), steps)
         columns = keys[np.minimum(keys.searchsorted(rarest * width)[:, None] + places, len(keys) - 1)] % width
-        wanted = terms.arms[:, None] * width + columns[terms.rows]
+        wanted = terms.sources[:, None] * width + columns[terms.rows]
         found = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
         centred = (
-            self.told.values[order[found], terms.objectives[:, None]]
+            self.told.values[order[found], terms.objectives[:, None] % self.told.values.shape[1]]
             - self.levels[terms.arms, terms.objectives, None]
         )
         parts = np.where(keys[found] == wanted, terms.coefficients[:, None] * centred, np.nan)
@@ -110,6 +119,24 @@ def fit(told: Observations, noise: ResolvedNoise) -> Fit:
         effects -= mean_effect
         shifts = -slopes * (mean_effects - mean_effect) * (counts > 0)[:, None]
     levels = np.clip(means + shifts, noise.low, noise.high)
+    return Fit(told, items, columns, counts, levels, slopes, scatters, effects, doubts)
+
+
+def fit_by_cell(told: Observations, noise: ResolvedNoise) -> Fit:
+    """The same for results of single cells. Each objective is fitted alone, as it is in any case."""
+    assert told.items is not None
+    d = noise.sigma.shape[1]
+    items, columns = np.unique(told.items, return_inverse=True)
+    by_arm = told._replace(arms=told.arms // d)
+    fits = [fit(by_arm.only(told.arms % d == c), noise.of_objective(c)) for c in range(d)]
+    effects, doubts = np.zeros((len(items), d)), np.ones((len(items), d))
+    for c, own in enumerate(fits):
+        rows = items.searchsorted(own.items)
+        effects[rows, c], doubts[rows, c] = own.effects[:, 0], own.doubts[:, 0]
+    levels, slopes, scatters = (
+        np.hstack([getattr(own, name) for own in fits]) for name in ("levels", "slopes", "scatters")
+    )
+    counts = np.bincount(told.arms, minlength=levels.size)
     return Fit(told, items, columns, counts, levels, slopes, scatters, effects, doubts)
 
 

@@ -13,7 +13,7 @@ from paretoopt.learning.accounts.rows import Estimates
 from paretoopt.learning.accounts.terms import Terms
 from paretoopt.learning.asks import Asks
 from paretoopt.learning.designs.design import Design, OpenBlock
-from paretoopt.learning.designs.predictions import Fit, fit
+from paretoopt.learning.designs.predictions import Fit, fit, fit_by_cell
 from paretoopt.learning.observations import Observations, Pair
 from paretoopt.learning.protocols import Arrays, packed, prefixed, under, unpacked
 from paretoopt.learning.settings import Settings
@@ -45,20 +45,23 @@ class SharedItems(Design):
     def fitted(self) -> Fit:
         version = len(self.table), len(self._blocks) * self.whole
         if self._fit is None or self._fit[0] != version:
-            self._fit = version, fit(self._readable(), self.noise)
+            self._fit = (
+                version,
+                (fit if self.settings.sources.whole_arms else fit_by_cell)(self._readable(), self.noise),
+            )
         return self._fit[1]
 
     def _own_variances(self) -> Floats:
         """K×d guesses at the variance of a result, given its item's effect."""
         fitted = self.fitted()
         variances = self.noise.guess_variances(fitted.counts, fitted.levels, fitted.scatters)
-        return np.where(self.noise.sigma == 0, fitted.counts[:, None] == 0, np.maximum(variances, 1e-280))
+        return np.where(self.noise.sigma == 0, fitted.cell_counts == 0, np.maximum(variances, 1e-280))
 
     def _estimates(self, means: Floats, variances: Floats) -> Estimates:
         """An exact entry has its one value, and not a mean that may be rounded."""
         fitted = self.fitted()
-        first = np.array(means)
-        first[fitted.told.arms] = fitted.told.values
+        first = np.array(means, order="C")
+        first.reshape(len(fitted.counts), -1)[fitted.told.arms] = fitted.told.values
         means = np.where(self.noise.sigma == 0, first, means)
         return self.as_estimates(np.maximum(fitted.counts, 1), means, variances)
 
@@ -77,7 +80,9 @@ class SharedItems(Design):
             pairs += zip(block.awaited_arms.tolist(), block.awaited_items.tolist(), strict=True)
             pairs += zip(block.arms[order].tolist(), block.items[order].tolist(), strict=True)
         return [
-            pair for pair in dict.fromkeys(pairs) if pair not in self.table and self.settings.in_play[pair[0]]
+            pair
+            for pair in dict.fromkeys(pairs)
+            if pair not in self.table and self.settings.playable[pair[0]]
         ]
 
     def _values(self, block: Block, earlier: Floats) -> Floats:
@@ -98,7 +103,11 @@ class SharedItems(Design):
         at those. Returns each term's reach, and each row's variance and squared error.
         """
         fitted, rows, cells = self.fitted(), terms.rows, (terms.arms, terms.objectives)
-        own, share, alone = reaches[terms.arms], unseen[terms.arms], terms.coefficients**2 * variances[cells]
+        own, share, alone = (
+            reaches[terms.sources],
+            unseen[terms.sources],
+            terms.coefficients**2 * variances[cells],
+        )
         contrasts = self._contrast_variances(terms, terms.by_row(alone))
         least, most, shared = terms.least_by_row(own), -terms.least_by_row(-own), terms.least_by_row(share)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -107,7 +116,7 @@ class SharedItems(Design):
             alike = (terms.by_row(beside) + contrasts * shared) / least
         paired = must | (alike <= apart)
         errors = np.minimum(
-            terms.errors, contrasts / terms.least_by_row(np.maximum(fitted.counts, 1.0)[terms.arms])
+            terms.errors, contrasts / terms.least_by_row(np.maximum(fitted.counts, 1.0)[terms.sources])
         )
         return np.where(paired[rows], least[rows], own), np.where(paired, alike, apart), errors
 
