@@ -34,6 +34,7 @@ nav:
   - Guides:
       - first-experiment.md
       - test-set.md
+      - two-assays.md
       - analyze.md
       - verify.md
       - new-problem.md

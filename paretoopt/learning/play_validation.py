@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from paretoopt.inputs import as_floats, as_vector, is_labelled
+from paretoopt.inputs import as_floats, as_vector, is_frame, is_labelled
 from paretoopt.learning.observations import Observations
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.statistics import ArmStatistics, cell_counts
@@ -42,32 +42,39 @@ class PlayValidator:
         if len(cells) == 1 and isinstance(values, float):
             row[0] = values
             return row
-        what, d, names = (
-            f"the result of {self._settings.mention_action(action)}",
-            self._sources.shape[1],
-            self._settings.objectives,
-        )
-        is_one_arm = len(cells) == d and cells[0] % d == 0 and (np.diff(cells) == 1).all()
-        if is_labelled(values) and len(cells) == 1 < d:
-            key = names[cells[0] % d] if names else cells[0] % d
-            if list(values.keys()) != [key]:
-                raise ValueError(f"{what} must be one number; got values for {list(values.keys())}")
-            values = values[key]
-        if is_labelled(values) and not is_one_arm:
-            raise TypeError(f"{what} must be a list, in the order in which the action lists its entries")
-        if is_labelled(values) or not np.iterable(values) or (is_one_arm and len(list(values)) == d):
-            values = [values] if d == 1 or len(cells) == 1 or len(values) > 1 else values
-        entries = [
-            as_vector(entry, d, names, what) if is_labelled(entry) else as_floats(entry, what).ravel()
-            for entry in values
-        ]
+        what = f"the result of {self._settings.mention_action(action)}"
         sizes = self._settings.entry_sizes(action)
+        is_list = np.iterable(values) and not (
+            is_labelled(values) or is_frame(values) or isinstance(values, str)
+        )
+        if len(sizes) == 1 and not (is_list and len(values) == 1):
+            values = [values]
+        elif not is_list:
+            raise TypeError(f"{what} must be a list, in the order in which the action lists its entries")
+        if len(values) != len(sizes):
+            raise ValueError(f"{what} must have {len(sizes)} entries, as the action has; got {len(values)}")
+        firsts = cells[np.cumsum(sizes) - sizes].tolist()
+        entries = [self._entry(*each, what) for each in zip(values, firsts, sizes, strict=True)]
         if list(map(len, entries)) != sizes:
             wanted = f"a list of {len(sizes)} entries, with these numbers of values: {sizes}"
             got = list(map(len, entries))
             raise ValueError(f"{what} must be {'one number' if sizes == [1] else wanted}; got {got}")
         row[: len(cells)] = np.concatenate(entries)
         return row
+
+    def _entry(self, values: Any, cell: int, size: int, what: str) -> Floats:
+        """The values of an arm, or of the one cell of a pair. Either may come by objective."""
+        d, names = self._sources.shape[1], self._settings.objectives
+        if not is_labelled(values):
+            return as_floats(values, what).ravel()
+        if size == d:
+            return as_vector(values, d, names, what)
+        key = names[cell % d] if names else cell % d
+        if list(values.keys()) != [key]:
+            raise ValueError(
+                f"{what} must have one number, for {key!r}; got values for {list(values.keys())}"
+            )
+        return as_floats(values[key], what).ravel()
 
     def many(self, actions: Ints, values: Floats) -> tuple[Ints, Floats]:
         """Check the kept values of some plays. The first bad one raises a `RowError`."""

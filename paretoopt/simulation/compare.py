@@ -5,12 +5,17 @@ from __future__ import annotations
 import itertools
 import time
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from paretoopt.complexity.characteristic import characteristic_time, lower_bound
 from paretoopt.inputs import as_means
 from paretoopt.learning.learner import Learner
 from paretoopt.learning.settings import Settings, as_entropy
+from paretoopt.model.actions import resolve_design
+from paretoopt.model.design import Design
 from paretoopt.model.problem import Problem
 from paretoopt.noise.resolved import Noise
 from paretoopt.simulation.simulate import simulate
@@ -29,6 +34,7 @@ def compare(
     stoppings: Any = ("proven",),
     deltas: Any = (0.05,),
     backend: Any = "auto",
+    design: Design | None = None,
     seed: Any = 0,
     draw: Any = None,
     **options: Any,
@@ -41,13 +47,14 @@ def compare(
         samplers: A list of what `sampler=` takes, or a mapping that gives each a name.
         stoppings: The same for `stopping=`.
         deltas: A list of risks.
+        design: What can be measured, as for `identify`. `samples` and `bound` then count its plays.
         **options: The other arguments of `simulate`, such as `runs`, `max_samples` and `executor`.
 
     Returns:
         A row for each combination. `samples` is the mean, and `low` and `high` are its 95% interval; they
         are NaN if any run is `unfinished`. `errors` counts the runs that ended with a wrong answer. `bound`
         is T*·kl(δ, 1 − δ) under the law that is drawn from, or NaN if that has no divergence. `seconds` is
-        the time of all the runs, with any compilation.
+        the time of all the runs, with any compilation. With a design, `spent` is the mean cost.
     """
     import pandas as pd
 
@@ -58,7 +65,7 @@ def compare(
     arms = table.arms or len(table.values)
     objectives = table.objectives or table.values.shape[1]
     question: dict[str, Any] = {"problem": problem, "minimize": minimize, "backend": backend}
-    shared: dict[str, Any] = question | {"noise": noise, "seed": as_entropy(seed)}
+    shared: dict[str, Any] = question | {"noise": noise, "design": design, "seed": as_entropy(seed)}
     combinations = [
         ((sampler_name, stopping_name, delta), {"sampler": sampler, "stopping": stopping, "delta": delta})
         for (sampler_name, sampler), (stopping_name, stopping), (_, delta) in itertools.product(
@@ -70,13 +77,16 @@ def compare(
     law = noise if draw is None or callable(draw) else draw
     hardness = None
     if Settings.of(arms, objectives, noise=law).noise.has_divergence:
-        hardness = characteristic_time(means, noise=law, rtol=1e-4, **question)
-    rows = []
+        actions = resolve_design(design, arms, objectives)
+        unpriced = replace(actions, prices=np.ones(len(actions))) if design else None
+        hardness = characteristic_time(means, noise=law, rtol=1e-4, design=unpriced, **question)
+    rows, spent = [], []
     for labels, chosen in combinations:
         start = time.perf_counter()
         simulation = simulate(means, draw=draw, **shared, **chosen, **options)
         seconds = time.perf_counter() - start
         summary = simulation.summary()
+        spent.append(summary["mean_spent"])
         bound = float("nan") if hardness is None else lower_bound(hardness.value, chosen["delta"])
         samples = (summary["mean_samples"], *summary["mean_interval"])
         rows.append((*labels, *samples, summary["errors"], summary["unfinished"], bound, seconds))
@@ -92,7 +102,8 @@ def compare(
         "bound",
         "seconds",
     ]
-    return pd.DataFrame(rows, columns=columns)
+    frame = pd.DataFrame(rows, columns=columns)
+    return frame if design is None else frame.assign(spent=spent)
 
 
 def _named(given: Any, what: str) -> list[tuple[str, Any]]:

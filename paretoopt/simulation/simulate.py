@@ -79,7 +79,7 @@ class Simulation:
 
     def __repr__(self) -> str:
         summary = self.summary()
-        samples = f"{summary['unfinished']} unfinished at max_samples"
+        samples = f"{summary['unfinished']} unfinished at max_samples or the budget"
         if not summary["unfinished"]:
             radius = summary["mean_interval"][1] - summary["mean_samples"]
             samples = f"{summary['mean_samples']:,.0f}{f' ± {radius:,.0f}' if radius >= 0 else ''} samples"

@@ -12,7 +12,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 SUCCESSES = "Note: 'signups' has no --sd, and was read as a number of successes.\n"
 
 
-@pytest.mark.parametrize("page", ["first-experiment", "analyze", "tables", "command-line"])
+@pytest.mark.parametrize("page", ["first-experiment", "two-assays", "analyze", "tables", "command-line"])
 def test_the_commands_of_a_page_succeed(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = (DOCS / f"{page}.md").read_text(encoding="utf-8")

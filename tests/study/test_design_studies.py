@@ -56,7 +56,9 @@ def test_a_study_that_is_opened_anew_goes_on_alike(design, tmp_path):
     memory, rng, other = study_of(design), np.random.default_rng(1), np.random.default_rng(1)
     study_of(design, storage=tmp_path / "s")
     while not memory.done:
-        assert step(memory, design, rng) == step(po.Study.load(tmp_path / "s"), design, other)
+        stored = po.Study.load(tmp_path / "s")
+        for _ in range(3):
+            assert memory.done or step(memory, design, rng) == step(stored, design, other)
     stored = po.Study.load(tmp_path / "s").result()
     assert stored.done
     assert stored.spent == memory.spent
@@ -129,6 +131,22 @@ def test_a_bad_tell_changes_nothing(design, arguments, message):
     with pytest.raises(ValueError, match=message):
         study.tell(*arguments)
     assert study.samples == 0
+
+
+@pytest.mark.parametrize(
+    ("action", "values"),
+    [
+        ([("a", "cheap"), ("a", "dear")], [1, 2]),
+        ([("a", "dear"), ("a", "cheap")], [{"dear": 2}, 1]),
+        (["a"], [1, 2]),
+        (["a"], [[1, 2]]),
+        (["a"], {"dear": 2, "cheap": 1}),
+    ],
+)
+def test_values_follow_the_entries_of_their_action(action, values):
+    study = study_of(po.Design([action, ["b", "c"]]))
+    study.tell(0, values)
+    assert study.result().means[0].tolist() == [1, 2]
 
 
 def test_the_arms_of_a_design_are_fixed():

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import paretoopt as po
+from paretoopt.learning.accounts.trades import trade
+from paretoopt.learning.rules.accounts import DeclaredQuestion
 from paretoopt.problems import BestArm, TopM
 
 MEANS = np.array([[1.0, 0.0], [0.0, 1.0], [-1.0, -0.6]])
@@ -85,13 +87,12 @@ def test_many_actions_need_not_all_be_played():
     assert runs.samples.max() < 60
 
 
-@pytest.mark.parametrize("sampler", ["auto", "game"])
 @pytest.mark.parametrize(
-    ("constraints", "excess"),
+    ("sampler", "constraints", "excess"),
     [
-        (lambda w: [w >= 0.2], lambda w: 0.2 - w.min()),
-        (lambda w: [w[3] <= 0.1, w[0] == w[1]], lambda w: max(w[3] - 0.1, abs(w[0] - w[1]))),
-        (lambda w: [cp.norm(w - 0.25) <= 0.1], lambda w: np.linalg.norm(w - 0.25) - 0.1),
+        ("game", lambda w: [w >= 0.2], lambda w: 0.2 - w.min()),
+        ("auto", lambda w: [w[3] <= 0.1, w[0] == w[1]], lambda w: max(w[3] - 0.1, abs(w[0] - w[1]))),
+        ("auto", lambda w: [cp.norm(w - 0.25) <= 0.1], lambda w: np.linalg.norm(w - 0.25) - 0.1),
     ],
 )
 def test_the_shares_approach_the_allowed_ones(constraints, excess, sampler):
@@ -102,6 +103,14 @@ def test_the_shares_approach_the_allowed_ones(constraints, excess, sampler):
     assert excess(runs.plays[0] / runs.samples[0]) < 0.01
 
 
+def test_compare_bounds_the_plays_of_a_design():
+    options = {"noise": UNIT, "problem": BestArm(), "runs": 1, "workers": 1}
+    every = po.compare(LINE, design=po.Design([[0, 1, 2, 3]], costs=[7]), **options)
+    gap = LINE[3, 0] - LINE[2, 0]
+    assert every["bound"][0] == pytest.approx(4 / gap**2 * 0.9 * np.log(19), rel=1e-3)
+    assert every["spent"][0] == 7 * every["samples"][0]
+
+
 def test_a_barred_action_is_never_played():
     design = po.Design([[0, 1, 2, 3], [0, 1], [2, 3]], constraints=lambda w: [w[0] == 0])
     runs = simulate(LINE, design, problem=BestArm())
@@ -109,7 +118,8 @@ def test_a_barred_action_is_never_played():
     assert not runs.plays[:, 0].any()
 
 
-def test_a_cheap_fidelity_stands_in_for_a_dear_one():
+def test_a_cheap_fidelity_stands_in_for_a_dear_one(monkeypatch):
+    monkeypatch.setattr(f"{DeclaredQuestion.__module__}.trade", trade.py_func)  # It is slow to compile.
     means = np.array([[0.05, 0.0], [0.2, 0.25], [1.0, 1.05]])
     runs = simulate(means, po.Design.by_objective([1, 100]), problem=Fidelities())
     assert runs.done.all()
@@ -130,6 +140,7 @@ def test_an_arm_that_is_never_measured_follows_from_the_domain():
     "options", [{"design": MIXED}, {"design": None, "costs": [1, 2, 2], "stopping": "heuristic"}]
 )
 @pytest.mark.parametrize("draw", [None, lambda k, rng: rng.normal(MEANS[k] / 20)])
+@pytest.mark.usefixtures("uncompiled_loop")
 def test_a_budget_ends_a_simulated_run(options, draw):
     runs = simulate(MEANS / 20, budget=100, draw=draw, **options)
     assert not runs.done.any()

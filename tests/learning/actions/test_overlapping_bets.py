@@ -82,7 +82,7 @@ def test_a_traded_row_holds_all_of_the_domain_that_the_row_did():
     bounds = np.array([0, -0.1, -0.2, -0.1, -0.1])
     rows = Rows(2 * np.arange(6), table.nonzero()[1].copy(), table[table != 0], bounds)
     own, gaps = Rows(rows.starts[:2], rows.entries[:2], rows.coefficients[:2], bounds[:1]), np.ones(1)
-    traded = Rows(*trade(own, own, rows, 4, estimates, means.ravel(), gaps))
+    traded = Rows(*trade.py_func(own, own, rows, 4, estimates, means.ravel(), gaps))
     assert traded.entries[: traded.starts[1]].tolist() == [0, 2]
     least = linprog(
         [traded.coefficients[0], 0, traded.coefficients[1], 0], -table, -bounds, bounds=(-5, 5)
