@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from paretoopt.learning.sources import Sources
@@ -59,20 +57,20 @@ def steered(allowed: AllowedShares, prices: Floats, plays: Ints, wishes: Floats)
     for x²/u. An action keeps its first play, since a bet may need it. Shares that are far off are mended
     over several blocks.
     """
-    from scipy.sparse import block_array, eye_array
+    from scipy.sparse import coo_array
 
-    total, wished = plays.sum() + wishes.sum(), np.flatnonzero(wishes)
-    every, each = eye_array(len(plays), format="csr"), eye_array(len(wished))
-    rows: list[list[Any]] = [[-every, None]]
-    limits = [-(plays + np.minimum(wishes, 1.0)) / total]
-    for ratio in TANGENTS:  # The tangent at u = ratio·x is 2x/ratio − u/ratio².
-        rows.append([-every[wished] / ratio**2, -each])
-        limits.append(-(2 * wishes / ratio + plays / ratio**2)[wished] / total)
+    size, total, wished = len(plays), plays.sum() + wishes.sum(), np.flatnonzero(wishes)
+    # Plays of a barred action may have been told. They cannot be undone, so they are left out.
+    least = (plays + np.minimum(wishes, 1.0)) * (allowed.centre > 0)
+    # The variables are the plays after the block, and a bound t on each x²/u. At u = ratio·x the tangent says
+    # that t + u/ratio² ≥ 2x/ratio.
+    which, ratios = np.arange(len(wished)).repeat(len(TANGENTS)), np.tile(TANGENTS, len(wished))
+    actions, lines = wished[which], size + np.arange(len(which))
+    values = np.concatenate([np.ones(size), ratios**-2, np.ones(len(which))])
+    rows = coo_array((-values, (np.r_[:size, lines, lines], np.r_[:size, actions, size + which])))
+    limits = -np.append(least, 2 * wishes[actions] / ratios + plays[actions] / ratios**2) / total
     cost = np.append(prices, prices[wished]) / prices.max()
-    # Results that were told of a barred action are there for good, so they are left out.
-    barred = np.flatnonzero(allowed.centre == 0)
-    limits[0][barred] = 0.0
-    after = allowed.minimize(cost, block_array(rows), np.concatenate(limits), scaled=True).plays * total
+    after = allowed.minimize(cost, rows, limits, scaled=True).plays * total
     block = np.maximum(after - plays, 0.0).round(4)
     longest = max(2 * wishes.sum(), CATCH_UP * plays.sum())
     return np.maximum(block * min(longest / block.sum(), 1.0), np.minimum(wishes, 1.0))

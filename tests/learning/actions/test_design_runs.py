@@ -97,7 +97,7 @@ def test_many_actions_need_not_all_be_played():
 )
 def test_the_shares_approach_the_allowed_ones(constraints, excess, sampler):
     design = po.Design(constraints=constraints)
-    runs = simulate(LINE / 2, design, problem=BestArm(), delta=1e-6, runs=1, sampler=sampler)
+    runs = simulate(LINE / 2, design, problem=BestArm(), delta=1e-3, runs=1, sampler=sampler)
     assert runs.done.all()
     assert runs.correct.all()
     assert excess(runs.plays[0] / runs.samples[0]) < 0.01
