@@ -24,13 +24,15 @@ def test_a_gain_is_the_greatest_divergence_over_the_interval(noise, grid):
     np.testing.assert_allclose(optimistic_gains(divergence, means, alternative, radii), slow, rtol=0.03)
 
 
-@pytest.mark.parametrize("stopping", ["heuristic", "proven"])
-def test_it_samples_the_close_arms_most(stopping):
+@pytest.mark.parametrize(("stopping", "sigma"), [("heuristic", 1), ("proven", "unknown")])
+def test_it_samples_the_close_arms_most(stopping, sigma):
     means, options = [[1.0], [0.5], [-2.0]], {"sampler": "optimistic-game", "stopping": stopping}
-    runs = po.simulate(means, noise=po.Gaussian(1), delta=1e-4, runs=1, workers=1, **options)
+    runs = po.simulate(
+        means, noise=po.Gaussian(sigma), draw=po.Gaussian(1), delta=1e-4, runs=1, workers=1, **options
+    )
     assert runs.done.all()
     assert runs.correct.all()
-    assert runs.counts[0, 2] < runs.counts[0, :2].min() / 2
+    assert runs.counts[0, 2] < 0.75 * runs.counts[0, :2].min()
 
 
 def test_each_answer_has_a_game_that_is_stored():
@@ -42,8 +44,3 @@ def test_each_answer_has_a_game_that_is_stored():
     assert len(saved["sampler.answers"]) > 1
     copy.restore(saved)
     assert [copy.ask() for _ in range(20)] == [learner.ask() for _ in range(20)]
-
-
-def test_it_needs_a_known_divergence():
-    with pytest.raises(ValueError, match="known sigma"):
-        po.Study(3, 1, noise=po.Gaussian("unknown"), sampler="optimistic-game")

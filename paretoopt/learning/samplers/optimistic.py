@@ -16,7 +16,7 @@ from paretoopt.learning.decision import Decision
 from paretoopt.learning.protocols import Arrays, Sampler
 from paretoopt.learning.samplers.game import Game, hedge, new_game
 from paretoopt.learning.settings import Settings
-from paretoopt.learning.statistics import ArmStatistics, best_guess
+from paretoopt.learning.statistics import ArmStatistics, best_guess, scatters
 from paretoopt.model.problem import overrides
 from paretoopt.oracle.best_response import refute
 from paretoopt_solvers.arrays import Floats
@@ -35,21 +35,19 @@ class OptimisticGame(Sampler):
     def __init__(self, settings: Settings) -> None:
         noise = settings.noise
         one_parameter = settings.shape[1] == 1 and noise.has_divergence and not noise.own_divergences
-        if not (noise.known_gaussian or one_parameter):
-            raise ValueError(
-                'sampler="optimistic-game" needs Gaussian noise with a known sigma, or a single objective '
-                "that is Bernoulli, bounded or Poisson"
-            )
+        self._exact = noise.known_gaussian or one_parameter
+        """Whether the paper covers the noise. If not, it is taken as Gaussian, at the guessed variances."""
         self._settings, self._chooser = settings, settings.new_chooser()
         self._games: dict[int, Game] = {}
         """By a checksum of the answer, as that can be stored."""
 
     def plan(self, statistics: ArmStatistics, decision: Decision, oracle: Any, shares: Floats) -> int:
-        settings, divergence = self._settings, self._settings.noise.divergence
+        settings = self._settings
         if not statistics.counts[settings.in_play].all() or len(shares) == 1:
             shares[:] = 1.0
             return 1
         means = best_guess(statistics, settings.noise)
+        divergence = self._divergence(statistics, means)
         if overrides(settings.problem, "domain"):
             means = np.clip(decision.means, divergence.low, divergence.high)
         answer = next(iter(settings.question.answers(means.copy())))
@@ -64,6 +62,13 @@ class OptimisticGame(Sampler):
                 game, optimistic_gains(divergence, means, response.alternative, radii) * settings.in_play, 1.0
             )
         return 1
+
+    def _divergence(self, statistics: ArmStatistics, means: Floats) -> Divergence:
+        noise = self._settings.noise
+        if self._exact:
+            return noise.divergence
+        variances = noise.guess_variances(statistics.counts, means, scatters(statistics))
+        return Divergence.gaussian(np.where(noise.sigma == 0, 0.0, np.sqrt(variances)))
 
     def save(self) -> Arrays:
         games = {
