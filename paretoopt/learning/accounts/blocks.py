@@ -62,21 +62,22 @@ class Blocks:
             useful = covering(sources, np.zeros(len(left)), needed, available) > 0
         else:
             useful = available & (sources.by_action(needed) > 0)
-        counts = wishes = planner.block(statistics, self.decision, oracle, size, useful)
-        if settings.items is not None and not (sampler.literal or guessing):
-            by_group = (array.reshape(settings.shape[0], -1).T for array in (wishes, needed, left))
-            wishes = np.transpose(list(map(_evened, *by_group))).ravel()  # Objectives measured apart stay so.
-        if not sources.one_to_one:
-            counts = systematic(wishes, int(plays.sum()))
-        if sampler.literal or guessing or not self.design.whole:
-            counts = np.minimum(wishes, left) if sources.one_to_one or not counts.any() else counts
+        wishes = planner.block(statistics, self.decision, oracle, size, useful)
+        as_wished = sampler.literal or guessing
+        if (
+            settings.items is not None and not as_wished
+        ):  # Objectives that are measured apart are evened apart.
+            columns = (array.reshape(settings.shape[0], -1).T for array in (wishes, needed, left))
+            wishes = np.transpose(list(map(_evened, *columns))).ravel()
+        counts = wishes if sources.one_to_one else systematic(wishes, int(plays.sum()))
+        if as_wished or not self.design.whole:
+            counts = np.minimum(counts if counts.any() else wishes, left)
         else:  # A row has no bet unless all its sources are in the block.
             counts = covering(sources, counts, needed, available)
             if found and found.equalities and sampler.uses_oracle and sources.one_to_one:
                 counts = concentrate(counts, wishes, found.wanted, found.equalities, found.estimates)
-        if settings.design is not None and settings.design.allowed is not None:
-            return steered(settings.design.allowed, settings.prices, plays, counts)
-        return counts
+        allowed = settings.design.allowed if settings.design else None
+        return counts if allowed is None else steered(allowed, settings.prices, plays, counts)
 
     def _size(
         self,

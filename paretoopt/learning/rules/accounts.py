@@ -37,6 +37,7 @@ from paretoopt.learning.samplers.cheapest import Cheapest
 from paretoopt.learning.settings import ENDLESS, Settings
 from paretoopt.learning.statistics import ArmStatistics, best_guess
 from paretoopt.learning.variance import check_scale
+from paretoopt.model.problem import overrides
 from paretoopt.problems.pareto_front import is_stock_front
 from paretoopt_solvers.arrays import Floats
 
@@ -227,6 +228,14 @@ class Accounts(Rule):
         return self.design.intervals(statistics)
 
     def advice(self, claim: Claim, statistics: ArmStatistics) -> str | None:
+        design, sources = self.settings.design, self.settings.sources
+        if design and self._found and not overrides(self.settings.problem, "domain"):
+            terms = self._found.needs.terms
+            if (unmeasured := ~sources.measured[terms.sources]).any():
+                cell = (terms.arms * sources.shape[1] + terms.objectives)[unmeasured].item(0)
+                return (
+                    f"the answer rests on {design.mention_cell(cell)}, which no action of the design measures"
+                )
         needed = self.decision.demand > 0
         if (
             self.asks.first() is None

@@ -130,6 +130,15 @@ def test_a_cheap_fidelity_stands_in_for_a_dear_one(monkeypatch):
     assert cheap_only.correct.all()
 
 
+def test_a_cell_that_is_needed_and_never_measured_is_named():
+    design = po.Design([[0], [(1, 0)]])
+    result = po.identify(
+        lambda a: [[5, 5], 0][a], 2, 2, noise=po.Gaussian([1, 0]), design=design, max_samples=50
+    )
+    assert not result.done
+    assert "objective 1 of arm 1, which no action" in result.advice
+
+
 def test_an_arm_that_is_never_measured_follows_from_the_domain():
     runs = simulate(LINE[:3], po.Design([[0], [1]]), problem=Collinear())
     assert runs.done.all()
