@@ -67,7 +67,12 @@ def bound_time(probe: Probe, rtol: float, cutoff: float) -> Bounds:
         found, best = _sweep(probe, spent, best, gap)
         pool = joined([pool, *found])
         gap = 1 - lower / best.sum()
-        bound, shares, target = spending.least(planes_of(pool, units), max(gap / 20, 1e-12))
+        try:
+            bound, shares, target = spending.least(planes_of(pool, units), max(gap / 20, 1e-12))
+        except SolverError:
+            if not gaps:
+                raise
+            break  # The bounds so far hold, and the result says whether they are close enough.
         if bound > lower:
             lower, witness, mixture = bound, pool, shares
         if not gaps and units > FEW_ARMS:

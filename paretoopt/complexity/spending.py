@@ -12,6 +12,7 @@ import numpy as np
 
 from paretoopt.complexity.mixture import FEW_ARMS, Mixture, best_mixture
 from paretoopt.model.actions import Actions
+from paretoopt.model.shares import Entries, entries_of, joined_entries
 from paretoopt_solvers.arrays import Floats
 
 NEW_ACTIONS = 20
@@ -31,6 +32,7 @@ class Spending:
         """The price of each unit; inf if it is never measured."""
         self.measured = self.costs < np.inf
         self._reach = (bought @ diags_array(np.where(self.measured, self.costs, 0.0))).tocsr()
+        self._by_unit = self._reach.T.tocsr()
         self.direct = actions.allowed is None and actions.kind != "listed"
         """Whether the actions are the units, so that any amounts of those can be bought."""
         if self.direct:
@@ -42,7 +44,7 @@ class Spending:
 
     def on_units(self, spent: Floats) -> Floats:
         """What this buys of each unit. One that is never measured gets an amount that counts for 0."""
-        return spent if self.direct else np.where(self.measured, spent @ self._reach, spent.sum())
+        return spent if self.direct else np.where(self.measured, self._by_unit @ spent, spent.sum())
 
     def bound(self, plane: Floats) -> float:
         """The least that must be spent to meet one plane."""
@@ -80,6 +82,14 @@ class ConstrainedSpending(Spending):
         self._allowed, self._usable = actions.allowed, actions.usable
         self._scaled_prices = self.prices / (self.prices @ self._allowed.centre)
         self.even = self._allowed.centre * self._scaled_prices
+        self._even_units = self.on_units(self.even)
+        values, plays, units = entries_of(self._reach)
+        each = np.arange(len(self.costs))
+        self._bought = joined_entries(
+            Entries(-values * self._scaled_prices[plays], units, plays),
+            Entries(np.ones(len(each)), each, len(actions) + each),
+        )
+        """Rows that hold each unit to what the plays buy of it."""
 
     def bound(self, plane: Floats) -> float:
         loads = self._reach @ plane
@@ -88,21 +98,22 @@ class ConstrainedSpending(Spending):
         return float(-1 / (unit * self._allowed.minimize(cost, budget, np.ones(1), scaled=True).value))
 
     def least(self, planes: Any, rtol: float) -> Mixture:
-        """The amounts of the units are variables too, which keeps the program as sparse as the design."""
-        from scipy.sparse import block_array, csr_array, diags_array, eye_array
+        """The amounts of the units are variables too, which keeps the program as sparse as the design.
 
-        units = len(self.costs)
-        values = planes @ self.on_units(self.even)
-        bought = self._reach.T @ diags_array(self._scaled_prices)
-        rows = block_array(
-            [[-bought, eye_array(units)], [None, -diags_array(1 / values) @ csr_array(planes)]]
+        Its `bound` is the program's value, which spares a second program.
+        """
+        units, entries = len(self.costs), entries_of(planes)
+        values = planes @ self._even_units
+        scaled = -entries.values / values[entries.rows]
+        rows = joined_entries(
+            self._bought, Entries(scaled, units + entries.rows, len(self.prices) + entries.columns)
         )
         limits = np.append(np.zeros(units), -values.min() / values)
         optimum = self._allowed.minimize(np.pad(self._scaled_prices, (0, units)), rows, limits, scaled=True)
         shares = optimum.multipliers[units:] / values
         shares /= shares.sum()
         spent = optimum.plays * self._usable * self._scaled_prices / values.min()
-        return Mixture(self.bound(shares @ planes), shares, spent)
+        return Mixture(optimum.value / values.min(), shares, spent)
 
 
 def spending_on(actions: Actions, incidence: Any) -> Spending:

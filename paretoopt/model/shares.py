@@ -11,11 +11,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from paretoopt_solvers.arrays import Floats
+from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.task import SolverError
 
 LEAST_SHARE = 1e-7
 """An action that the constraints hold below about this share counts as barred."""
+ATTEMPTS = (
+    (1e-10, 1e-8, True),
+    (1e-9, 1e-11, True),
+    (1e-8, 1e-11, True),
+    (1e-8, 1e-10, False),
+    (1e-7, 1e-8, False),
+)
+"""Clarabel's tolerance, its regularisation, and whether it rescales. On a curved set, aiming at more digits
+than it can reach spoils its last steps."""
 
 
 class LinearShares(NamedTuple):
@@ -23,6 +32,27 @@ class LinearShares(NamedTuple):
 
     matrix: Any
     bounds: Floats
+
+
+class Entries(NamedTuple):
+    """A sparse matrix as plain arrays. Stacking SciPy's takes longer than solving a small program."""
+
+    values: Floats
+    rows: Ints
+    columns: Ints
+
+
+def entries_of(matrix: Any) -> Entries:
+    if isinstance(matrix, Entries):
+        return matrix
+    if isinstance(matrix, np.ndarray):
+        return Entries(matrix[matrix != 0], *matrix.nonzero())
+    matrix = matrix.tocsr()
+    return Entries(matrix.data, np.arange(matrix.shape[0]).repeat(np.diff(matrix.indptr)), matrix.indices)
+
+
+def joined_entries(*parts: Entries) -> Entries:
+    return Entries(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class Optimum(NamedTuple):
@@ -49,30 +79,33 @@ class AllowedShares:
         data = program.get_problem_data(cp.CLARABEL, ignore_dpp=True)[0]
         own = data["param_prob"].var_id_to_col[w.id] + np.arange(self.size)
         order = np.append(own, np.delete(np.arange(data["A"].shape[1]), own))
-        self._matrix, self._bounds, self._cones = data["A"].tocsc()[:, order], data["b"], data["dims"]
-        if not (np.isfinite(self._matrix.data).all() and np.isfinite(self._bounds).all()):
+        matrix, self._bounds, self._cones = data["A"].tocsc()[:, order].tocsr(), data["b"], data["dims"]
+        if not (np.isfinite(matrix.data).all() and np.isfinite(self._bounds).all()):
             raise ValueError("the design's constraints must hold finite numbers")
-        self.linear = self._as_inequalities()
+        self._of_shares, self._width = entries_of(matrix), matrix.shape[1]
+        # For a multiple of the shares, each bound is multiplied by one more variable.
+        scaling = entries_of(-self._bounds[:, None])
+        self._of_multiples = joined_entries(
+            self._of_shares, scaling._replace(columns=scaling.columns + self._width)
+        )
+        self.linear = self._as_inequalities(matrix)
         """The same set as inequalities, if the constraints are linear in the shares alone; else None."""
         self.centre = self._inner_point()
         """Allowed shares that are positive for every action that can have a share, and 0 for the rest."""
 
-    def _as_inequalities(self) -> LinearShares | None:
+    def _as_inequalities(self, matrix: Any) -> LinearShares | None:
         from scipy.sparse import csr_array, vstack
 
         equal, rows = self._cones.zero, len(self._bounds)
-        if equal + self._cones.nonneg < rows or self._matrix.shape[1] > self.size:
+        if equal + self._cones.nonneg < rows or self._width > self.size:
             return None
-        matrix, bounds = csr_array(self._matrix), self._bounds
         # The simplex's own rows come first among the equalities, and among the inequalities.
         stated = np.r_[1:equal, equal + self.size : rows]
         both = csr_array(vstack([matrix[stated], -matrix[1:equal]]))
-        return LinearShares(both, np.append(bounds[stated], -bounds[1:equal]))
+        return LinearShares(both, np.append(self._bounds[stated], -self._bounds[1:equal]))
 
     def _inner_point(self) -> Floats:
         """The mean of allowed shares, each of which gives most to the actions that have had none so far."""
-        from scipy.sparse import eye_array, hstack, vstack
-
         try:
             self.project(np.zeros(self.size))
         except Infeasible:
@@ -82,10 +115,14 @@ class AllowedShares:
         points, unseen = [], np.ones(self.size, bool)
         while unseen.any():
             # Maximise Σ min(w_a, 1/size) over those actions, with a variable for each minimum.
-            pick, eye = eye_array(self.size, format="csr")[unseen], eye_array(unseen.sum())
-            rows = vstack([hstack([-pick, eye]), hstack([0 * pick, eye])])
-            limits = np.repeat([0.0, 1 / self.size], unseen.sum())
-            shares = self.minimize(np.append(np.zeros(self.size), -np.ones(unseen.sum())), rows, limits).plays
+            n, ones = np.arange(unseen.sum()), np.ones(unseen.sum())
+            rows = joined_entries(
+                Entries(-ones, n, np.flatnonzero(unseen)),
+                Entries(ones, n, self.size + n),
+                Entries(ones, len(n) + n, self.size + n),
+            )
+            limits = np.repeat([0.0, 1 / self.size], len(n))
+            shares = self.minimize(np.append(np.zeros(self.size), -ones), rows, limits).plays
             if not (shares[unseen] > LEAST_SHARE).any():
                 break
             points.append(shares)
@@ -95,9 +132,7 @@ class AllowedShares:
 
     def project(self, shares: Floats) -> Floats:
         """The allowed shares that are nearest to these, in Euclidean distance."""
-        from scipy.sparse import csr_array
-
-        nearest = self.minimize(-np.ravel(shares), csr_array((0, self.size)), np.empty(0), squares=True).plays
+        nearest = self.minimize(-np.ravel(shares), np.empty((0, 0)), np.empty(0), squares=True).plays
         return nearest / nearest.sum()
 
     def minimize(
@@ -106,25 +141,27 @@ class AllowedShares:
         """Minimise cost·x subject to rows·x ≤ limits, where x is allowed shares and then free variables.
 
         If `scaled`, x starts with any multiple of allowed shares. `squares` adds half their squared norm.
+        `rows` is an array, a sparse one or its `Entries`.
         """
         import clarabel
         from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import dims_to_solver_cones
-        from scipy.sparse import block_array, csc_array, diags_array
+        from scipy.sparse import csc_array
 
-        size, extra = self.size, len(cost) - self.size
-        own, auxiliary, bounds = self._matrix[:, :size], self._matrix[:, size:], self._bounds
-        if scaled:  # The multiple is one more variable, by which each bound is multiplied.
-            auxiliary, bounds = block_array([[auxiliary, csc_array(-bounds[:, None])]]), 0 * bounds
-        rows, hidden = csc_array(rows), auxiliary.shape[1]
-        blocks = [
-            [own, csc_array((len(bounds), extra)), auxiliary],
-            [rows[:, :size], rows[:, size:], csc_array((len(limits), hidden))],
-        ]
-        curvature = diags_array(np.repeat([float(squares), 0.0], [size, extra + hidden]), format="csc")
+        own, rows = self._of_multiples if scaled else self._of_shares, entries_of(rows)
+        size, height, width = self.size, len(self._bounds), self._width + scaled
+        # The caller's further variables go after ours.
+        theirs = Entries(
+            rows.values, rows.rows + height, rows.columns + (width - size) * (rows.columns >= size)
+        )
+        cost = np.concatenate([cost[:size], np.zeros(width - size), cost[size:]])
+        values, *places = joined_entries(own, theirs)
+        matrix = csc_array((values, places), shape=(height + len(limits), len(cost)))
+        diagonal = np.arange(size if squares else 0)
+        starts = np.minimum(np.arange(len(cost) + 1), len(diagonal))
+        curvature = csc_array((np.ones(len(diagonal)), diagonal, starts), shape=(len(cost), len(cost)))
         cones = [*dims_to_solver_cones(self._cones), clarabel.NonnegativeConeT(len(limits))]
-        matrix, side = block_array(blocks, format="csc"), np.append(bounds, limits)
-        solution = _solve(curvature, np.pad(cost, (0, hidden)), matrix, side, cones)
-        x, multipliers = np.array(solution.x), np.array(solution.z)[len(bounds) :]
+        solution = _solve(curvature, cost, matrix, np.append(self._bounds * (not scaled), limits), cones)
+        x, multipliers = np.array(solution.x), np.array(solution.z)[height:]
         value = min(solution.obj_val, solution.obj_val_dual)
         return Optimum(np.maximum(x[:size], 0.0), value, np.maximum(multipliers, 0.0))
 
@@ -134,15 +171,15 @@ class Infeasible(SolverError):
 
 
 def _solve(*program: Any) -> Any:
-    """Clarabel's solution. A tolerance that it cannot reach can spoil its last steps, so looser follow."""
+    """Clarabel's solution, from the first of `ATTEMPTS` that gives one."""
     import clarabel
 
     settings = clarabel.DefaultSettings()
     settings.verbose = False
     settings.reduced_tol_gap_abs = settings.reduced_tol_gap_rel = settings.reduced_tol_feas = 1e-7
-    for tolerance, step in ((1e-10, 0.99), (1e-9, 0.9), (1e-8, 0.7)):
+    for tolerance, regularization, equilibrate in ATTEMPTS:
         settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = tolerance
-        settings.max_step_fraction = step
+        settings.static_regularization_constant, settings.equilibrate_enable = regularization, equilibrate
         solution = clarabel.DefaultSolver(*program, settings).solve()
         if (status := str(solution.status)).endswith("Solved"):
             return solution

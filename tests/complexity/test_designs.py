@@ -9,6 +9,7 @@ from scipy.optimize import linprog
 from scipy.sparse import csr_array
 
 import paretoopt as po
+from paretoopt.complexity.spending import ConstrainedSpending
 from paretoopt.model.actions import resolve_design
 from paretoopt.problems import BestArm, TopM
 
@@ -109,6 +110,30 @@ def test_one_objective_agrees_with_a_direct_program(means, pairs, design, on_pla
         least_spending(design, means, [[pair] for pair in pairs], on_plays), rel=1e-5
     )
     assert known is None or t.value == pytest.approx(known, rel=1e-5)
+
+
+def test_a_curved_set_with_prices_over_four_decades():
+    rng = np.random.default_rng(3)
+    for _ in range(4):
+        means, prices = np.sort(rng.uniform(size=4)), 10 ** rng.uniform(-2, 2, 4)
+        design = po.Design(costs=prices, constraints=lambda w: [cp.sum_squares(w) <= 0.325])
+        t = po.characteristic_time(means, design=design)
+        assert t.converged
+        assert t.weights @ t.weights <= 0.325 + 1e-7
+
+
+def test_a_solver_that_stalls_leaves_the_bounds_so_far(monkeypatch):
+    least, calls = ConstrainedSpending.least, itertools.count()
+
+    def stalling(*arguments):
+        if next(calls) == 2:
+            raise po.SolverError("stalled")
+        return least(*arguments)
+
+    monkeypatch.setattr(ConstrainedSpending, "least", stalling)
+    t = po.characteristic_time(np.linspace(0, 4, 10), design=po.Design(constraints=lambda w: [w >= 0.05]))
+    assert not t.converged
+    assert t.lower < 67.5 + 1e-6 < t.upper
 
 
 def test_covboost_by_objective_agrees_with_a_direct_program():
