@@ -118,7 +118,13 @@ def test_a_union_that_is_not_written_out_takes_no_bet_and_is_still_refuted(monke
         monkeypatch.setattr(translate, limit, 1)
     rng = np.random.default_rng(0)
     result = po.identify(
-        lambda k: rng.normal(0, 0.5, 1), 3, 1, problem=Large(), noise=po.Gaussian(0.5), seed=0
+        lambda k: rng.normal(0, 0.5, 1),
+        3,
+        1,
+        problem=Large(),
+        noise=po.Gaussian(0.5),
+        seed=0,
+        max_samples=5000,
     )
     assert result.done
     assert result.answer is False

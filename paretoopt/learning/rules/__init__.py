@@ -8,6 +8,7 @@ from paretoopt.learning.rules.general.rule import General
 from paretoopt.learning.rules.heuristic import Heuristic
 from paretoopt.learning.settings import Settings
 from paretoopt.problems.pareto_front import is_stock_front
+from paretoopt_solvers.union import Lifted, leaves
 
 RULES: list[type[Rule]] = [Accounts, General, Heuristic]
 """Of two with one name, the later is the one that a new study gets."""
@@ -68,4 +69,12 @@ def _needs_general_rule(settings: Settings) -> bool:
         return False
     if settings.delta <= TINY_DELTA:
         return True
-    return not (is_stock_front(settings.problem) or can_be_bet_on(check_declaration(settings)))
+    return not (is_stock_front(settings.problem) or _bets_serve(settings))
+
+
+def _bets_serve(settings: Settings) -> bool:
+    """A set that is too large to write out may be convex for one answer and a union for another."""
+    union = check_declaration(settings)
+    if not any(isinstance(leaf, Lifted) for leaf in leaves(union.without_domain)):
+        return can_be_bet_on(union)
+    return all(can_be_bet_on(check_declaration(settings, scale)) for scale in (1.0, 1e-3, 1e3, -1e3))

@@ -72,9 +72,9 @@ def restored(problem: Problem, arrays: Mapping[str, np.ndarray]) -> Choice | Non
     return list(choices(problem, np.array(arrays["means"]), rank + 1))[rank]
 
 
-def check_declaration(settings: Settings) -> Union:
+def check_declaration(settings: Settings, scale: float = 1.0) -> Union:
     """Compile the declaration for some answer, so that a fault in it shows before any sample is spent."""
-    ramp = np.linspace(0.25, 0.75, settings.noise.sigma.size).reshape(settings.shape)
+    ramp = scale * np.linspace(0.25, 0.75, settings.noise.sigma.size).reshape(settings.shape)
     choice = first_choice(settings.problem, np.clip(ramp, settings.noise.low, settings.noise.high))
     return compiled(settings.problem, settings.shape, choice.answer)
 
