@@ -108,7 +108,7 @@ class Sampler(Part, ABC):
     """Whether an arm with very few samples goes first, whatever the plan."""
     uses_oracle = False
     """Whether `plan` calls the oracle. If not, it may be given None."""
-    literal = False
+    literal = True
     """Whether a block has just the counts that it plans. If not, each arm of an open row gets a sample."""
 
     def start_block(self) -> None:

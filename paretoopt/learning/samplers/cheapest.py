@@ -22,6 +22,7 @@ class Cheapest(Sampler):
     """
 
     uses_oracle = True
+    literal = False
 
     def plan(self, statistics: ArmStatistics, decision: Decision, oracle: OpenRows, shares: Floats) -> int:
         shares[:] = 1.0

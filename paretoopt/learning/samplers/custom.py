@@ -55,7 +55,6 @@ class Custom(Sampler):
 
     explores = False
     uses_oracle = True
-    literal = True
 
     def __init__(self, settings: Settings) -> None:
         self._own, self._seed = settings.sampler, settings.seed % 2**63

@@ -30,7 +30,6 @@ INSIDE = 1e-9
 
 class OptimisticGame(Sampler):
     explores = False
-    literal = True
 
     def __init__(self, settings: Settings) -> None:
         noise = settings.noise

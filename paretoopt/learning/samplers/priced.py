@@ -27,6 +27,7 @@ class Priced(Sampler):
 
     explores = False
     uses_oracle = True
+    literal = False
 
     def __init__(self, sampler: Sampler, settings: Settings) -> None:
         self._sampler, self._in_play = sampler, settings.in_play & (settings.design is None)
