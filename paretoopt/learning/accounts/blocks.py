@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from paretoopt.learning.accounts.plays import covering, steered, systematic
 from paretoopt.learning.accounts.policy import POLICY
 from paretoopt.learning.decision import Decision
 from paretoopt.learning.designs.design import Design
+from paretoopt.learning.designs.predictions import has_gaussian_noise
 from paretoopt.learning.planner import Planner
 from paretoopt.learning.statistics import ArmStatistics
 from paretoopt_solvers.arrays import Bools, Floats
@@ -64,11 +66,12 @@ class Blocks:
             useful = available & (sources.by_action(needed) > 0)
         wishes = planner.block(statistics, self.decision, oracle, size, useful)
         as_wished = sampler.literal or guessing
-        if (
-            settings.items is not None and not as_wished
-        ):  # Objectives that are measured apart are evened apart.
+        if settings.items is not None and not as_wished:
+            # A bet on Gaussians takes only the items that all its arms have.
+            evenness = 1.0 if self.design.whole and has_gaussian_noise(settings.noise) else POLICY.evenness
+            # Objectives that are measured apart are evened apart.
             columns = (array.reshape(settings.shape[0], -1).T for array in (wishes, needed, left))
-            wishes = np.transpose(list(map(_evened, *columns))).ravel()
+            wishes = np.transpose(list(map(functools.partial(_evened, evenness=evenness), *columns))).ravel()
         counts = wishes if sources.one_to_one else systematic(wishes, int(plays.sum()))
         if as_wished or not self.design.whole:
             counts = np.minimum(counts if counts.any() else wishes, left)
@@ -110,10 +113,10 @@ def _doubt(to_go: float, spent: float, budget: float) -> float | None:
     return POLICY.doubt / max(share_left, 0.05) ** POLICY.haste
 
 
-def _evened(counts: Floats, needed: Bools, left: Floats) -> Floats:
+def _evened(counts: Floats, needed: Bools, left: Floats, evenness: float) -> Floats:
     """The same total, moved towards one rate for all arms. What items share cancels only then."""
     if not counts.any():
         return counts
     alike = needed * np.where(left < np.inf, left, 1.0)
-    evened = (counts + 1e-3 * counts.max()) ** (1 - POLICY.evenness) * alike**POLICY.evenness
+    evened = (counts + 1e-3 * counts.max()) ** (1 - evenness) * alike**evenness
     return evened * (counts.sum() / evened.sum())

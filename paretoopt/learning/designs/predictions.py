@@ -17,6 +17,8 @@ from paretoopt.noise.resolved import ResolvedNoise
 from paretoopt_solvers.arrays import Floats, Ints
 
 STEPS = 4
+GAUSSIAN_STEPS = 20
+"""With no range, what the items share may dwarf the gaps, and EM is then slow to take it out."""
 IMAGINED = 4.0
 """An arm's slope is drawn towards the common one as if by so many items."""
 WINDOW = 256
@@ -86,6 +88,10 @@ class Fit:
         return shared, np.nansum((sums - centres[:, None]) ** 2, axis=1)
 
 
+def has_gaussian_noise(noise: ResolvedNoise) -> bool:
+    return bool((noise.gaussian & (noise.sigma != 0)).any())
+
+
 def fit(told: Observations, noise: ResolvedNoise) -> Fit:
     assert told.items is not None
     arms, (size, objectives) = told.arms, noise.sigma.shape
@@ -101,7 +107,7 @@ def fit(told: Observations, noise: ResolvedNoise) -> Fit:
 
     shifts, slopes = np.zeros((size, objectives)), np.tile(np.sqrt(0.6 * pooled), (size, 1))
     scatters = 0.4 * squares
-    for _ in range(STEPS):
+    for _ in range(GAUSSIAN_STEPS if has_gaussian_noise(noise) else STEPS):
         common = scatters.sum(axis=0) / max(len(arms), 1) + floor
         weights = slopes * (at_least_one + IMAGINED) / (scatters + IMAGINED * common)
         doubts = 1 / (1 + _sums(columns, (weights * slopes)[arms], len(items)))

@@ -36,9 +36,10 @@ def test_any_delays_give_the_same_answer_and_no_pair_twice(problem, settings):
 
 
 @pytest.mark.parametrize("problem", [po.ParetoFront(), BestArm()], ids=repr)
-def test_what_the_arms_share_cancels(problem):
+@pytest.mark.parametrize("seed", range(4))
+def test_what_the_arms_share_cancels(problem, seed):
     """The gaps are a thousandth of the items' spread. An arm that leaves play must not come back."""
-    table = table_of([[0.2], [0.199], [0.1], [0.0]], shared=2, own=1e-3)
+    table = table_of([[0.2], [0.199], [0.1], [0.0]], shared=2, own=1e-3, seed=seed)
     result = po.identify(
         lambda k, i: table[k, i], 4, 1, noise=po.Gaussian("unknown"), problem=problem, items="endless"
     )
