@@ -150,7 +150,8 @@ def _carry_out(balances: Floats, slots: Ints, limits: Floats, log_factors: Float
     stakes = before + limits
     staked = stakes > 0
     log_payouts = np.log(stakes, where=staked, out=np.full(len(slots), -math.inf)) + log_factors
-    balances[slots] = np.where(staked, np.exp(np.minimum(log_payouts, _MOST)) - limits, before)
+    changed = staked & (log_factors != 0)  # A factor of 1 must not even round a balance.
+    balances[slots] = np.where(changed, np.exp(np.minimum(log_payouts, _MOST)) - limits, before)
     return log_payouts
 
 
