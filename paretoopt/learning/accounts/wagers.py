@@ -15,6 +15,7 @@ import numpy as np
 from paretoopt.learning.accounts.bets import Bets, Block, log_factors
 from paretoopt.learning.accounts.book import Book, Order
 from paretoopt.learning.accounts.implications import Edge, edge_of, implications
+from paretoopt.learning.accounts.sets import SetRows
 from paretoopt.learning.protocols import Arrays, packed, prefixed, under, unpacked
 from paretoopt_solvers.arrays import Bools, Floats, Ints
 from paretoopt_solvers.union import Row
@@ -40,8 +41,7 @@ class Wagers:
     def __init__(self, delta: float, capital: float) -> None:
         self.book = Book(delta, capital)
         self._open: list[_Open] = []
-        self._sets: dict[int, tuple[Row, ...]] = {}
-        """The rows of each account's set."""
+        self._sets = SetRows()
         self._edges: dict[int, Edge] = {}
         self._implications: tuple[tuple[bytes, int], tuple[Bools, Bools]] | None = None
 
@@ -93,11 +93,11 @@ class Wagers:
         return self._implications[1]
 
     def _describe(self, keys: Ints, rows_of: Callable[[int], tuple[Row, ...]]) -> None:
-        for key in set(keys.tolist()) - self._sets.keys():
+        for key in self._sets.missing(keys).tolist():
             self._enter(key, rows_of(key))
 
     def _enter(self, key: int, rows: tuple[Row, ...]) -> None:
-        self._sets[key] = rows
+        self._sets.add(key, rows)
         if edge := edge_of(rows):
             self._edges[key] = edge
 
@@ -106,17 +106,11 @@ class Wagers:
         self.book.open(wanted)
         keys, balances, refuted = self.book.accounts()
         self._describe(keys, rows_of)
-        sets = [self._sets[key] for key in keys.tolist()]
-        rows = [row for own in sets for row in own]
         orders = self.book.orders
         return {
             "capital": np.array(self.book.capital),
             **prefixed("accounts", {"keys": keys, "balances": balances, "refuted": refuted}),
-            "accounts.rows": np.array(list(map(len, sets)), np.int64),
-            "rows.terms": np.array([len(row.entries) for row in rows], np.int64),
-            "rows.bounds": np.array([row.bound for row in rows], float),
-            "rows.entries": np.array([entry for row in rows for entry in row.entries], np.int64),
-            "rows.coefficients": np.array([a for row in rows for a in row.coefficients], float),
+            **self._sets.saved(keys),
             **prefixed("orders", packed(Order, orders)),
             **prefixed("bets", packed(Bets, [one.bets for one in self._open])),
             **prefixed("blocks", packed(Block, self.blocks())),
