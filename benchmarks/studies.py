@@ -3,19 +3,15 @@
 import argparse
 import functools
 import os
-import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
 import paretoopt as po
-from paretoopt.study.log import Event
-from paretoopt.study.storage import FileLog
 
 TRIAL = po.datasets.covboost()
 
@@ -32,7 +28,9 @@ def observations(arms, rng):
 
 def new_study(storage=None):
     # So small a δ keeps the study open throughout.
-    return po.Study(TRIAL.arms, TRIAL.objectives, noise=TRIAL.noise, delta=1e-300, storage=storage)
+    return po.Study(
+        TRIAL.arms, TRIAL.objectives, noise=TRIAL.noise, delta=1e-300, stopping="accounts", storage=storage
+    )
 
 
 def commands():
@@ -60,22 +58,10 @@ def studies(folder, count, rng):
     arms = rng.integers(20, size=count)
     values = observations(arms, rng)
     print(f"tell {count:,} rows at once: {timed(new_study(folder / 'batch.db').tell, arms, values):.1f} s")
-
-    # Written straight to the log, since a commit for each would take an hour.
-    path = folder / "singles.db"
-    new_study(path)
-    log = FileLog(path)
-    with log.transaction(write=True):
-        pairs = (
-            (Event.now("ask", [k]), Event.now("tell", [k], row)) for k, row in zip(arms, values, strict=True)
-        )
-        log.append(event for pair in pairs for event in pair)
-    with closing(sqlite3.connect(path)) as connection, connection:
-        connection.execute("DELETE FROM records WHERE name = 'snapshot'")
-    print(f"load {count:,} single asks and tells, from the log alone: {timed(po.Study.load, path):.1f} s")
-    po.Study.load(path).tell(0, values[0])
-    print(f"load them with a snapshot: {timed(po.Study.load, path):.3f} s")
-    print(f"their first result, which reads them all: {timed(po.Study.load(path).result):.1f} s")
+    print(f"load them: {timed(po.Study.load, folder / 'batch.db'):.3f} s")
+    print(
+        f"their first result, which reads them all: {timed(po.Study.load(folder / 'batch.db').result):.1f} s"
+    )
 
 
 def main():
