@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from paretoopt.imports import WholeImports
 
 if TYPE_CHECKING:
-    from paretoopt import datasets, plots, problems, solvers
+    from paretoopt import datasets, plots, problems, reports, solvers
     from paretoopt.analysis.analyze import analyze
     from paretoopt.complexity.characteristic import characteristic_time
     from paretoopt.geometry import admissible_assignments, enumeration_graph
@@ -33,7 +33,7 @@ __version__ = "0.2.0"
 
 sys.meta_path.insert(0, WholeImports())
 
-_MODULES = ("datasets", "plots", "problems", "solvers")
+_MODULES = ("datasets", "plots", "problems", "reports", "solvers")
 _HOMES = {
     "Bernoulli": "paretoopt.noise.models",
     "Bounded": "paretoopt.noise.models",
@@ -95,6 +95,7 @@ __all__ = [
     "pieces",
     "plots",
     "problems",
+    "reports",
     "simulate",
     "solvers",
     "strict",

@@ -15,7 +15,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
     from paretoopt.cli.app import app
-    from paretoopt.cli.output import printable, reader_may_leave
+    from paretoopt.cli.output import reader_may_leave
+    from paretoopt.text import printable
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may not fit the terminal's encoding.

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from paretoopt.cli.differences import differences_json, print_differences
+import paretoopt as po
 from paretoopt.cli.model_flags import NoiseFlags, ProblemFlags
 from paretoopt.cli.options import Delta, Explain, Json, Plot, Seed, with_groups
-from paretoopt.cli.output import counted, print_json, say
-from paretoopt.cli.pictures import save_analysis
+from paretoopt.cli.output import print_json, say
 from paretoopt.cli.question_flags import QuestionFlags
-from paretoopt.cli.report import facts_json, listed, print_arms, print_facts, print_verdict, result_json
+from paretoopt.cli.report import facts_json, print_facts
 from paretoopt.cli.table_flags import FormFlags, Objectives, TableFlags, names_in
+from paretoopt.text import counted, listed
 
 if TYPE_CHECKING:
     pass
@@ -76,17 +76,14 @@ def analyze(
     result, suggested = analyze_table(table, question, file, batch)
     if json:
         print_json(
-            result_json(result)
-            | {"next": suggested, "next_names": [table.arms[k] for k in suggested], "method": result.method}
-            | differences_json(result)
+            po.reports.as_data(result)
+            | {"next": suggested, "next_names": [table.arms[k] for k in suggested]}
             | facts_json(explain, result)
         )
     else:
-        print_arms(result)
-        print_differences(result)
-        print_verdict(result)
+        say(str(result))
         print_facts(explain, result)
         if suggested:
             say(f"The next {counted(batch, 'sample')}: {tally(suggested, table.arms)}")
     if plot:
-        save_analysis(plot, result)
+        po.reports.save_picture(result, plot)

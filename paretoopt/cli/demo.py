@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+import paretoopt as po
 from paretoopt.cli.model_flags import NoiseFlags, ProblemFlags, choose_objectives
 from paretoopt.cli.options import (
     Backend,
@@ -19,8 +20,7 @@ from paretoopt.cli.options import (
     with_groups,
 )
 from paretoopt.cli.output import print_json, say, shows_progress
-from paretoopt.cli.pictures import save_result
-from paretoopt.cli.report import facts_json, print_facts, print_result, result_json
+from paretoopt.cli.report import facts_json, print_facts
 
 
 @with_groups
@@ -73,9 +73,9 @@ def demo(
         progress=shows_progress(),
     )
     if json:
-        print_json(result_json(result) | facts_json(explain, result))
+        print_json(po.reports.as_data(result) | facts_json(explain, result))
     else:
-        print_result(result, intervals=False)
+        say(po.reports.as_text(result, intervals=False))
         print_facts(explain, result)
     if plot:
-        save_result(plot, result)
+        po.reports.save_picture(result, plot)

@@ -7,10 +7,10 @@ from typer import Argument, Option
 
 from paretoopt.cli.model_flags import NoiseFlags, ProblemFlags
 from paretoopt.cli.options import Backend, Delta, Json, Plot, Seed, as_prices, with_groups
-from paretoopt.cli.output import counted, figure, note, print_json, print_table, rounded, say, shows_progress
+from paretoopt.cli.output import note, print_json, say, shows_progress
 from paretoopt.cli.pictures import first_objectives, picture
-from paretoopt.cli.report import format_for, listed
 from paretoopt.cli.table_flags import Objectives, TableFlags
+from paretoopt.text import counted, figure, format_for, listed, rounded, tabulated
 
 if TYPE_CHECKING:
     from paretoopt.tables.sheet import ParsedTable
@@ -112,7 +112,7 @@ def _print_moves(table: "ParsedTable", response: Any) -> None:
         pairs = [(table.values[k, c], response.alternative[k, c]) for k in moved]
         show = format_for(x for pair in pairs for x in pair)
         columns.append((name, [show(old) if old == new else _move(old, new) for old, new in pairs]))
-    print_table(columns)
+    say(tabulated(columns))
 
 
 def _move(old: float, new: float) -> str:
@@ -213,7 +213,7 @@ def _print_plan(data: dict[str, Any], runs: int) -> None:
     weights = data["weights"]
     titles = ["best share"] if weights.ndim == 1 else [f"share of {name}" for name in data["objectives"]]
     shares = [[f"{w:.1%}" for w in column] for column in weights.reshape(len(arms), -1).T]
-    print_table([("arm", arms), ("status", status), *zip(titles, shares, strict=True)], 2)
+    say(tabulated([("arm", arms), ("status", status), *zip(titles, shares, strict=True)], 2))
     bounds = (
         "" if data["converged"] else f", between {figure(data['lower'], 6)} and {figure(data['upper'], 6)}"
     )

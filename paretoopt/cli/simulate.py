@@ -23,10 +23,10 @@ from paretoopt.cli.options import (
     name_or_shares,
     with_groups,
 )
-from paretoopt.cli.output import counted, figure, print_json, say, shows_progress
+from paretoopt.cli.output import print_json, say, shows_progress
 from paretoopt.cli.pictures import picture
-from paretoopt.cli.report import listed
 from paretoopt.cli.table_flags import Objectives, TableFlags
+from paretoopt.text import counted, figure, listed
 
 
 @with_groups

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
+import paretoopt as po
 from paretoopt.cli import study_changes, study_tell
 from paretoopt.cli.fixed_flags import FixedFlags
 from paretoopt.cli.model_flags import NoiseFlags, ProblemFlags, objective_prices
@@ -23,12 +24,10 @@ from paretoopt.cli.options import (
     name_or_shares,
     with_groups,
 )
-from paretoopt.cli.output import counted, note, print_json, printable, reader_may_leave, say, use_utf8_for
-from paretoopt.cli.pictures import save_result
-from paretoopt.cli.report import facts_json, print_facts, print_result
+from paretoopt.cli.output import note, print_json, reader_may_leave, say, use_utf8_for
+from paretoopt.cli.report import facts_json, print_facts
 from paretoopt.cli.study_file import (
     StudyFile,
-    has_pool,
     is_by_objective,
     open_study,
     pending_line,
@@ -36,6 +35,7 @@ from paretoopt.cli.study_file import (
 )
 from paretoopt.cli.table_flags import split
 from paretoopt.tables.request import MAX_ARMS, MAX_OBJECTIVES
+from paretoopt.text import counted, printable
 
 _CHOOSE_NOISE = """\
 a study needs --noise, which says what one measurement can be. The certificate rests on it.
@@ -193,7 +193,7 @@ def status(
     if json:
         print_json(state_json(study) | facts_json(explain, result))
     else:
-        print_result(result, ends=has_pool(study))
+        say(str(result))
         print_facts(explain, result)
         late = study.samples - result.samples
         if result.done and late:
@@ -203,7 +203,7 @@ def status(
         if pending:
             say(pending_line(study, arms))
     if plot:
-        save_result(plot, result)
+        po.reports.save_picture(result, plot)
 
 
 @app.command()

@@ -4,16 +4,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+import paretoopt as po
 from paretoopt.cli.model_flags import choose_objectives
 from paretoopt.cli.options import (
     Json,
 )
 from paretoopt.cli.output import print_json, say
-from paretoopt.cli.report import print_verdict
 from paretoopt.cli.study_file import (
     StudyFile,
     arm_named,
-    has_pool,
     is_by_objective,
     open_study,
     pending_line,
@@ -120,4 +119,4 @@ def _report(study: "Study", sentence: str, json: bool) -> None:
         print_json(state_json(study))
     else:
         say(sentence)
-        print_verdict(study.result(), ends=has_pool(study))
+        say(po.reports.verdict(study.result()))

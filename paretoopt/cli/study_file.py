@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
+import paretoopt as po
 from paretoopt.cli.analyze import tally
 from paretoopt.cli.fixed_flags import FixedFlags
-from paretoopt.cli.output import printable
-from paretoopt.cli.report import result_json
 from paretoopt.tables.request import gist, listing, tidy, whole
+from paretoopt.text import printable
 
 if TYPE_CHECKING:
     from paretoopt.study.study import Study
@@ -27,10 +27,6 @@ def open_study(file: Path, fixed: FixedFlags | None = None) -> tuple["Study", li
     if fixed:
         fixed.check(study, objectives)
     return study, arms, objectives
-
-
-def has_pool(study: "Study") -> bool:
-    return isinstance(study.settings["items"], int)
 
 
 def is_by_objective(study: "Study") -> bool:
@@ -71,4 +67,4 @@ def pending_line(study: "Study", arms: list[str]) -> str:
 
 def state_json(study: "Study") -> dict[str, Any]:
     state = {"pending": study.pending, "budget": study.budget, "seed": study.settings["seed"]}
-    return result_json(study.result()) | state
+    return po.reports.as_data(study.result()) | state

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+import paretoopt as po
 from paretoopt.cli.fixed_flags import FixedFlags
 from paretoopt.cli.model_flags import choose_objectives, observed
 from paretoopt.cli.options import (
@@ -15,12 +16,11 @@ from paretoopt.cli.options import (
     Plot,
     with_groups,
 )
-from paretoopt.cli.output import counted, note, print_json, say
-from paretoopt.cli.pictures import save_result
-from paretoopt.cli.report import print_failures, print_verdict
+from paretoopt.cli.output import note, print_json, say
 from paretoopt.cli.study_file import StudyFile, arm_named, is_by_objective, open_study, state_json
 from paretoopt.cli.table_flags import TableFlags
 from paretoopt.tables.request import all_such, spans, tidy
+from paretoopt.text import counted
 
 if TYPE_CHECKING:
     from paretoopt.study.study import Study
@@ -132,14 +132,15 @@ def tell(
         repeats = f"; {offered - added:,} had been told before" if offered > added else ""
         say(f"Recorded {counted(added, 'observation')}{echo}{repeats}.")
         if result.done:
-            print_verdict(result)
+            say(po.reports.verdict(result))
         else:
             say(f"Not certified after {counted(result.samples, 'sample')}.")
-            print_failures(result)
+            if result.failures.any():
+                say(po.reports.failures(result))
             for sentence in result.notes:
                 note(sentence.removesuffix("."))
     if plot:
-        save_result(plot, result)
+        po.reports.save_picture(result, plot)
 
 
 def _widened(table: "ParsedTable", columns: list[int], objectives: int) -> "ParsedTable":

@@ -119,6 +119,15 @@ class Result:
     """For each arm, how many of its calls raised and took the values of `failed`."""
     plays: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     """How often each action of a design was played; under `by_objective`, action k·d + c. Else `counts`."""
+    scope: str | None = None
+    """What the verdict and the facts are about: "on these 500 items", as they were run, or "on items like
+    these". It is None where arms share no items, and the verdict is about the laws that were sampled."""
+    full_samples: int | None = None
+    """The samples that it would take to run every arm in play on every item; None without a pool."""
+    full_cost: float | None = None
+    """What all of those would cost, in the units of `spent`. With measured costs it is an estimate."""
+    reused: int = 0
+    """How many of `samples` came from `known`. They cost nothing, and are no part of `spent`."""
 
     def __post_init__(self) -> None:
         if not len(self.plays):
@@ -173,6 +182,12 @@ class Result:
         exact = sampled[np.atleast_1d(np.array(self.problem.answer(self.means[sampled]), int))]
         listed = np.intersect1d(np.array(self.answer, int), sampled)
         return tuple(np.setdiff1d(listed, exact).tolist())
+
+    def __str__(self) -> str:
+        """The table and the verdict, as the command prints them."""
+        from paretoopt import reports
+
+        return reports.as_text(self)
 
     def __repr__(self) -> str:
         shown = {"answer": repr(self.answer if self.answer_names is None else self.answer_names)}

@@ -99,7 +99,7 @@ def test_one_early_failure_among_many_arms_does_not_stop_the_run():
 
 def test_every_report_shows_the_failures(path):
     result = identify(failing({0, 2}), storage=path, max_samples=10)
-    assert "failures={'a': 2}" in str(result)
+    assert "failures={'a': 2}" in repr(result)
     assert f"a (2 of {result.counts[0]})" in run("study", "status", path).out
     assert "a (2 of" in run("study", "tell", path, "b", 0.25).out
     assert run("study", "add", path, "c", "--json").json["failures"] == [2, 0, 0]

@@ -1,55 +1,37 @@
-"""A result's differences, for people and for programs."""
+"""The differences between arms, in words."""
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
 
-from paretoopt.cli.output import print_table, say
-
-if TYPE_CHECKING:
-    from paretoopt.learning.differences import Scale
-    from paretoopt.learning.result import Result
+from paretoopt.learning.differences import FEW_ARMS, Scale
+from paretoopt.learning.result import Result
+from paretoopt.reports.words import names_of
+from paretoopt.text import joined, tabulated
 
 
-def differences_json(result: "Result") -> dict[str, Any]:
-    """The rows of `Result.differences`, and the position of each arm's rival."""
-    columns = result._differences.columns(result.arms)
-    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    return {
-        "differences": rows,
-        "rivals": [None if k < 0 else k for k in result._differences.rivals.tolist()],
-    }
-
-
-def print_differences(result: "Result") -> None:
+def differences_text(result: Result) -> str:
     """A sentence for each pair of a few arms; for many, a table with each arm beside its rival."""
-    from paretoopt.learning.differences import FEW_ARMS
-
-    differences, arms = result._differences, result.arms or ()
+    differences, arms = result._differences, names_of(result)[0]
     a, b = differences.shown()
     if not len(a):
-        return
+        return ""
     gaps, low, high = differences.between(a, b)
     together = f"intervals that all hold together at {100 * (1 - result.delta):.12g}%"
     if len(arms) <= FEW_ARMS:
-        say(f"Differences, with {together}:")
+        lines = [f"Differences, with {together}:"]
         for n, pair in enumerate(zip(a.tolist(), b.tolist(), strict=True)):
             for c, scale in enumerate(differences.scales):
-                names = [arms[k] for k in pair]
-                say(
-                    f"  {scale.name}: {_lead(names, gaps[n, c], low[n, c], high[n, c], scale, len(arms) > 2)}"
-                )
-    else:
-        say(f"Each arm less the rival that decides it, with {together}:")
-        columns = [("arm", [arms[k] for k in a]), ("rival", [arms[k] for k in b])]
-        for c, scale in enumerate(differences.scales):
-            cells = [_cell(*entry, scale) for entry in zip(gaps[:, c], low[:, c], high[:, c], strict=True)]
-            columns.append((f"{scale.name}{', in points' * scale.is_rate}", cells))
-        print_table(columns, left=2)
-    say()
+                lead = _lead([arms[k] for k in pair], gaps[n, c], low[n, c], high[n, c], scale, len(arms) > 2)
+                lines.append(f"  {scale.name}: {lead}")
+        return joined(lines)
+    columns = [("arm", [arms[k] for k in a]), ("rival", [arms[k] for k in b])]
+    for c, scale in enumerate(differences.scales):
+        cells = [_cell(*entry, scale) for entry in zip(gaps[:, c], low[:, c], high[:, c], strict=True)]
+        columns.append((f"{scale.name}{', in points' * scale.is_rate}", cells))
+    return f"Each arm less the rival that decides it, with {together}:\n{tabulated(columns, left=2)}"
 
 
-def _lead(pair: list[str], gap: float, low: float, high: float, scale: "Scale", name_both: bool) -> str:
+def _lead(pair: list[str], gap: float, low: float, high: float, scale: Scale, name_both: bool) -> str:
     """Such as `gate_30 leads by 0.82 points (0.31 to 1.33)`. Where lower is better, the lower arm leads."""
     if math.isnan(gap):
         return f"{pair[0]} and {pair[1]} cannot be compared"
@@ -63,7 +45,7 @@ def _lead(pair: list[str], gap: float, low: float, high: float, scale: "Scale", 
     return f"{leader} {verb} by {show(gap)}{' points' * scale.is_rate} {_interval(low, high, show)}"
 
 
-def _cell(gap: float, low: float, high: float, scale: "Scale") -> str:
+def _cell(gap: float, low: float, high: float, scale: Scale) -> str:
     show = _format(gap, low, high, scale)
     return "-" if math.isnan(gap) else f"{'+' * bool(gap > 0)}{show(gap)} {_interval(low, high, show)}"
 
@@ -72,7 +54,7 @@ def _interval(low: float, high: float, show: Callable[[float], str]) -> str:
     return "(no interval)" if math.isinf(high - low) else f"({show(low)} to {show(high)})"
 
 
-def _format(gap: float, low: float, high: float, scale: "Scale") -> Callable[[float], str]:
+def _format(gap: float, low: float, high: float, scale: Scale) -> Callable[[float], str]:
     """To two digits of the interval's half-width, and at most six of the difference.
 
     An end that would round to 0 gets up to two more, since its sign is the finding.

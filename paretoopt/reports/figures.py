@@ -1,0 +1,34 @@
+"""The pictures of a result, laid out in one figure."""
+
+from pathlib import Path
+from typing import Any
+
+from paretoopt import plots
+from paretoopt.learning.result import Result
+from paretoopt.plots.gaps import height_for
+
+_MOST_OBJECTIVES = 4
+
+
+def save_picture(result: Result, path: str | Path) -> None:
+    """What --plot saves: the arms, and below them their differences, or the allocation and the evidence."""
+    from matplotlib.figure import Figure
+
+    chosen = range(min(result.means.shape[1], _MOST_OBJECTIVES))
+    rows, columns = {3: (1, 3), 4: (2, 3)}.get(len(chosen), (1, 1))
+    pairs = len(result._differences.shown()[0]) if result.method else 0
+    height = height_for(pairs) if pairs else 4.4 * (len(result.history.samples) > 1)
+    figure: Any = Figure(figsize=(12.5, 4.4 * rows + height), layout="constrained")
+    above = figure
+    if height:
+        above, below = figure.subfigures(2, 1, height_ratios=[4.4 * rows, height])
+        if pairs:
+            scales = range(min(len(result._differences.scales), _MOST_OBJECTIVES))
+            plots.differences(result, objectives=scales, ax=below.subplots(1, len(scales)))
+        else:
+            plots.allocation(result, ax=below.add_subplot(1, 2, 1))
+            plots.evidence(result, ax=below.add_subplot(1, 2, 2))
+    if len(chosen) < result.means.shape[1]:
+        figure.suptitle(f"The first {len(chosen)} of {result.means.shape[1]} objectives", fontsize=9)
+    plots.front(result, objectives=chosen, ax=above.subplots(rows, columns))
+    figure.savefig(path, dpi=150)

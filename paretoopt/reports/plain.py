@@ -1,0 +1,47 @@
+"""A result as plain text."""
+
+from paretoopt.learning.result import Result
+from paretoopt.reports.leads import differences_text
+from paretoopt.reports.words import facts_about, failure_lines, names_of, status_words, verdict_lines
+from paretoopt.text import format_for, joined, tabulated
+
+
+def as_text(result: Result, *, intervals: bool = True) -> str:
+    """`str(result)`: a row for each arm, the differences from `analyze`, and last the verdict."""
+    differences = differences_text(result) if result.method else ""
+    return "\n\n".join(filter(None, [_arms(result, intervals), differences, verdict(result)]))
+
+
+def verdict(result: Result) -> str:
+    """The answer, what is certified of it, what is still open, and what was seen in the data."""
+    return joined(verdict_lines(result))
+
+
+def failures(result: Result) -> str:
+    """The verdict's line on the calls that failed; empty if none did."""
+    return joined(failure_lines(result))
+
+
+def explanation(result: Result, arm: int | None = None) -> str:
+    """The facts about the arm in this position, or all of them."""
+    facts, about = facts_about(result, arm), "" if arm is None else f" about {names_of(result)[0][arm]}"
+    title = f"Certified{about}:" if facts else f"Nothing is certified{about}."
+    return joined([title, *(f"  {fact}" for fact in facts)])
+
+
+def _arms(result: Result, intervals: bool) -> str:
+    arms, objectives = names_of(result)
+    columns = [("arm", arms)]
+    if result.status is not None:
+        columns.append(("status", status_words(result, result.status)))
+    left = len(columns)
+    counts = result.counts.reshape(len(arms), -1)  # A column for each objective, if they are measured apart.
+    columns.append(("samples", [" + ".join(f"{count:,}" for count in row) for row in counts]))
+    columns.append(("share", [f"{count / max(counts.sum(), 1):.1%}" for count in counts.sum(axis=1)]))
+    for c, name in enumerate(objectives):
+        show = format_for(result.means[:, c])
+        columns.append((name, [show(mean) for mean in result.means[:, c]]))
+        if intervals:
+            ends = zip(result.low[:, c], result.high[:, c], strict=True)
+            columns.append(("interval", [f"{show(a)} to {show(b)}" for a, b in ends]))
+    return tabulated(columns, left)

@@ -1,0 +1,59 @@
+"""Numbers, names and tables as text for people. The command loads this even for --help, so it is light."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+
+
+def printable(text: str) -> str:
+    """Text from a user's file, with line breaks and terminal codes spelled out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def figure(value: float, digits: int = 4) -> str:
+    """A number for reading: large ones in full, the others to a few digits."""
+    if math.isnan(value):
+        return "-"
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}"
+
+
+def rounded(value: float) -> str:
+    """An estimate of a count, to two digits."""
+    return f"{float(f'{value:.2g}'):,.0f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def listed(names: Sequence[str], most: int = 30) -> str:
+    shown = ", ".join(names[:most]) or "none"
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def format_for(values: Iterable[float]) -> Callable[[float], str]:
+    """One format for a column, with enough digits to tell its values apart, even on a large offset."""
+    finite = [float(value) for value in values if math.isfinite(value)] or [0.0]
+    largest = max(map(abs, finite)) or 1.0
+    place = math.floor(math.log10(max(finite) - min(finite) or largest)) - 2
+    digits = min(math.floor(math.log10(largest)) - place, 15)
+    style = f",.{max(-place, 0)}f" if place > -10 and largest < 1e15 else f".{max(digits, 2)}e"
+    return lambda value: "-" if math.isnan(value) else format(value, style)
+
+
+def tabulated(columns: Sequence[tuple[str, Iterable[str]]], left: int = 1) -> str:
+    """Titled columns, the first `left` of them flush left. No cell is cut or wrapped."""
+    from rich.cells import cell_len
+
+    padded = []
+    for c, (title, cells) in enumerate(columns):
+        texts = [printable(text) for text in (title, *cells)]
+        width = max(map(cell_len, texts))
+        texts.insert(1, "-" * width)
+        gaps = [" " * (width - cell_len(text)) for text in texts]
+        padded.append([t + gap if c < left else gap + t for t, gap in zip(texts, gaps, strict=True)])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+
+
+def joined(lines: Iterable[str]) -> str:
+    """Lines as one text, in which no name can start a line of its own."""
+    return "\n".join(map(printable, lines))
