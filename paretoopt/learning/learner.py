@@ -289,6 +289,9 @@ class Learner:
             spent=settings.cost_of(statistics.counts),
             retired=tuple(sorted(settings.retired)),
             remaining_cost=0.0 if self.done else float(remaining * mean_price),
+            full_samples=pool * int(settings.playable.sum())
+            if isinstance(pool := settings.items, int)
+            else None,
         )
 
     def _demand(self, findings: Findings, statistics: ArmStatistics) -> Floats:
