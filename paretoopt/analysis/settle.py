@@ -11,6 +11,7 @@ from paretoopt.analysis.explanation import advice_on, rests_on
 from paretoopt.analysis.methods.base import Level, Method
 from paretoopt.analysis.methods.choice import Chooser
 from paretoopt.analysis.next_samples import demand
+from paretoopt.analysis.ranking import top_of_ranking
 from paretoopt.analysis.region import Region
 from paretoopt.analysis.samples import Samples
 from paretoopt.analysis.statuses import any_of_front, arm_statuses
@@ -110,7 +111,8 @@ def _verdict(region: Region, means: Floats, settings: Settings) -> Verdict:
         if isinstance(problem, ParetoFront | ConstrainedParetoFront | Thresholding | BeatsControl):
             return arm_statuses(region, settings)
         if isinstance(problem, ParetoSubset):
-            return any_of_front(arm_statuses(region, settings), problem.k)
+            return any_of_front(arm_statuses(region, settings), problem.k, settings)
+        return top_of_ranking(region, means, settings)
     from paretoopt.analysis.tree import refute_tree  # It loads the oracle and CVXPY.
 
     return refute_tree(region, means, settings)

@@ -13,66 +13,16 @@ from dataclasses import replace
 import numpy as np
 
 from paretoopt.analysis.region import Region
+from paretoopt.analysis.requirements import Requirements, score_fact
 from paretoopt.analysis.verdict import Verdict
 from paretoopt.learning.differences import NO_RIVAL, closest_rivals
-from paretoopt.learning.facts import Fact, arm_name, distinct, inequality
+from paretoopt.learning.facts import Fact, arm_name, distinct
 from paretoopt.learning.result import Claim
 from paretoopt.learning.settings import Settings
-from paretoopt_solvers.arrays import Bools, Floats, Ints
+from paretoopt.learning.statuses import MOST_COMPARISONS, Shown, sides, status_of
+from paretoopt_solvers.arrays import Bools, Ints
 
-MOST_COMPARISONS = 20_000
-"""Beyond this many, an arm that is in gets one fact, and not one for each rival."""
 _NO_SCORE = -1
-
-
-def _fact(
-    weights: Floats, above: int, below: int | None, bound: float, tied: bool, settings: Settings
-) -> Fact:
-    """The fact that a score of one arm, less that of another if there is one, is above a bound."""
-    signed = [(above, 1)] if below is None else [(above, 1), (below, -1)]
-    scores = [(c, weight) for c, weight in enumerate(weights.tolist()) if weight]
-    terms = [(arm, c, sign * weight) for arm, sign in signed for c, weight in scores]
-    return inequality(terms, float(bound), settings, bool(tied))
-
-
-class _Requirements:
-    """What an arm must meet whatever the others do: limits on its means, or a lead over the control.
-
-    Each requirement says that a score, of the arm or of the arm less the control, is at least a bar.
-    """
-
-    def __init__(self, region: Region, settings: Settings) -> None:
-        contrasts, arms = region.contrasts, np.arange(region.arms)
-        self._settings, self._control = settings, contrasts.control
-        if contrasts.control is None:
-            methods, self._weights, self._bars = region.limited, -contrasts.limited, -contrasts.limits
-            estimates = [-method.centres for method in methods]
-            low, high = -region.means[1], -region.means[0]
-            exact = [method.exact for method in methods]
-        else:
-            methods, self._weights, self._bars = region.compared, contrasts.compared, contrasts.margins
-            others = np.delete(arms, contrasts.control)
-            control = np.full(len(others), contrasts.control)
-            estimates = [method.centres - method.centres[contrasts.control] for method in methods]
-            low, high = np.zeros((2, region.arms, len(methods)))
-            low[others] = np.transpose([method.lower(others, control) for method in methods])
-            high[others] = -np.transpose([method.lower(control, others) for method in methods])
-            exact = [method.exact & method.exact[contrasts.control] for method in methods]
-        self._exact = np.reshape(exact, (-1, region.arms)).T.astype(bool)
-        self._missed = high < self._bars
-        is_control = arms == contrasts.control
-        self.met: Bools = ((low > self._bars) | (self._exact & (low == self._bars))).all(axis=1) & ~is_control
-        self.missed: Bools = self._missed.any(axis=1) | is_control
-        self.likely = np.all(self._bars <= np.reshape(estimates, (-1, region.arms)).T, axis=1)
-
-    def facts(self, arm: int) -> Iterator[Fact]:
-        """Why an arm is known to meet all of them, or to miss one."""
-        if self.met[arm]:
-            for weights, bar, tied in zip(self._weights, self._bars, self._exact[arm], strict=True):
-                yield _fact(weights, arm, self._control, bar, tied, self._settings)
-        elif self.missed[arm] and arm != self._control:
-            n = self._missed[arm].argmax()
-            yield _fact(-self._weights[n], arm, self._control, -self._bars[n], False, self._settings)
 
 
 class _Dominance:
@@ -104,12 +54,12 @@ class _Dominance:
         self.dominates: Bools = no_worse & ~twins
         self.likely_dominates: Bools = likely & ~level
         # Equal arms do not dominate each other.
-        self.escapes: Bools = (self._escape != _NO_SCORE) | (twins & ~margins.any()) | ~others
+        self.escapes: Bools = (self._escape != _NO_SCORE) | (twins & ~margins.any())
 
     def domination(self, arm: int, rival: int) -> Iterator[Fact]:
         for weights, method in zip(self._contrasts.compared, self._methods, strict=True):
             tied = method.centres[arm] == method.centres[rival]
-            yield _fact(weights, rival, arm, 0.0, tied, self._settings)
+            yield score_fact(weights, rival, arm, 0.0, tied, self._settings)
 
     def unbeaten(self, arm: int) -> Fact:
         name = arm_name(arm, self._settings)
@@ -122,24 +72,20 @@ class _Dominance:
         if n == _NO_SCORE:
             names = [arm_name(k, self._settings) for k in (arm, rival)]
             return Fact(tuple(sorted((arm, rival))), _text=f"{names[0]} and {names[1]} are exactly equal")
-        return _fact(
+        return score_fact(
             self._contrasts.compared[n], arm, rival, -self._contrasts.margins[n], False, self._settings
         )
 
 
 def arm_statuses(region: Region, settings: Settings) -> Verdict:
-    """An arm is out if it misses a requirement, or if one that meets them all dominates it.
-
-    It is in if it meets them and escapes every arm that is not out. That is enough, since a feasible arm that
-    is out is dominated by one that is not.
-    """
-    required = _Requirements(region, settings)
+    """Each arm's status, and for those that are open the likelier claim and the rival that it rests on."""
+    required = Requirements(region, settings)
     if region.contrasts.control is not None or not region.compared:
         return _by_requirements(required, region, settings)
     shown = _Dominance(region, settings)
     dominates = shown.dominates & required.met[:, None]
-    out = required.missed | dominates.any(axis=0)
-    inside = ~out & required.met & (shown.escapes | out).all(axis=1)
+    certified = Shown(required.met, required.missed, shown.escapes, shown.dominates)
+    inside, out = sides(settings.problem, certified, settings.in_play)
     contending = required.likely & ~out
     member = inside | (contending & ~shown.likely_dominates[contending].any(axis=0))
 
@@ -155,16 +101,18 @@ def arm_statuses(region: Region, settings: Settings) -> Verdict:
     claims = []
     for arm in np.flatnonzero(~inside & ~out).tolist():
         rival = int(rivals[arm])
-        by_rival = not shown.escapes[arm, rival] if member[arm] else required.likely[arm]
+        threatened = rival != NO_RIVAL and not shown.escapes[arm, rival]
+        by_rival = threatened if member[arm] else required.likely[arm]
         closeness = abs(shown.leads[rival, arm]) if by_rival else 0.0
         claims.append((closeness, _claim(member[arm], (arm, rival) if by_rival else (arm,), settings)))
     weakest_first = tuple(claim for _, claim in sorted(claims, key=lambda entry: entry[0]))
     facts = distinct(_front_facts(required, shown, inside, out, rivals))
-    return Verdict(_listed(member), weakest_first, facts, rivals, _status(inside, out))
+    answer = _listed(member)
+    return Verdict(answer, weakest_first, facts, rivals, status_of(answer, inside, out, settings))
 
 
 def _front_facts(
-    required: _Requirements, shown: _Dominance, inside: Bools, out: Bools, rivals: Ints
+    required: Requirements, shown: _Dominance, inside: Bools, out: Bools, rivals: Ints
 ) -> Iterator[Fact]:
     in_play = _listed(~out)
     few = inside.sum() * len(in_play) * shown.scores <= MOST_COMPARISONS
@@ -179,13 +127,14 @@ def _front_facts(
             yield from (shown.escape(arm, b) for b in in_play if b != arm) if few else [shown.unbeaten(arm)]
 
 
-def _by_requirements(required: _Requirements, region: Region, settings: Settings) -> Verdict:
+def _by_requirements(required: Requirements, region: Region, settings: Settings) -> Verdict:
     inside, out = required.met, required.missed
     member = inside | (required.likely & ~out)
     claims = tuple(_claim(member[arm], (arm,), settings) for arm in _listed(~inside & ~out))
     facts = distinct(fact for arm in range(region.arms) for fact in required.facts(arm))
     rivals = closest_rivals(np.full((region.arms, region.arms), -np.inf), settings.problem, None)
-    return Verdict(_listed(member), claims, facts, rivals, _status(inside, out))
+    answer = _listed(member)
+    return Verdict(answer, claims, facts, rivals, status_of(answer, inside, out, settings))
 
 
 def _claim(member: bool, arms: tuple[int, ...], settings: Settings) -> Claim:
@@ -196,15 +145,13 @@ def _listed(arms: Bools) -> tuple[int, ...]:
     return tuple(np.flatnonzero(arms).tolist())
 
 
-def _status(inside: Bools, out: Bools) -> tuple[str, ...]:
-    return tuple(np.where(out, "out", np.where(inside, "in", "open")).tolist())
-
-
-def any_of_front(front: Verdict, wanted: int) -> Verdict:
+def any_of_front(front: Verdict, wanted: int, settings: Settings) -> Verdict:
     """From the statuses of the front, the verdict on naming so many of its arms, or all if it has fewer."""
     assert isinstance(front.answer, tuple)
     assert front.status is not None
     settled = [arm for arm in front.answer if front.status[arm] == "in"]
     guessed = [arm for arm in front.answer if front.status[arm] != "in"]
     answer = tuple(sorted((settled + guessed)[:wanted]))
-    return replace(front, answer=answer, open=() if len(settled) >= wanted else front.open, status=None)
+    if len(settled) >= wanted:
+        return replace(front, answer=answer, open=(), status=status_of(answer, True, True, settings))
+    return replace(front, answer=answer)

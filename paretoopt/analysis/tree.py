@@ -1,4 +1,4 @@
-"""Any other question: its declared alternatives are refuted row by row."""
+"""A question of the user's own: its declared alternatives are refuted row by row."""
 
 from __future__ import annotations
 

@@ -16,6 +16,7 @@ from paretoopt.learning.facts import Fact
 from paretoopt.model.problem import Problem
 from paretoopt.problems.best_arm import BestArm
 from paretoopt.problems.pareto_front import ParetoFront
+from paretoopt.problems.top_m import TopM
 from paretoopt_solvers.arrays import Floats, Ints
 
 
@@ -83,10 +84,10 @@ class Result:
     """The claims not yet settled, the weakest first."""
     status: tuple[str, ...] | None
     """For each arm "in", "out", "open" or "retired". The chance that any "in" or "out" is ever wrong is at
-    most δ. "Out" means dominated. With a tolerance, "in" means only that no arm beats it by ε throughout.
-    `analyze` gives statuses under constraints, a threshold or a control too: "out" is out of the answer."""
+    most δ. "In" claims that some right answer holds the arm, and "out" that some right answer leaves it
+    out. Both agree with `answer`. None for a problem of your own, and under a heuristic rule."""
     log_evidence: Floats | None
-    """For each arm, the evidence that settles it at ln(1/δ). None where `status` is, and from `analyze`."""
+    """For each arm, the evidence that settles it at ln(1/δ). Only a run for `ParetoFront` has this."""
     remaining: int
     """A heuristic guess at the samples still needed. It takes no gap to be below its standard error, so it
     is too low where arms are close, and a true tie needs infinitely many. It is 0 at one look."""
@@ -164,7 +165,7 @@ class Result:
     @property
     def epsilon(self) -> Floats | None:
         """The tolerance in each objective; None if the question has none."""
-        if not isinstance(self.problem, ParetoFront | BestArm):
+        if not isinstance(self.problem, ParetoFront | BestArm | TopM):
             return None
         epsilon = arranged(self.problem.epsilon, [(self.means.shape[1], self.objectives)], "epsilon")
         return epsilon if epsilon.any() else None
@@ -177,7 +178,7 @@ class Result:
         """
         seen = self.counts.reshape(len(self.counts), -1).all(axis=1)
         sampled = np.setdiff1d(np.flatnonzero(seen), np.array(self.retired, int))
-        if self.epsilon is None or not len(sampled):
+        if self.epsilon is None or len(sampled) < getattr(self.problem, "m", 1):
             return ()
         exact = sampled[np.atleast_1d(np.array(self.problem.answer(self.means[sampled]), int))]
         listed = np.intersect1d(np.array(self.answer, int), sampled)

@@ -138,7 +138,7 @@ def evidence(data: Any, *, ax: Axes | None = None) -> Axes:
     ax = new_axes(ax, width=7.6)
     handles, titles = [ax.axhline(target, color=INK, linestyle="--", linewidth=1)], ["enough: ln(1/δ)"]
     if len(samples):
-        by_arm = result.status is not None
+        by_arm = result.log_evidence is not None
         names = captions(result.arms, curves.shape[1], "arm") if by_arm else ["the answer"]
         last_open = ((curves < target) * samples[:, None]).max(axis=0)
         order = np.lexsort((curves[-1], -last_open))

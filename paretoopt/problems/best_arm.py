@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from paretoopt.model.sets import DeclaredSet, any_entry, any_of, strict
-from paretoopt.problems.directed import Directed, rivals
+from paretoopt.problems.directed import Directed, as_tolerance, rivals
 from paretoopt_solvers.arrays import Floats
 
 
@@ -24,11 +22,7 @@ class BestArm(Directed):
 
     def __init__(self, epsilon: float = 0.0, *, minimize: Any = False) -> None:
         super().__init__(minimize=minimize)
-        if isinstance(epsilon, bool) or not isinstance(epsilon, Real):
-            raise TypeError(f"epsilon must be one number; got {epsilon!r}")
-        if not 0 <= float(epsilon) < math.inf:
-            raise ValueError(f"epsilon must be finite and not negative; got {epsilon}")
-        self.epsilon: float = float(epsilon)
+        self.epsilon = as_tolerance(epsilon)
 
     def answer(self, means: Floats) -> int:
         return int(self._oriented(means)[:, 0].argmax())

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import copy
 import inspect
+import math
 from collections.abc import Iterable
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -82,6 +84,15 @@ def as_minimize(minimize: Any) -> bool | tuple[int | str, ...]:
             f"minimize must be True, False or a list of objectives, such as [0]; got {minimize!r}"
         )
     return as_objectives(minimize, "minimize", "to minimise") or False
+
+
+def as_tolerance(epsilon: Any) -> float:
+    """The tolerance of a question about one objective."""
+    if isinstance(epsilon, bool) or not isinstance(epsilon, Real):
+        raise TypeError(f"epsilon must be one number; got {epsilon!r}")
+    if not 0 <= float(epsilon) < math.inf:
+        raise ValueError(f"epsilon must be finite and not negative; got {epsilon}")
+    return float(epsilon)
 
 
 def as_objectives(given: Iterable[Any], what: str, role: str) -> tuple[int | str, ...]:

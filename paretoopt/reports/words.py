@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from paretoopt.inputs import mention
 from paretoopt.learning.facts import Fact
 from paretoopt.learning.result import Result
-from paretoopt.problems import BeatsControl, ConstrainedParetoFront
+from paretoopt.problems import BeatsControl, ConstrainedParetoFront, TopM
+from paretoopt.problems.pareto_front import ParetoFront
 from paretoopt.study.observations import labels
 from paretoopt.text import counted, figure, listed, rounded
 
@@ -25,10 +26,16 @@ def status_words(result: Result, statuses: Sequence[str]) -> list[str]:
     """With a tolerance, no arm is certified to be on the front itself."""
     words = {"in": "front" if result.epsilon is None else "in", "out": "dominated", "open": "open"}
     words["retired"] = "retired"
-    if _noun(result) != "front":
+    if _noun(result) == "answer":
+        words |= {"in": "in", "out": "out"}
+    elif _noun(result) != "front":
         words |= {"in": "passes", "out": "fails"}
+    elif result.method is None and isinstance(result.problem, ConstrainedParetoFront):
+        words["out"] = "out"
     special = {arm: "in, within tolerance" for arm in result.within_tolerance if statuses[arm] == "in"}
-    if result.method is not None:  # An arm that is out on its own account has no rival.
+    if (
+        result.method is not None and _noun(result) != "answer"
+    ):  # An arm that is out on its own account has no rival.
         alone = [
             arm
             for arm, rival in enumerate(result._differences.rivals)
@@ -76,11 +83,7 @@ def failure_lines(result: Result) -> Iterator[str]:
 def _noun(result: Result) -> str:
     if isinstance(result.problem, BeatsControl):
         return f"list of arms that pass against {names_of(result)[0][int(result.problem.control)]}"
-    return (
-        "front"
-        if result.status is not None or isinstance(result.problem, ConstrainedParetoFront)
-        else "answer"
-    )
+    return "front" if isinstance(result.problem, ParetoFront | ConstrainedParetoFront) else "answer"
 
 
 def _answer(result: Result) -> str:
@@ -103,7 +106,9 @@ def _tolerance(result: Result) -> Iterator[str]:
     arms, _ = names_of(result)
     if within := [arms[arm] for arm in result.within_tolerance]:
         yield f"Only within the tolerance, going by the means (this is not certified): {listed(within)}"
-    if isinstance(result.answer, tuple):
+    if isinstance(result.problem, TopM):
+        yield "The claim: no other arm beats one of these by more than the tolerance."
+    elif isinstance(result.answer, tuple):
         order = "every objective" if getattr(result.problem, "cone", None) is None else "the cone's order"
         yield f"The claim: no arm listed is beaten by the tolerance in {order}, and any other is dominated."
     else:

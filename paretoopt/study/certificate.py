@@ -12,6 +12,7 @@ from paretoopt.inputs import answer_names, plain
 from paretoopt.learning.result import Result
 from paretoopt.learning.rules.answers import facts_of, first_choice
 from paretoopt.learning.settings import Settings
+from paretoopt.learning.statuses import status_as_a_whole
 from paretoopt.model.problem import overrides
 from paretoopt.study.settings import FORMAT
 
@@ -58,6 +59,8 @@ def certified(result: Result, certificate: str, settings: Settings) -> Result:
             else ()
         )
         stored["_paired"] = None
+    if stored["status"] is None and stored["proven"]:  # Earlier releases stored them only for a front.
+        stored["status"] = status_as_a_whole(stored["answer"], True, settings)
     stored["plays"] = np.array(stored.get("plays", stored["counts"]), np.int64)
     spent = settings.cost_of(stored["plays"])
     return replace(

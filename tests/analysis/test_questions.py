@@ -22,6 +22,7 @@ from paretoopt.problems import (
     Thresholding,
     TopM,
 )
+from support.catalogue import assert_statuses_hold
 from support.finished import UNKNOWN, analyzed, ends, table_of
 
 TRUTH = np.array([[3.0, 1.0], [2.0, 3.0], [1.0, 2.0], [4.0, 5.0]])
@@ -36,6 +37,7 @@ PROBLEMS = [
     BestArm(minimize=True),
     BestArm(1.5),
     TopM(2),
+    TopM(2, epsilon=1.5),
     FeasibleBestArm([[0, 2]], [8]),
 ]
 
@@ -59,6 +61,7 @@ def test_the_catalogue_settles_just_what_refutes_its_declaration(problem, monkey
         assert result.proven == result.done == (not result.open)
         assert not result.done or (result.facts and result.answer in result.problem.answers(TRUTH))
         assert all(holds(fact, TRUTH) for fact in result.facts)
+        assert_statuses_hold(result.status, result.answer, problem, TRUTH, result.done)
         outcomes.add(result.done)
     assert outcomes == {True, False}
 

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,7 @@ seeds = st.integers(0, 10**6)
         (BestArm(minimize=True), [3], 1 / 4),
         (TopM(2), [(0, 1)], 1),
         (TopM(3, minimize=[0]), [(1, 2, 3)], 1 / 4),
+        (TopM(2, epsilon=2), [(0, 1), (0, 2)], 4),
         (TopM(4), [(0, 1, 2, 3)], math.inf),
         (Thresholding(2.5), [(1,)], 1 / 8),
         (Thresholding([3, 2], minimize=[1]), [(0,)], 1 / 2),
@@ -68,6 +70,18 @@ def test_every_right_answer_is_listed_once():
     assert list(TopM(3).answers(tied)) == [(0, 1, 3), (1, 2, 3), (1, 3, 4)]
     assert list(FeasibleBestArm([1, 1], 1.5).answers(tied)) == [0, 2]
     assert sorted(ParetoSubset(2).answers(MEANS)) == [(0, 1), (0, 2), (1, 2)]
+
+
+@given(seed=seeds)
+def test_the_top_m_within_a_tolerance_are_the_sets_that_no_other_arm_beats_by_more(seed):
+    rng = np.random.default_rng(seed)
+    first, m, epsilon = rng.integers(0, 5, 6), int(rng.integers(1, 7)), int(rng.integers(0, 4))
+    right = [
+        arms
+        for arms in combinations(range(6), m)
+        if np.delete(first, arms).max(initial=0) <= first[list(arms)].min() + epsilon
+    ]
+    assert sorted(TopM(m, epsilon=epsilon).answers(first[:, None])) == right
 
 
 def test_a_subset_starts_with_the_arms_that_stand_out():
@@ -192,6 +206,7 @@ def test_minimize_is_short_for_the_setting():
         (lambda: BestArm(-1), ValueError, "epsilon"),
         (lambda: BestArm(math.nan), ValueError, "epsilon"),
         (lambda: BestArm([0.1, 0.2]), TypeError, "epsilon"),
+        (lambda: TopM(1, epsilon=-1), ValueError, "epsilon must"),
         (lambda: TopM(0), ValueError, "m must"),
         (lambda: TopM(1.5), TypeError, "m must"),
         (lambda: ParetoSubset(True), TypeError, "k must"),

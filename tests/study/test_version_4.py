@@ -17,6 +17,8 @@ def check(fixture, folder):
     study, rng = po.Study.load(path), np.random.default_rng(1)
     said, now = json.loads(fixture.with_suffix(".json").read_text()), all_it_says(po.Study.load(path))
     assert said.pop("settings").items() <= now.pop("settings").items()
+    if said["status"] is None:  # Only the front had statuses when these files were written.
+        now["status"] = None
     assert now == said
     assert path.read_bytes() == fixture.read_bytes(), "reading has changed the file"
     events, receipts = logged(path)

@@ -86,6 +86,15 @@ class Method(ABC):
             shown[a, b] = self.lower(a, b) > bound
         return z, shown
 
+    def exceeds(self, a: Ints, b: Ints, bound: float) -> Bools:
+        """The same for a list of pairs: whether the interval of a − b is above a bound."""
+        gaps, errors = self.estimates(a, b)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            shown = (gaps - bound) / errors > self._hopeless()
+        if shown.any():
+            shown[shown] = self.lower(a[shown], b[shown]) > bound
+        return shown
+
     def _hopeless(self) -> float:
         """A lead of fewer standard errors than this is never claimed."""
         return -ndtri(self.level.tail) / 2

@@ -14,10 +14,12 @@ from paretoopt.learning.accounts.coordinates import Fit, can_fit
 from paretoopt.learning.accounts.equalities import Equalities, MatrixFit, least_squares
 from paretoopt.learning.accounts.question import Question
 from paretoopt.learning.accounts.rows import Estimates, Rows, Wanted
+from paretoopt.learning.accounts.shown import facts_behind, statuses_in
 from paretoopt.learning.accounts.trades import trade
 from paretoopt.learning.accounts.tree import Tree, conjuncts, descend, key_of, tree_of
+from paretoopt.learning.accounts.wagers import Wagers
 from paretoopt.learning.decision import Decision
-from paretoopt.learning.facts import tree_facts
+from paretoopt.learning.facts import distinct, tree_facts
 from paretoopt.learning.protocols import Arrays, Findings
 from paretoopt.learning.result import Claim
 from paretoopt.learning.rules.answers import (
@@ -31,9 +33,11 @@ from paretoopt.learning.rules.answers import (
 )
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.statistics import ArmStatistics, cell_counts
+from paretoopt.learning.statuses import status_as_a_whole
 from paretoopt.model.compile import compiled
 from paretoopt.model.problem import overrides
 from paretoopt.oracle.best_response import refute
+from paretoopt.problems.resolve import is_built_in
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.registry import Chooser
@@ -202,16 +206,18 @@ class DeclaredQuestion(Question):
     def answer(self, means: Floats) -> Hashable:
         return (self._choice or first_choice(self.settings.problem, means)).answer
 
-    def findings(self, refuted: set[int], settings: Settings, statistics: ArmStatistics) -> Findings:
+    def findings(self, wagers: Wagers, settings: Settings, statistics: ArmStatistics) -> Findings:
         answer, done = self.answer(statistics.means), bool(self.decision.done[0])
         union = compiled(self.settings.problem, settings.shape, answer)
-        noise = settings.noise
+        noise, refuted = settings.noise, wagers.refuted_sets()
+        earlier = dict(refuted)
         movable = Divergence.gaussian(noise.sigma != 0) if noise.cov is None else noise.divergence
 
         def is_refuted(node: Node) -> bool:
             """By its own account, or exactly."""
             leaves = [part for part in conjuncts(node) if isinstance(part, Row | Convex)]
-            if leaves and key_of(leaves) in refuted:
+            if leaves and (key := key_of(leaves)) in refuted:
+                earlier.pop(key, None)
                 return True
             if isinstance(node, Row) and node.equal:
                 return any(map(is_refuted, leaves))
@@ -223,9 +229,17 @@ class DeclaredQuestion(Question):
         # A complete pool ends on its exact answer, even where a tie leaves part of the tree unrefuted.
         is_exact = settings.items is not None and not settings.noise.sigma[settings.in_play].any()
         facts = tree_facts(union.without_domain, done and not is_exact, is_refuted, settings)
+        if done:
+            status = status_as_a_whole(answer, True, settings)
+            return Findings(answer, (), self.decision.demand, status, facts=facts)
         arms = tuple(np.flatnonzero(self._hardest).tolist())
-        claims = () if done else (Claim("answer", arms, self.decision.evidence.item(), settings.arms),)
-        return Findings(answer, claims, self.decision.demand, facts=facts)
+        claims = (Claim("answer", arms, self.decision.evidence.item(), settings.arms),)
+        if not is_built_in(settings.problem):
+            return Findings(answer, claims, self.decision.demand, facts=facts)
+        exact = np.where((noise.sigma == 0) & (cell_counts(statistics) > 0), statistics.means, np.nan)
+        status = statuses_in(refuted.values(), exact, answer, settings)
+        facts = distinct([*facts, *facts_behind(status, earlier.values(), settings)])
+        return Findings(answer, claims, self.decision.demand, status, facts=facts)
 
     def state(self) -> dict[str, Any]:
         return {"reviewed": self._reviewed, "hardest": self._hardest}

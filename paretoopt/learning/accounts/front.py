@@ -20,6 +20,7 @@ from paretoopt.learning.accounts.rows import (
     honest_gap,
     precision_needed,
 )
+from paretoopt.learning.accounts.wagers import Wagers
 from paretoopt.learning.decision import NONE, Decision
 from paretoopt.learning.protocols import Findings
 from paretoopt.learning.rules.statuses import front_findings
@@ -133,7 +134,9 @@ class FrontQuestion(Question):
     def answer(self, means: Floats) -> tuple[int, ...]:
         return tuple(np.flatnonzero(self.decision.member).tolist())
 
-    def findings(self, refuted: set[int], settings: Settings, statistics: ArmStatistics) -> Findings:
+    def findings(self, wagers: Wagers, settings: Settings, statistics: ArmStatistics) -> Findings:
+        refuted = set(wagers.book.refuted_keys().tolist())
+
         def leads(a: int, b: int, c: int, tolerant: bool) -> bool:
             return _key(self.front, a, b, c, tolerant) in refuted
 

@@ -9,6 +9,7 @@ from typing import Self
 from paretoopt.learning.accounts.book import Standing
 from paretoopt.learning.accounts.equalities import Equalities
 from paretoopt.learning.accounts.rows import Estimates, Wanted
+from paretoopt.learning.accounts.wagers import Wagers
 from paretoopt.learning.decision import Decision
 from paretoopt.learning.protocols import Findings, Part
 from paretoopt.learning.settings import Settings
@@ -52,5 +53,5 @@ class Question(Part, ABC):
         """The answer as of the last descent or, before any, at these means."""
 
     @abstractmethod
-    def findings(self, refuted: set[int], settings: Settings, statistics: ArmStatistics) -> Findings:
+    def findings(self, wagers: Wagers, settings: Settings, statistics: ArmStatistics) -> Findings:
         """What is known as of the last descent. An entry whose σ is 0 in `settings` has its exact mean."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from array import array
+from itertools import islice
 
 import numpy as np
 
@@ -43,6 +44,16 @@ class SetRows:
             "rows.entries": np.array(self._entries)[terms],
             "rows.coefficients": np.array(self._coefficients)[terms],
         }
+
+
+def sets_in(saved: Arrays) -> list[tuple[Row, ...]]:
+    """The rows of each set of `SetRows.saved`."""
+    entries, coefficients = iter(saved["rows.entries"].tolist()), iter(saved["rows.coefficients"].tolist())
+    rows = (
+        Row(tuple(islice(entries, size)), tuple(islice(coefficients, size)), bound)
+        for size, bound in zip(saved["rows.terms"].tolist(), saved["rows.bounds"].tolist(), strict=True)
+    )
+    return [tuple(islice(rows, size)) for size in saved["accounts.rows"].tolist()]
 
 
 def _members(sizes: Ints, chosen: Ints) -> Ints:

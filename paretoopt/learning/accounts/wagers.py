@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +14,7 @@ import numpy as np
 from paretoopt.learning.accounts.bets import Bets, Block, log_factors
 from paretoopt.learning.accounts.book import Book, Order
 from paretoopt.learning.accounts.implications import Edge, edge_of, implications
-from paretoopt.learning.accounts.sets import SetRows
+from paretoopt.learning.accounts.sets import SetRows, sets_in
 from paretoopt.learning.protocols import Arrays, packed, prefixed, under, unpacked
 from paretoopt_solvers.arrays import Bools, Floats, Ints
 from paretoopt_solvers.union import Row
@@ -92,6 +91,11 @@ class Wagers:
             self._implications = version, implications(self._edges, refuted, wanted)
         return self._implications[1]
 
+    def refuted_sets(self) -> dict[int, tuple[Row, ...]]:
+        """The rows of each refuted set, by its key. All must have been passed to `implications`."""
+        keys = np.sort(self.book.refuted_keys())
+        return dict(zip(keys.tolist(), sets_in(self._sets.saved(keys)), strict=True))
+
     def _describe(self, keys: Ints, rows_of: Callable[[int], tuple[Row, ...]]) -> None:
         for key in self._sets.missing(keys).tolist():
             self._enter(key, rows_of(key))
@@ -120,16 +124,11 @@ class Wagers:
         }
 
     def restore(self, saved: Arrays) -> None:
-        accounts, rows = under("accounts", saved), under("rows", saved)
+        accounts = under("accounts", saved)
         self.book.capital = saved["capital"].item()
         self.book.enter(accounts["keys"], accounts["balances"], accounts["refuted"])
-        entries, coefficients = iter(rows["entries"].tolist()), iter(rows["coefficients"].tolist())
-        all_rows = (
-            Row(tuple(islice(entries, size)), tuple(islice(coefficients, size)), bound)
-            for size, bound in zip(rows["terms"].tolist(), rows["bounds"].tolist(), strict=True)
-        )
-        for key, size in zip(accounts["keys"].tolist(), accounts["rows"].tolist(), strict=True):
-            self._enter(key, tuple(islice(all_rows, size)))
+        for key, rows in zip(accounts["keys"].tolist(), sets_in(saved), strict=True):
+            self._enter(key, rows)
         self.book.orders = unpacked(Order, under("orders", saved))
         blocks = unpacked(Block, under("blocks", saved))
         values = np.split(saved["values"], np.cumsum([len(block.arms) for block in blocks]))[:-1]

@@ -212,7 +212,7 @@ class Accounts(Rule):
 
     def findings(self, statistics: ArmStatistics) -> Findings:
         """As of the last look, since a status that a look had not settled could open again."""
-        settings, refuted = self.settings, set(self.wagers.book.refuted_keys().tolist())
+        settings = self.settings
         if settings.items is not None:
             estimates = self.design.estimates(statistics)
             assert estimates is not None
@@ -220,7 +220,7 @@ class Accounts(Rule):
             sigma = np.where(estimates.variances > 0, np.nan, 0.0)
             settings = replace(settings, noise=replace(self.design.noise, sigma=sigma))
             statistics = statistics._replace(means=estimates.means)
-        findings = self._question.findings(refuted, settings, self.settings.sources.view(statistics))
+        findings = self._question.findings(self.wagers, settings, self.settings.sources.view(statistics))
         left = self.settings.sources.by_source(self.design.left(statistics) + statistics.pending)
         return findings._replace(demand=np.minimum(findings.demand, left))
 

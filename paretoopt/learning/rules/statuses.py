@@ -12,6 +12,7 @@ from paretoopt.learning.protocols import Findings
 from paretoopt.learning.result import Claim
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.statistics import ArmStatistics, cell_counts, new_statistics
+from paretoopt.learning.statuses import MOST_COMPARISONS
 from paretoopt.problems.pareto_front import ParetoFront
 from paretoopt_solvers.arrays import Floats, Ints
 
@@ -19,8 +20,6 @@ Leads = Callable[[int, int, int, bool], bool]
 """Whether arm a is shown to lead arm b in score c by the samples, with the tolerance added or without.
 
 A c that is one past the last score stands for some score."""
-MOST_COMPARISONS = 20_000
-"""Beyond this many, an arm that is in gets one fact, and not one for each rival."""
 
 
 def front_findings(

@@ -12,6 +12,7 @@ from paretoopt.learning.rules.response import ResponseRule, Weighed
 from paretoopt.learning.rules.statuses import certified_front
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.statistics import ArmStatistics
+from paretoopt.learning.statuses import status_as_a_whole
 from paretoopt.learning.variance import new_variance_model
 from paretoopt.model.problem import overrides
 from paretoopt.problems.pareto_front import is_stock_front
@@ -43,6 +44,8 @@ class General(ResponseRule):
     def findings(self, statistics: ArmStatistics) -> Findings:
         """Once it is done, all of the alternative is refuted together."""
         findings, settings = super().findings(statistics), self.settings
+        status = status_as_a_whole(findings.answer, self.decision.done.item(), settings)
+        findings = findings._replace(status=status)
         if not self.decision.done[0]:
             return findings
         if is_stock_front(settings.problem):
