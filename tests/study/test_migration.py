@@ -138,9 +138,10 @@ def test_a_finished_study_keeps_its_certificate_until_an_arm_is_added(case, tmp_
     for _ in range(3):
         study = po.Study.load(path)
         result = study.result()
-        if certificate["status"] is None and isinstance(result.problem, po.problems.TopM):
-        certificate["status"] = ["in", "out", "retired" if result.retired else "out", "out", "in"]
-    assert {name: plain(getattr(result, name)) for name in certificate} == certificate
+        if certificate["status"] is None and result.proven:  # Only a front's were stored then.
+            sides = ["in" if arm in np.ravel(said["answer"]) else "out" for arm in range(len(result.means))]
+            certificate["status"] = ["retired" if k in result.retired else its for k, its in enumerate(sides)]
+        assert {name: plain(getattr(result, name)) for name in certificate} == certificate
         assert (study.done, plain(result.answer), result.rule) == (True, said["answer"], said["rule"])
         assert result.facts
         tell_one(study)
