@@ -1,22 +1,18 @@
-"""`analyze`, and the step from a table to a result that it shares with the command."""
+"""`analyze`: from a finished table to a result."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from paretoopt.analysis.checks import check_table
-from paretoopt.analysis.next_samples import next_arms
 from paretoopt.analysis.settle import settle
 from paretoopt.learning.result import Result
 from paretoopt.learning.settings import Settings
 from paretoopt.noise.models import Gaussian
 from paretoopt.tables.arguments import read_argument
 from paretoopt.tables.forms import with_limits
-from paretoopt.tables.reader import name_of
-from paretoopt.tables.sheet import ParsedTable
 
 
 def analyze(
@@ -45,7 +41,8 @@ def analyze(
     """Say what a finished table settles. The result is that of `identify`.
 
     Args:
-        table: A data frame, or the path of a CSV, TSV, xlsx, JSON or Parquet file.
+        table: A data frame, or the path of a CSV, TSV, xlsx, JSON or Parquet file; or what
+            `tables.read_table` has read.
         arm: The column that names the arms, or a list of columns whose combinations do.
         objectives: The columns to compare on; by default, all that plainly hold measurements.
         noise: As for `identify`. By default nothing is assumed of the law, and the level is approximate,
@@ -91,44 +88,20 @@ def analyze(
         failed=failed,
         about=(minimize, problem, noise),
     )
-    question = Question(noise, problem, minimize, delta, once, pooled)
-    return analyze_table(parsed, question, name_of(table))[0]
-
-
-@dataclass(frozen=True)
-class Question:
-    """The arguments of `analyze` that do not say how to read the table."""
-
-    noise: Any
-    problem: Any
-    minimize: Any = False
-    delta: float = 0.05
-    once: bool | None = None
-    pooled: bool = False
-
-
-def analyze_table(
-    table: ParsedTable, question: Question, source: str, wanted: int = 0
-) -> tuple[Result, list[int]]:
-    """The result, and so many arms to sample next if there is to be a next look."""
-    once = question.once
     if once is None:
-        once = question.pooled or table.block is not None or table.summaries is not None
+        once = pooled or parsed.block is not None or parsed.summaries is not None
     settings = Settings.of(
-        table.arms,
-        table.objectives,
-        noise=Gaussian("unknown") if question.noise is None else question.noise,
-        problem=question.problem,
-        minimize=question.minimize,
-        delta=question.delta,
+        parsed.arms,
+        parsed.objectives,
+        noise=Gaussian("unknown") if noise is None else noise,
+        problem=problem,
+        minimize=minimize,
+        delta=delta,
         seed=0,
     )
     try:
-        table = with_limits(table, settings.noise)
-        check_table(table, settings.noise)
+        parsed = with_limits(parsed, settings.noise)
+        check_table(parsed, settings.noise)
     except ValueError as error:
-        raise ValueError(f"{source}: {error}") from None
-    result, needed = settle(
-        table, settings, declared=question.noise is not None, pooled=question.pooled, many_looks=not once
-    )
-    return result, next_arms(needed, wanted) if needed.any() else []
+        raise ValueError(f"{parsed.source}: {error}") from None
+    return settle(parsed, settings, declared=noise is not None, pooled=pooled, many_looks=not once)

@@ -33,9 +33,3 @@ def demand(region: Region, verdict: Verdict, counts: Ints) -> Floats:
         growth[a] = np.maximum(factors, 1.1)
         np.maximum.at(growth, b[np.isin(b, arms)], growth[a][np.isin(b, arms)])
     return np.ceil(counts * np.maximum(growth - 1, 0.0))
-
-
-def next_arms(needed: Floats, wanted: int) -> list[int]:
-    """So many arms, in proportion to what they need."""
-    marks = (np.arange(wanted) + 0.5) / max(wanted, 1) * needed.sum()
-    return np.searchsorted(np.cumsum(needed), marks).tolist()

@@ -30,11 +30,8 @@ from paretoopt_solvers.arrays import Floats, Ints
 
 def settle(
     table: ParsedTable, settings: Settings, *, declared: bool, pooled: bool, many_looks: bool
-) -> tuple[Result, Floats]:
-    """The result, and for each arm a guess at the further samples that it needs.
-
-    `declared` says whether the noise model of the settings is the user's own.
-    """
+) -> Result:
+    """`declared` says whether the noise model of the settings is the user's own."""
     values = settings.noise.clipped(table.values)
     zero_or_one = np.logical_and.reduce(np.isin(values, (0, 1)) | np.isnan(values))
     table = replace(table, values=values)
@@ -52,7 +49,8 @@ def settle(
     rates = tuple(c for c, one in enumerate(chooser.assumed) if one.family is not None and one.family.binary)
     scales = scales_of(settings.problem, settings.shape[1], settings.objectives, rates)
     notes = [note for method in (*region.compared, *region.limited) for note in method.notes]
-    result = Result(
+    approximate = not region.proved or bool(table.notes)
+    return Result(
         answer=verdict.answer,
         answer_names=answer_names(verdict.answer, settings.arms),
         samples=int(samples.counts.sum()),
@@ -61,13 +59,15 @@ def settle(
         low=low,
         high=high,
         done=not verdict.open,
-        proven=not verdict.open and region.proved and not table.notes,
+        proven=not (verdict.open or approximate),
+        approximate=approximate,
         rule="many-looks" if many_looks else "once",
         delta=settings.delta,
         open=verdict.open,
         status=verdict.status,
         log_evidence=None,
         remaining=int(needed.sum()),
+        remaining_by_arm=needed,
         advice=advice_on(region, table, settings, many_looks) if verdict.open else None,
         arms=settings.arms,
         objectives=settings.objectives,
@@ -79,7 +79,6 @@ def settle(
         _rates=rates,
         _own_differences=_OfRegion(region, scales, verdict.rivals, settings) if region.compared else None,
     )
-    return result, needed
 
 
 def _single_means(chooser: Chooser, settings: Settings, many_looks: bool, limited: bool) -> Floats:

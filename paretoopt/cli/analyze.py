@@ -2,21 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import paretoopt as po
 from paretoopt.cli.model_flags import NoiseFlags, ProblemFlags
-from paretoopt.cli.options import Delta, Explain, Json, Plot, Seed, with_groups
-from paretoopt.cli.output import print_json, say
+from paretoopt.cli.options import Delta, Seed, with_groups
 from paretoopt.cli.question_flags import QuestionFlags
-from paretoopt.cli.report import facts_json, print_facts
+from paretoopt.cli.result_flags import ResultFlags
 from paretoopt.cli.table_flags import FormFlags, Objectives, TableFlags, names_in
 from paretoopt.text import counted, listed
-
-if TYPE_CHECKING:
-    pass
 
 
 def tally(arms: Sequence[int], names: Sequence[str]) -> str:
@@ -34,6 +30,7 @@ def analyze(
     front: ProblemFlags,
     other: QuestionFlags,
     noise: NoiseFlags,
+    shown: ResultFlags,
     layout: TableFlags,
     objectives: Objectives = None,
     once: Annotated[
@@ -51,39 +48,29 @@ def analyze(
         int, Option("--next", min=1, max=100_000, metavar="N", help="How many samples to suggest.")
     ] = 10,
     seed: Seed = 0,
-    explain: Explain = None,
-    plot: Plot = None,
-    json: Json = False,
 ) -> None:
     """Say what a finished table settles, and by how much the arms differ."""
-    columns = other.with_guardrails(objectives)
+    columns = None if objectives is None else other.with_guardrails(objectives)
     mentioned = names_in(
         front.minimize, front.epsilon, noise.noise, other.margin, *(noise.sigma or "").split(";")
     )
     request = form.request(columns) | {"mentioned": mentioned, "guardrails": other.guardrail_names()}
     table = layout.parse(file, columns, independent_rows=True, **request)
+    model = None
+    if noise != NoiseFlags():
+        model = noise.model(table.objectives, po.Gaussian("unknown"), independent=False)
+    problem = other.problem(front, table.arms, table.objectives, objectives)
+    shown.check(table.arms, problem)
+    result = po.analyze(table, noise=model, problem=problem, delta=delta, once=once, pooled=pooled)
+    suggested = _in_proportion(result.remaining_by_arm, batch)
+    fields = {"next": suggested, "next_names": [table.arms[k] for k in suggested]}
+    line = f"The next {counted(batch, 'sample')}: {tally(suggested, table.arms)}"
+    shown.show(result, fields, [line] if suggested else [])
 
-    from paretoopt.analysis.analyze import Question, analyze_table
-    from paretoopt.noise.models import Gaussian
 
-    model = (
-        None
-        if noise == NoiseFlags()
-        else noise.model(table.objectives, Gaussian("unknown"), independent=False)
-    )
-    problem = other.problem(front, table, objectives)
-    question = Question(model, problem, delta=delta, once=once, pooled=pooled)
-    result, suggested = analyze_table(table, question, file, batch)
-    if json:
-        print_json(
-            po.reports.as_data(result)
-            | {"next": suggested, "next_names": [table.arms[k] for k in suggested]}
-            | facts_json(explain, result)
-        )
-    else:
-        say(str(result))
-        print_facts(explain, result)
-        if suggested:
-            say(f"The next {counted(batch, 'sample')}: {tally(suggested, table.arms)}")
-    if plot:
-        po.reports.save_picture(result, plot)
+def _in_proportion(needed: Any, wanted: int) -> list[int]:
+    """So many arms, in proportion to what they need."""
+    import numpy as np
+
+    marks = (np.arange(wanted) + 0.5) / wanted * needed.sum()
+    return np.searchsorted(np.cumsum(needed), marks).tolist() if needed.any() else []

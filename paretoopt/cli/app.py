@@ -10,6 +10,7 @@ from paretoopt.cli import study
 from paretoopt.cli.analyze import analyze
 from paretoopt.cli.demo import demo
 from paretoopt.cli.means import plan, solve
+from paretoopt.cli.run import run
 from paretoopt.cli.simulate import simulate
 from paretoopt.cli.verify import verify
 
@@ -51,7 +52,7 @@ def paretoopt(
     """Identify a Pareto front from noisy samples, with a proved error rate."""
 
 
-for command in (demo, analyze, plan, simulate, solve, verify):
+for command in (demo, run, analyze, plan, simulate, solve, verify):
     app.command()(command)
 app.add_typer(study.app, name="study")
 for registered in (*app.registered_commands, *study.app.registered_commands):

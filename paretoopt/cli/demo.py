@@ -4,7 +4,6 @@ from typing import Annotated
 
 from typer import Option
 
-import paretoopt as po
 from paretoopt.cli.model_flags import NoiseFlags, ProblemFlags, choose_objectives
 from paretoopt.cli.options import (
     Backend,
@@ -19,8 +18,8 @@ from paretoopt.cli.options import (
     name_or_shares,
     with_groups,
 )
-from paretoopt.cli.output import print_json, say, shows_progress
-from paretoopt.cli.report import facts_json, print_facts
+from paretoopt.cli.output import say, shows_progress
+from paretoopt.cli.result_flags import ResultFlags
 
 
 @with_groups
@@ -54,6 +53,8 @@ def demo(
     noise = NoiseFlags(sigma).model(names, Gaussian(trial.noise.sigma[chosen]), independent=True)
     problem, spread = question.problem(names), resolve_noise(noise, trial.arms, names).sigma
     spread = np.where(np.isnan(spread), trial.noise.sigma[chosen], spread)  # Unknown to the learner only.
+    shown = ResultFlags(explain=explain, plot=plot, json=json)
+    shown.check(trial.arms, problem)
     if not json:
         responses = f"all of {len(names)} immune responses" if len(names) > 1 else names[0]
         say(f"COV-BOOST: which of 20 vaccine schedules are beaten by no other on {responses}?")
@@ -72,10 +73,4 @@ def demo(
         seed=seed,
         progress=shows_progress(),
     )
-    if json:
-        print_json(po.reports.as_data(result) | facts_json(explain, result))
-    else:
-        say(po.reports.as_text(result, intervals=False))
-        print_facts(explain, result)
-    if plot:
-        po.reports.save_picture(result, plot)
+    shown.show(result, {}, [], intervals=False)

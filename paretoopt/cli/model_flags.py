@@ -20,7 +20,7 @@ def _position(name: str, objectives: Sequence[str], flag: str) -> int:
     return found[0]
 
 
-def _number(text: str, flag: str) -> float:
+def number(text: str, flag: str) -> float:
     try:
         return float(text)
     except ValueError:
@@ -52,8 +52,10 @@ def _by_objective(
     return [given.get(c, default or "") for c in range(len(objectives))]
 
 
-def _numbers(text: str, objectives: Sequence[str], flag: str, default: str | None = None) -> list[float]:
-    return [_number(item, flag) for item in _each(text, objectives, flag, default)]
+def numbers_by_objective(
+    text: str, objectives: Sequence[str], flag: str, default: str | None = None
+) -> list[float]:
+    return [number(item, flag) for item in _each(text, objectives, flag, default)]
 
 
 def choose_objectives(text: str | None, objectives: Sequence[str]) -> list[int]:
@@ -64,7 +66,7 @@ def choose_objectives(text: str | None, objectives: Sequence[str]) -> list[int]:
 
 def objective_prices(costs: str | None, objectives: Sequence[str]) -> list[float] | None:
     """What --costs says under --by-objective."""
-    return None if costs is None else _numbers(costs, objectives, "--costs")
+    return None if costs is None else numbers_by_objective(costs, objectives, "--costs")
 
 
 def observed(words: list[str], objectives: Sequence[str], apart: bool = False) -> list[float]:
@@ -76,14 +78,14 @@ def observed(words: list[str], objectives: Sequence[str], apart: bool = False) -
     if apart and items and all("=" in item for item in items):
         named = {_position(item.rsplit("=", 1)[0], objectives, "tell") for item in items}
         texts = _by_objective(items, objectives, "tell", default="")
-        return [_number(text, "tell") if c in named else float("nan") for c, text in enumerate(texts)]
+        return [number(text, "tell") if c in named else float("nan") for c, text in enumerate(texts)]
     if apart and len(items) != len(objectives):
         raise ValueError(f"say which objective was measured, as in {objectives[0]}=VALUE")
     if len(items) != len(objectives):
         raise ValueError(
             f"tell needs a value for each of {listing(objectives)}; got {listing(items) or 'none'}"
         )
-    return [_number(item, "tell") for item in _by_objective(items, objectives, "tell")]
+    return [number(item, "tell") for item in _by_objective(items, objectives, "tell")]
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,9 @@ class ProblemFlags:
         minimize = sorted({_position(name, objectives, "--minimize") for name in names})
         if self.epsilon is None:
             return ParetoFront(minimize=minimize)
-        return ParetoFront(minimize=minimize, epsilon=_numbers(self.epsilon, objectives, "--epsilon", "0"))
+        return ParetoFront(
+            minimize=minimize, epsilon=numbers_by_objective(self.epsilon, objectives, "--epsilon", "0")
+        )
 
 
 @dataclass(frozen=True)
@@ -145,12 +149,14 @@ class NoiseFlags:
             raise ValueError(f"{' and '.join(given)} each choose the noise model; give one of them")
         model = default
         if self.cov is not None:
-            rows = [[_number(item, "--cov") for item in split(row, "--cov")] for row in self.cov.split(";")]
+            rows = [[number(item, "--cov") for item in split(row, "--cov")] for row in self.cov.split(";")]
             model = Gaussian(cov=rows)
         elif self.noise is not None:
             model = parse_noise(self.noise, objectives, "--noise")
         elif self.sigma is not None and ";" in self.sigma:
-            model = Gaussian([_numbers(row, objectives, "--sigma") for row in self.sigma.split(";")])
+            model = Gaussian(
+                [numbers_by_objective(row, objectives, "--sigma") for row in self.sigma.split(";")]
+            )
         elif self.sigma is not None:
             items = _each(self.sigma, objectives, "--sigma")
             model = _joined([_model(f"gaussian:{item}", "--sigma") for item in items])
@@ -173,13 +179,13 @@ def _model(text: str, flag: str) -> Any:
         case ["unknown"] | ["gaussian", "unknown"]:
             return Gaussian("unknown")
         case ["gaussian", sigma]:
-            return Gaussian(_number(sigma, flag))
+            return Gaussian(number(sigma, flag))
         case ["bernoulli"]:
             return Bernoulli()
         case ["poisson"]:
             return Poisson()
         case [("bounded" | "clipped") as kind, low, high]:
-            return Bounded(_number(low, flag), _number(high, flag), clip=kind == "clipped")
+            return Bounded(number(low, flag), number(high, flag), clip=kind == "clipped")
     raise ValueError(
         f"{flag} takes unknown, gaussian:SIGMA, bernoulli, poisson, bounded:LOW:HIGH or clipped:LOW:HIGH; "
         f"got {text!r}"

@@ -4,8 +4,9 @@ import io
 import json
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from paretoopt.text import printable
@@ -51,3 +52,18 @@ def print_json(data: Mapping[str, Any]) -> None:
 
     with reader_may_leave():
         print(json.dumps(plain(dict(data), nan=None), allow_nan=False))
+
+
+def check_output(path: Path | None, flag: str, endings: Sequence[str]) -> Path | None:
+    """Refuse a file that could not be written at the end. Its ending sets it apart from any input."""
+    if path is None:
+        return None
+    if path.suffix.lower() not in endings:
+        raise ValueError(f"{flag} needs a name that ends in {', '.join(endings)}; got {path}")
+    if not path.parent.is_dir():
+        raise ValueError(f"{flag} {path}: the folder does not exist")
+    is_new = not os.path.lexists(path)
+    path.open("ab").close()
+    if is_new:
+        path.unlink()
+    return path

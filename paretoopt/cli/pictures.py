@@ -5,17 +5,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from paretoopt.cli.output import check_output
+
 _FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".eps")
 _MOST_OBJECTIVES = 4
 
 
 def check_picture(path: Path | None) -> Path | None:
     """Refuse a name that cannot be saved to, before any work is done."""
-    if path is not None and path.suffix.lower() not in _FORMATS:
-        raise ValueError(f"--plot needs a name that ends in {', '.join(_FORMATS)}; got {path}")
-    if path is not None and not path.parent.is_dir():
-        raise ValueError(f"--plot {path}: the folder does not exist")
-    return path
+    return check_output(path, "--plot", _FORMATS)
 
 
 @contextmanager

@@ -8,8 +8,9 @@ from typer import Argument
 import paretoopt as po
 from paretoopt.cli.analyze import tally
 from paretoopt.cli.fixed_flags import FixedFlags
+from paretoopt.cli.result_flags import ResultFlags
 from paretoopt.tables.request import gist, listing, tidy, whole
-from paretoopt.text import printable
+from paretoopt.text import counted, printable
 
 if TYPE_CHECKING:
     from paretoopt.study.study import Study
@@ -18,15 +19,17 @@ StudyFile = Annotated[Path, Argument(metavar="STUDY", help="The study's file, su
 
 
 def open_study(file: Path, fixed: FixedFlags | None = None) -> tuple["Study", list[str], list[str]]:
-    from paretoopt.study.observations import labels
-    from paretoopt.study.study import Study
-
-    study = Study.load(file)
-    settings = study.settings
-    arms, objectives = labels(settings["arms"]), labels(settings["objectives"])
+    study = po.Study.load(file)
+    arms, objectives = _names(study, "arms"), _names(study, "objectives")
     if fixed:
         fixed.check(study, objectives)
     return study, arms, objectives
+
+
+def _names(study: "Study", axis: str) -> list[str]:
+    """Of the "arms" or the "objectives". Positions stand in where there is only a count."""
+    names = study.settings[axis]
+    return [str(n) for n in range(names)] if isinstance(names, int) else names
 
 
 def is_by_objective(study: "Study") -> bool:
@@ -53,18 +56,31 @@ def arm_named(name: str, arms: list[str]) -> int:
 
 
 def pending_line(study: "Study", arms: list[str]) -> str:
-    from paretoopt.study.observations import labels
-
     pending, settings = study.pending, study.settings
     if settings["design"] and settings["design"]["actions"]:
         return f"Pending: {tally(pending, [f'action {n}' for n in range(max(pending, default=0) + 1)])}"
     if is_by_objective(study):
-        objectives = labels(settings["objectives"])
+        objectives = _names(study, "objectives")
         names = [f"{arm} {objective}" for arm in arms for objective in objectives]
         return f"Pending: {tally([k * len(objectives) + c for k, c, *_ in pending], names)}"
     return f"Pending: {tally([ask[0] if isinstance(ask, tuple) else ask for ask in pending], arms)}"
 
 
 def state_json(study: "Study") -> dict[str, Any]:
-    state = {"pending": study.pending, "budget": study.budget, "seed": study.settings["seed"]}
-    return po.reports.as_data(study.result()) | state
+    return po.reports.as_data(study.result()) | _state(study)
+
+
+def _state(study: "Study") -> dict[str, Any]:
+    return {"pending": study.pending, "budget": study.budget, "seed": study.settings["seed"]}
+
+
+def show_study(study: "Study", shown: ResultFlags) -> None:
+    """Its result, and what only a study has."""
+    result, lines = study.result(), []
+    if result.done and (late := study.samples - result.samples):
+        lines.append(f"Told since then, and kept for export: {counted(late, 'observation')}.")
+    if study.budget is not None:
+        lines.append(f"Budget: {study.spent:,.10g} spent of {study.budget:,.10g}.")
+    if study.pending:
+        lines.append(pending_line(study, _names(study, "arms")))
+    shown.show(result, _state(study), lines)

@@ -105,6 +105,10 @@ class Result:
     `analyze` they say how the intervals were changed for it."""
     method: str | None = None
     """From `analyze`: one sentence on what the verdict rests on."""
+    approximate: bool = False
+    """From `analyze`: whether the level of its statuses and facts is only approximate, done or not."""
+    remaining_by_arm: Floats | None = None
+    """From `analyze`: each arm's part of `remaining`."""
     _rates: tuple[int, ...] = ()
     """The objectives whose differences are told in percentage points."""
     _own_differences: Differences | None = None

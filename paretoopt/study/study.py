@@ -186,6 +186,18 @@ class Study:
     def budget(self, budget: float | None) -> None:
         self._ledger.set_budget(as_budget(budget))
 
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """A copy of your own JSON data in the study, such as what made its results. Set it whole."""
+        with self._ledger.current():
+            return json.loads(self._ledger.log.get("metadata") or "{}")
+
+    @metadata.setter
+    def metadata(self, metadata: dict[str, Any]) -> None:
+        if metadata != self.metadata:
+            with self._ledger.current(write=True):
+                self._ledger.log.put("metadata", json.dumps(dict(metadata)))
+
     @overload
     def ask(self, n: None = None) -> Any: ...
 

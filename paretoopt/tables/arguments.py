@@ -19,6 +19,10 @@ def read_argument(table: Any, *, about: Iterable[Any] = (), **given: Any) -> Par
 
     `about` holds its other arguments that may name objectives. What the reader chose is shown as warnings.
     """
+    if isinstance(table, ParsedTable):
+        if names := [name for name, value in given.items() if value is not None]:
+            raise TypeError(f"this table is already read, so {names[0]} belongs in the Request that read it")
+        return table
     if not (is_frame(table) or isinstance(table, str | os.PathLike)):
         raise TypeError(f"table must be a data frame or a path; got a {type(table).__name__}")
     failed = given.pop("failed", None)

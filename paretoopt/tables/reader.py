@@ -1,6 +1,7 @@
 """From a file or a data frame to arms and numbers."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,8 @@ def read_table(source: Any, request: Request, layout: Layout | None = None) -> P
         columns = choose_columns(header, request, remarks)
         check_calculated(grid, header, columns, request, layout)
         body = read_body(grid, header, columns, layout, remarks)
-        return _Reader(grid, header, columns, request, body).table(remarks)
+        table = _Reader(grid, header, columns, request, body).table(remarks)
+        return replace(table, source=name_of(source))
     except ValueError as error:
         raise ValueError(f"{name_of(source)}: {error}") from None
 

@@ -73,6 +73,8 @@ class ParsedTable:
     """The value that a failed run was given, by the position of the objective."""
     cell_rows: Floats | None = None
     """For a long table, the number in the file of each cell's row, or NaN."""
+    source: str = "the table"
+    """What a message calls it."""
 
     def rows_of(self, objective: int) -> Floats:
         """The number in the file of the row that holds each value of an objective."""
