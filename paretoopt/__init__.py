@@ -10,20 +10,24 @@ from typing import TYPE_CHECKING, Any
 from paretoopt.imports import WholeImports
 
 if TYPE_CHECKING:
-    from paretoopt import datasets, plots, problems, reports, solvers
+    from paretoopt import datasets, plots, problems, reports, solvers, tables, text
     from paretoopt.analysis.analyze import analyze
     from paretoopt.complexity.characteristic import characteristic_time
     from paretoopt.geometry import admissible_assignments, enumeration_graph
+    from paretoopt.learning.validation import RowError
     from paretoopt.model.design import Design
     from paretoopt.model.problem import Problem
     from paretoopt.model.sets import all_of, any_entry, any_of, strict
     from paretoopt.noise.models import Bernoulli, Bounded, Family, Gaussian, Poisson
+    from paretoopt.noise.resolved import resolve_noise
     from paretoopt.oracle.best_response import Oracle, best_response, pieces
     from paretoopt.problems.cones import cone_from_angle, cone_from_tradeoffs
     from paretoopt.problems.pareto_front import ParetoFront, pareto_front
     from paretoopt.simulation.compare import compare
     from paretoopt.simulation.simulate import simulate
+    from paretoopt.study.export import Export
     from paretoopt.study.identification import identify
+    from paretoopt.study.repeats import RepeatError
     from paretoopt.study.study import Study
     from paretoopt.verification.declarations import verify_problem
     from paretoopt.verification.oracles import verify
@@ -33,17 +37,20 @@ __version__ = "0.2.0"
 
 sys.meta_path.insert(0, WholeImports())
 
-_MODULES = ("datasets", "plots", "problems", "reports", "solvers")
+_MODULES = ("datasets", "plots", "problems", "reports", "solvers", "tables", "text")
 _HOMES = {
     "Bernoulli": "paretoopt.noise.models",
     "Bounded": "paretoopt.noise.models",
     "Design": "paretoopt.model.design",
+    "Export": "paretoopt.study.export",
     "Family": "paretoopt.noise.models",
     "Gaussian": "paretoopt.noise.models",
     "Oracle": "paretoopt.oracle.best_response",
     "ParetoFront": "paretoopt.problems.pareto_front",
     "Poisson": "paretoopt.noise.models",
     "Problem": "paretoopt.model.problem",
+    "RepeatError": "paretoopt.study.repeats",
+    "RowError": "paretoopt.learning.validation",
     "SolverError": "paretoopt_solvers.task",
     "Study": "paretoopt.study.study",
     "admissible_assignments": "paretoopt.geometry",
@@ -60,6 +67,7 @@ _HOMES = {
     "identify": "paretoopt.study.identification",
     "pareto_front": "paretoopt.problems.pareto_front",
     "pieces": "paretoopt.oracle.best_response",
+    "resolve_noise": "paretoopt.noise.resolved",
     "simulate": "paretoopt.simulation.simulate",
     "strict": "paretoopt.model.sets",
     "verify": "paretoopt.verification.oracles",
@@ -70,12 +78,15 @@ __all__ = [
     "Bernoulli",
     "Bounded",
     "Design",
+    "Export",
     "Family",
     "Gaussian",
     "Oracle",
     "ParetoFront",
     "Poisson",
     "Problem",
+    "RepeatError",
+    "RowError",
     "SolverError",
     "Study",
     "admissible_assignments",
@@ -96,9 +107,12 @@ __all__ = [
     "plots",
     "problems",
     "reports",
+    "resolve_noise",
     "simulate",
     "solvers",
     "strict",
+    "tables",
+    "text",
     "verify",
     "verify_problem",
 ]

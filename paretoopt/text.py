@@ -57,3 +57,26 @@ def tabulated(columns: Sequence[tuple[str, Iterable[str]]], left: int = 1) -> st
 def joined(lines: Iterable[str]) -> str:
     """Lines as one text, in which no name can start a line of its own."""
     return "\n".join(map(printable, lines))
+
+
+def listing(names: Sequence[str], most: int = 12) -> str:
+    """Names for a message."""
+    shown = ", ".join(repr(name[:40]) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def spans(rows: Sequence[int], most: int = 20) -> str:
+    """Increasing row numbers as --skip-rows takes them, such as 2,40-45."""
+    runs: list[list[int]] = []
+    for row in rows:
+        if runs and runs[-1][1] == row - 1:
+            runs[-1][1] = row
+        else:
+            runs.append([row, row])
+    shown = ",".join(str(first) if first == last else f"{first}-{last}" for first, last in runs[:most])
+    return shown if len(runs) <= most else f"{shown},…"
+
+
+def all_such(rows: Sequence[int]) -> str:
+    """The end of a refusal that has named the first of these rows."""
+    return f". There are {len(rows):,} such rows: {spans(rows)}" if len(rows) > 1 else ""

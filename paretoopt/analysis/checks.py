@@ -8,8 +8,8 @@ from paretoopt.learning.statistics import new_statistics
 from paretoopt.learning.validation import RowError, Validator
 from paretoopt.noise.gaussian import LARGEST
 from paretoopt.noise.resolved import ResolvedNoise
-from paretoopt.tables.request import all_such, listing
 from paretoopt.tables.sheet import ParsedTable
+from paretoopt.text import all_such, listing
 from paretoopt_solvers.arrays import Bools, Floats, Ints
 
 

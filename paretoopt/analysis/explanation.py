@@ -14,8 +14,9 @@ from paretoopt.analysis.methods.ranges import Betting
 from paretoopt.analysis.region import Region
 from paretoopt.learning.facts import arm_name
 from paretoopt.learning.settings import Settings
-from paretoopt.tables.request import flag, listing
+from paretoopt.tables.request import flag
 from paretoopt.tables.sheet import ParsedTable
+from paretoopt.text import listing
 from paretoopt_solvers.arrays import Ints
 
 

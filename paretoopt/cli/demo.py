@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+import paretoopt as po
 from paretoopt.cli.model_flags import NoiseFlags, ProblemFlags, choose_objectives
 from paretoopt.cli.options import (
     Backend,
@@ -42,16 +43,11 @@ def demo(
     """Identify the Pareto front of a vaccine trial, from simulated patients."""
     import numpy as np
 
-    from paretoopt.datasets import covboost
-    from paretoopt.noise.models import Gaussian
-    from paretoopt.noise.resolved import resolve_noise
-    from paretoopt.study.identification import identify
-
-    trial, rng = covboost(), np.random.default_rng(seed)
+    trial, rng = po.datasets.covboost(), np.random.default_rng(seed)
     chosen = choose_objectives(objectives, trial.objectives)
     names, means = [trial.objectives[c] for c in chosen], trial.means[:, chosen]
-    noise = NoiseFlags(sigma).model(names, Gaussian(trial.noise.sigma[chosen]), independent=True)
-    problem, spread = question.problem(names), resolve_noise(noise, trial.arms, names).sigma
+    noise = NoiseFlags(sigma).model(names, po.Gaussian(trial.noise.sigma[chosen]), independent=True)
+    problem, spread = question.problem(names), po.resolve_noise(noise, trial.arms, names).sigma
     spread = np.where(np.isnan(spread), trial.noise.sigma[chosen], spread)  # Unknown to the learner only.
     shown = ResultFlags(explain=explain, plot=plot, json=json)
     shown.check(trial.arms, problem)
@@ -59,7 +55,7 @@ def demo(
         responses = f"all of {len(names)} immune responses" if len(names) > 1 else names[0]
         say(f"COV-BOOST: which of 20 vaccine schedules are beaten by no other on {responses}?")
         say("Each sample is a patient, simulated from the trial's published log means.\n")
-    result = identify(
+    result = po.identify(
         lambda k: means[k] + spread[k] * rng.standard_normal(len(names)),
         trial.arms,
         names,

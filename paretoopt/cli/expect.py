@@ -7,7 +7,7 @@ from typer import Exit, Option
 
 import paretoopt as po
 from paretoopt.cli.output import note
-from paretoopt.tables.request import position
+from paretoopt.tables import position
 
 if TYPE_CHECKING:
     from paretoopt.learning.result import Result

@@ -1,14 +1,12 @@
 """The shared flags on a study that exists. Its settings are fixed, so they may only be repeated."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
+import paretoopt as po
 from paretoopt.cli.model_flags import NoiseFlags, ProblemFlags, choose_objectives
-
-if TYPE_CHECKING:
-    from paretoopt.study.study import Study
 
 
 @dataclass(frozen=True)
@@ -21,18 +19,15 @@ class FixedFlags:
     seed: Annotated[int | None, Option(hidden=True)] = None
     by_objective: Annotated[bool, Option("--by-objective", hidden=True)] = False
 
-    def check(self, study: "Study", names: list[str]) -> None:
+    def check(self, study: "po.Study", names: list[str]) -> None:
         """Refuse a flag that says something other than the study does."""
         import numpy as np
-
-        from paretoopt.noise.models import noise_from_json
-        from paretoopt.noise.resolved import resolve_noise
 
         settings = study.settings
         stored = settings["problem"]["arguments"]
 
         def sigma(model: Any) -> Any:
-            return resolve_noise(model, settings["arms"], settings["objectives"]).sigma
+            return po.resolve_noise(model, settings["arms"], settings["objectives"]).sigma
 
         def agree(flag: str, given: Any, fixed: Any) -> None:
             if not np.array_equal(np.asarray(given, float), np.asarray(fixed, float), equal_nan=True):
@@ -47,15 +42,14 @@ class FixedFlags:
         if self.objectives is not None and not apart:  # There they name the columns of a table.
             agree("objectives", sorted(choose_objectives(self.objectives, names)), range(len(names)))
         if self.minimize:
-            signs = ProblemFlags(self.minimize).problem(names)._signs(len(names))
-            agree("minimize", np.flatnonzero(signs < 0), stored["minimize"])
+            agree("minimize", ProblemFlags(self.minimize).problem(names).minimize, stored["minimize"])
         if self.epsilon is not None:
             given = ProblemFlags(epsilon=self.epsilon).problem(names).epsilon
             fixed = stored.get("epsilon", 0)
             agree("epsilon", np.broadcast_to(given, len(names)), np.broadcast_to(fixed, len(names)))
         if self.sigma is not None:
             model = NoiseFlags(self.sigma).model(names, None, independent=False)
-            agree("sigma", sigma(model), sigma(noise_from_json(settings["noise"])))
+            agree("sigma", sigma(model), sigma(study.noise))
         for flag in ("delta", "seed"):
             if getattr(self, flag) is not None:
                 agree(flag, getattr(self, flag), settings[flag])

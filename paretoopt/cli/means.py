@@ -1,19 +1,17 @@
 """`paretoopt solve` and `paretoopt plan`, which read a table of means."""
 
 import math
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import paretoopt as po
 from paretoopt.cli.model_flags import NoiseFlags, ProblemFlags
-from paretoopt.cli.options import Backend, Delta, Json, Plot, Seed, as_prices, with_groups
+from paretoopt.cli.options import Backend, Delta, Json, Plot, Seed, as_prices, check_risk, with_groups
 from paretoopt.cli.output import note, print_json, say, shows_progress
 from paretoopt.cli.pictures import first_objectives, picture
 from paretoopt.cli.table_flags import Objectives, TableFlags
 from paretoopt.text import counted, figure, format_for, listed, rounded, tabulated
-
-if TYPE_CHECKING:
-    from paretoopt.tables.sheet import ParsedTable
 
 MeansFile = Annotated[
     str, Argument(metavar="FILE", help="A CSV, TSV, xlsx or JSON table with a row for each arm.")
@@ -22,26 +20,24 @@ _MOST_ARMS_TO_SOLVE = 100_000
 _LONGEST_RUN = 1_000_000
 
 
-def as_frame(table: "ParsedTable") -> Any:
+def as_frame(table: "po.tables.ParsedTable") -> Any:
     """The means with their names, so that messages and pictures use them."""
     import pandas as pd
 
     return pd.DataFrame(table.values, list(table.arms), list(table.objectives))
 
 
-def _known_noise(flags: NoiseFlags, table: "ParsedTable") -> Any:
-    from paretoopt.noise.models import Gaussian
-    from paretoopt.noise.resolved import resolve_noise
+def _known_noise(flags: NoiseFlags, table: "po.tables.ParsedTable") -> Any:
 
     if flags == NoiseFlags(independent=flags.independent):
         note("a standard deviation of 1 is assumed in every objective. Give yours with --sigma")
-    model = flags.model(table.objectives, Gaussian(), independent=True)
-    if not resolve_noise(model, table.arms, table.objectives).has_divergence:
+    model = flags.model(table.objectives, po.Gaussian(), independent=True)
+    if not po.resolve_noise(model, table.arms, table.objectives).has_divergence:
         raise ValueError("this needs the size of the noise. Give your estimate with --sigma")
     return model
 
 
-def _question(table: "ParsedTable", answer: Any) -> dict[str, Any]:
+def _question(table: "po.tables.ParsedTable", answer: Any) -> dict[str, Any]:
     names = [table.arms[k] for k in answer]
     return {"arms": table.arms, "objectives": table.objectives, "answer": answer, "answer_names": names}
 
@@ -57,7 +53,7 @@ def solve(
         str | None, Option(metavar="COLUMN", help="Each arm's weight, such as its count. By default, 1.")
     ] = None,
     backend: Backend = "auto",
-    delta: Annotated[float | None, Option(hidden=True)] = None,
+    delta: Annotated[float | None, Option(hidden=True, callback=check_risk)] = None,
     seed: Annotated[int | None, Option(hidden=True, min=0)] = None,
     plot: Plot = None,
     json: Json = False,
@@ -65,17 +61,12 @@ def solve(
     """Find the front of a table of means, and the cheapest way to change it."""
     import numpy as np
 
-    from paretoopt.inputs import as_fraction
-    from paretoopt.oracle.best_response import best_response
-
-    if delta is not None:
-        as_fraction(delta, "delta")
     if delta is not None or seed is not None:
         note("solve takes the means as they are, so --delta and --seed change nothing")
     table = layout.read(file, objectives, weights=weights, one_row_an_arm=True, max_arms=_MOST_ARMS_TO_SOLVE)
     means, problem = as_frame(table), question.problem(table.objectives)
     counts = np.ones(len(means)) if table.weights is None else table.weights
-    response = best_response(
+    response = po.best_response(
         means, counts, problem=problem, noise=_known_noise(noise, table), backend=backend
     )
     data: dict[str, Any] = _question(table, response.answer) | {
@@ -97,7 +88,7 @@ def solve(
             plots.best_response(means, response, objectives=first_objectives(means.shape[1]))
 
 
-def _print_moves(table: "ParsedTable", response: Any) -> None:
+def _print_moves(table: "po.tables.ParsedTable", response: Any) -> None:
     if response.alternative is None:
         say("No other means have another front, so the best response has value inf.")
         return
@@ -145,19 +136,16 @@ def plan(
     json: Json = False,
 ) -> None:
     """Work out from guessed means how many samples it takes, and where they should go."""
-    from paretoopt.complexity.characteristic import characteristic_time, lower_bound
-    from paretoopt.inputs import as_fraction
-    from paretoopt.model.design import Design
 
-    delta = as_fraction(delta, "delta")
     table = layout.read(file, objectives, one_row_an_arm=True)
     problem, model = question.problem(table.objectives), _known_noise(noise, table)
-    settings = {"problem": problem, "noise": model}
+    settings: dict[str, Any] = {"problem": problem, "noise": model}
     if by_objective:
-        settings["design"] = Design.by_objective(as_prices(costs, table.objectives, "objectives"))
+        prices = as_prices(costs, table.objectives, "objectives")
+        settings["design"] = po.Design.by_objective(prices)
     else:
-        settings["costs"] = as_prices(costs, table.arms)
-    time = characteristic_time(as_frame(table), backend=backend, **settings)
+        settings["costs"] = prices = as_prices(costs, table.arms)
+    time = po.characteristic_time(as_frame(table), backend=backend, **settings)
     data: dict[str, Any] = _question(table, time.answer) | {
         "characteristic_time": time.value,
         "lower": time.lower,
@@ -166,10 +154,10 @@ def plan(
         "weights": time.weights,
         "delta": delta,
         "unit": "spending" if costs is not None else "measurements" if by_objective else "samples",
-        "least_samples": lower_bound(time.lower, delta),
+        "least_samples": time.least_samples(delta),
         "tied": time.tied,
     }
-    plays = data["least_samples"] / (time.weights.ravel() @ time._actions.prices)
+    plays = data["least_samples"] / (time.weights * (prices or 1)).sum()
     data["expected_samples"] = _expected_spending(table, plays, delta=delta, runs=runs, seed=seed, **settings)
     if json:
         print_json(data)
@@ -182,22 +170,20 @@ def plan(
             plots.allocation(optimal=time, arms=table.arms)
 
 
-def _expected_spending(table: "ParsedTable", least: float, **settings: Any) -> float:
+def _expected_spending(table: "po.tables.ParsedTable", least: float, **settings: Any) -> float:
     """The mean of simulated runs; NaN if they would be too long, or the model fixes no law to draw from.
 
     `least` is the lower bound, in plays.
     """
-    from paretoopt.noise.resolved import resolve_noise
 
     if (
         not settings["runs"]
         or least > _LONGEST_RUN / 4
-        or not resolve_noise(settings["noise"], table.arms, table.objectives).fixes_law
+        or not po.resolve_noise(settings["noise"], table.arms, table.objectives).fixes_law
     ):
         return math.inf if math.isinf(least) else math.nan
-    from paretoopt.simulation.simulate import simulate
 
-    simulation = simulate(as_frame(table), max_samples=_LONGEST_RUN, progress=shows_progress(), **settings)
+    simulation = po.simulate(as_frame(table), max_samples=_LONGEST_RUN, progress=shows_progress(), **settings)
     return float(simulation.spent.mean()) if simulation.done.all() else math.nan
 
 

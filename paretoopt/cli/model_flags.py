@@ -2,22 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
-from paretoopt.cli.table_flags import split
-from paretoopt.tables.request import listing, matches
-
-if TYPE_CHECKING:
-    from paretoopt.problems.pareto_front import ParetoFront
-
-
-def _position(name: str, objectives: Sequence[str], flag: str) -> int:
-    found = matches(name, objectives)
-    if len(found) != 1:
-        raise ValueError(f"{flag} names {name!r}, but the objectives are {listing(objectives)}")
-    return found[0]
+import paretoopt as po
+from paretoopt.tables import position, split
+from paretoopt.text import listing
 
 
 def number(text: str, flag: str) -> float:
@@ -43,7 +34,7 @@ def _by_objective(
             )
         return items * (len(objectives) // len(items))
     pairs = [item.rsplit("=", 1) for item in items]
-    given = {_position(name, objectives, flag): item.strip() for name, item in pairs}
+    given = {position(name, objectives, flag): item.strip() for name, item in pairs}
     if len(given) < len(pairs):
         raise ValueError(f"{flag} names an objective twice in {text!r}")
     missing = [name for c, name in enumerate(objectives) if c not in given]
@@ -61,7 +52,7 @@ def numbers_by_objective(
 def choose_objectives(text: str | None, objectives: Sequence[str]) -> list[int]:
     """The positions that --objectives names; all of them if it was not given."""
     names = objectives if text is None else split(text, "--objectives")
-    return [_position(name, objectives, "--objectives") for name in names]
+    return [position(name, objectives, "--objectives") for name in names]
 
 
 def objective_prices(costs: str | None, objectives: Sequence[str]) -> list[float] | None:
@@ -76,7 +67,7 @@ def observed(words: list[str], objectives: Sequence[str], apart: bool = False) -
     """
     items = split(words[0], "tell") if len(words) == 1 else words
     if apart and items and all("=" in item for item in items):
-        named = {_position(item.rsplit("=", 1)[0], objectives, "tell") for item in items}
+        named = {position(item.rsplit("=", 1)[0], objectives, "tell") for item in items}
         texts = _by_objective(items, objectives, "tell", default="")
         return [number(text, "tell") if c in named else float("nan") for c, text in enumerate(texts)]
     if apart and len(items) != len(objectives):
@@ -98,14 +89,13 @@ class ProblemFlags:
         Option(metavar="E", help="Differences too small to matter: one number, a list, or NAME=E pairs."),
     ] = None
 
-    def problem(self, objectives: Sequence[str]) -> "ParetoFront":
-        from paretoopt.problems.pareto_front import ParetoFront
+    def problem(self, objectives: Sequence[str]) -> "po.ParetoFront":
 
         names = [name for text in self.minimize or () for name in split(text, "--minimize")]
-        minimize = sorted({_position(name, objectives, "--minimize") for name in names})
+        minimize = sorted({position(name, objectives, "--minimize") for name in names})
         if self.epsilon is None:
-            return ParetoFront(minimize=minimize)
-        return ParetoFront(
+            return po.ParetoFront(minimize=minimize)
+        return po.ParetoFront(
             minimize=minimize, epsilon=numbers_by_objective(self.epsilon, objectives, "--epsilon", "0")
         )
 
@@ -142,7 +132,6 @@ class NoiseFlags:
 
     def model(self, objectives: Sequence[str], default: Any, *, independent: bool) -> Any:
         """The model chosen, or else `default`. `independent` holds for a known σ, unless a flag says not."""
-        from paretoopt.noise.models import Gaussian
 
         given = [f"--{name}" for name in ("sigma", "noise", "cov") if getattr(self, name) is not None]
         if len(given) > 1:
@@ -150,19 +139,21 @@ class NoiseFlags:
         model = default
         if self.cov is not None:
             rows = [[number(item, "--cov") for item in split(row, "--cov")] for row in self.cov.split(";")]
-            model = Gaussian(cov=rows)
+            model = po.Gaussian(cov=rows)
         elif self.noise is not None:
             model = parse_noise(self.noise, objectives, "--noise")
         elif self.sigma is not None and ";" in self.sigma:
-            model = Gaussian(
+            model = po.Gaussian(
                 [numbers_by_objective(row, objectives, "--sigma") for row in self.sigma.split(";")]
             )
         elif self.sigma is not None:
             items = _each(self.sigma, objectives, "--sigma")
             model = _joined([_model(f"gaussian:{item}", "--sigma") for item in items])
-        if isinstance(model, Gaussian) and model.cov is None:
+        if isinstance(model, po.Gaussian) and model.cov is None:
             usual = independent and not isinstance(model.sigma, str)
-            return Gaussian(model.sigma, independent=usual if self.independent is None else self.independent)
+            return po.Gaussian(
+                model.sigma, independent=usual if self.independent is None else self.independent
+            )
         if self.independent or (self.cov is not None and self.independent is not None):
             raise ValueError("--independent goes with --sigma; the other noise models allow for dependence")
         return model
@@ -173,19 +164,18 @@ def parse_noise(text: str, objectives: Sequence[str], flag: str) -> Any:
 
 
 def _model(text: str, flag: str) -> Any:
-    from paretoopt.noise.models import Bernoulli, Bounded, Gaussian, Poisson
 
     match text.lower().split(":"):
         case ["unknown"] | ["gaussian", "unknown"]:
-            return Gaussian("unknown")
+            return po.Gaussian("unknown")
         case ["gaussian", sigma]:
-            return Gaussian(number(sigma, flag))
+            return po.Gaussian(number(sigma, flag))
         case ["bernoulli"]:
-            return Bernoulli()
+            return po.Bernoulli()
         case ["poisson"]:
-            return Poisson()
+            return po.Poisson()
         case [("bounded" | "clipped") as kind, low, high]:
-            return Bounded(number(low, flag), number(high, flag), clip=kind == "clipped")
+            return po.Bounded(number(low, flag), number(high, flag), clip=kind == "clipped")
     raise ValueError(
         f"{flag} takes unknown, gaussian:SIGMA, bernoulli, poisson, bounded:LOW:HIGH or clipped:LOW:HIGH; "
         f"got {text!r}"
@@ -194,8 +184,7 @@ def _model(text: str, flag: str) -> Any:
 
 def _joined(models: list[Any]) -> Any:
     """One model for all objectives where there is one, since a list cannot assert independence."""
-    from paretoopt.noise.models import Gaussian
 
-    if all(isinstance(model, Gaussian) and not isinstance(model.sigma, str) for model in models):
-        return Gaussian([model.sigma for model in models])
+    if all(isinstance(model, po.Gaussian) and not isinstance(model.sigma, str) for model in models):
+        return po.Gaussian([model.sigma for model in models])
     return models[0] if len(set(map(repr, models))) == 1 else models

@@ -10,11 +10,23 @@ from typing import Annotated, Any
 from typer import Option
 
 from paretoopt.cli.pictures import check_picture
-from paretoopt.tables.request import listing, position, split
+from paretoopt.tables import position, split
+from paretoopt.text import listing
+
+
+def check_risk(delta: float | None) -> float | None:
+    """Refuse a --delta before any work is done."""
+    if delta is not None and not 0 < delta < 1:
+        raise ValueError(f"delta must lie strictly between 0 and 1; got {delta}")
+    return delta
+
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object, for programs.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")]
-Delta = Annotated[float, Option(metavar="RISK", help="The greatest chance of certifying a wrong answer.")]
+Delta = Annotated[
+    float,
+    Option(metavar="RISK", callback=check_risk, help="The greatest chance of certifying a wrong answer."),
+]
 Plot = Annotated[
     Path | None, Option(metavar="FILE", callback=check_picture, help="Save a picture, as .png, .svg or .pdf.")
 ]

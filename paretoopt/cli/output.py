@@ -1,7 +1,6 @@
 """What commands print: text and tables for people, JSON for programs."""
 
 import io
-import json
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import paretoopt as po
 from paretoopt.text import printable
 
 
@@ -48,10 +48,8 @@ def shows_progress() -> bool:
 
 def print_json(data: Mapping[str, Any]) -> None:
     """Print strict JSON, in which infinity is "inf" and an undefined value is null."""
-    from paretoopt.inputs import plain
-
     with reader_may_leave():
-        print(json.dumps(plain(dict(data), nan=None), allow_nan=False))
+        print(po.reports.as_json(data))
 
 
 def check_output(path: Path | None, flag: str, endings: Sequence[str]) -> Path | None:

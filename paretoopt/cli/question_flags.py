@@ -9,7 +9,8 @@ from typer import Option
 
 import paretoopt as po
 from paretoopt.cli.model_flags import ProblemFlags, number, numbers_by_objective
-from paretoopt.tables.request import listing, matches, position, split
+from paretoopt.tables import position, split
+from paretoopt.text import listing
 
 _GUARDRAIL = re.compile(r"\s*(.+?)\s*(<=|>=|<|>|≤|≥)\s*([^<>=]+?)\s*")
 
@@ -44,7 +45,10 @@ class QuestionFlags:
         """What is measured: the objectives, and then the guardrails that are not among them."""
         names = split(objectives, "--objectives")
         for name in self.guardrail_names():
-            names += [] if matches(name, names) else [name]
+            try:
+                position(name, names, "--require")
+            except ValueError:
+                names.append(name)
         return names
 
     def guardrail_names(self) -> list[str]:

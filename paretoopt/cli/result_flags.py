@@ -8,7 +8,7 @@ import paretoopt as po
 from paretoopt.cli.expect import Expect, expected_arm, gate
 from paretoopt.cli.options import Explain, Json, Plot
 from paretoopt.cli.output import print_json, say
-from paretoopt.tables.request import matches, position
+from paretoopt.tables import position
 
 if TYPE_CHECKING:
     from paretoopt.learning.result import Result
@@ -48,6 +48,6 @@ class ResultFlags:
 
     def _explained(self, arms: Sequence[str]) -> int | None:
         """The position of the arm that --explain names; None for all of them."""
-        if self.explain is None or (self.explain == "*" and not matches("*", arms)):
+        if self.explain is None or (self.explain == "*" and "*" not in arms):
             return None
         return position(self.explain, arms, "--explain", "arms")

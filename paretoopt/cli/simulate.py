@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import paretoopt as po
 from paretoopt.cli.means import as_frame
 from paretoopt.cli.model_flags import NoiseFlags, ProblemFlags, choose_objectives, parse_noise
 from paretoopt.cli.options import (
@@ -58,8 +59,6 @@ def simulate(
     json: Json = False,
 ) -> None:
     """Run the experiment many times on known means: how many samples, and how many errors?"""
-    from paretoopt.noise.resolved import resolve_noise
-    from paretoopt.simulation.simulate import simulate
 
     means, own_noise = _means(source, objectives, layout)
     names = list(means.columns)
@@ -67,13 +66,13 @@ def simulate(
     if model is None:
         raise ValueError("say how noisy a sample is, with --sigma, --noise or --cov")
     truth = own_noise if draw is None else parse_noise(draw, names, "--draw")
-    if draw is None and resolve_noise(model, len(means), names).fixes_law:
+    if draw is None and po.resolve_noise(model, len(means), names).fixes_law:
         truth = model
     if truth is None:
         raise ValueError(
             "this noise model does not say how to draw samples. Add --draw, such as --draw gaussian:1"
         )
-    simulation = simulate(
+    simulation = po.simulate(
         means,
         noise=model,
         draw=None if truth is model else truth,
@@ -97,9 +96,7 @@ def simulate(
         say(f"Objectives: {listed(names)}")
         _print_summary(simulation, max_samples)
     if plot:
-        from paretoopt.complexity.characteristic import characteristic_time
-
-        time = characteristic_time(means, problem=problem, noise=truth, backend=backend, rtol=1e-3)
+        time = po.characteristic_time(means, problem=problem, noise=truth, backend=backend, rtol=1e-3)
         with picture(plot) as plots:
             plots.stopping_times(simulation, time)
 
@@ -110,15 +107,12 @@ def _means(source: str, objectives: str | None, layout: TableFlags) -> tuple[Any
         return as_frame(layout.read(source, objectives, one_row_an_arm=True)), None
     import pandas as pd
 
-    from paretoopt.datasets import covboost
-    from paretoopt.noise.models import Gaussian
-
     if layout != TableFlags():
         raise ValueError("covboost is built in, so --arm and the flags for reading a table do not apply")
-    trial = covboost()
+    trial = po.datasets.covboost()
     chosen = choose_objectives(objectives, trial.objectives)
     means = pd.DataFrame(trial.means, list(trial.arms), list(trial.objectives))
-    return means.iloc[:, chosen], Gaussian(trial.noise.sigma[chosen])
+    return means.iloc[:, chosen], po.Gaussian(trial.noise.sigma[chosen])
 
 
 def _print_summary(simulation: Any, max_samples: int | None) -> None:

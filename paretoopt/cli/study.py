@@ -126,14 +126,10 @@ def export(
     json: Json = False,
 ) -> None:
     """Write every observation as CSV, in the order told."""
-    from paretoopt.study.export import Export
-    from paretoopt.study.storage import FileLog
 
     if output == Path("-"):
         output = None
-    log = FileLog(file)  # No learner, so this works for a user's own problem too.
-    with log.transaction(write=False):
-        table = Export(log)
+    table = po.Export.of(file)
     if output is not None:
         table.save(output)
     if json:

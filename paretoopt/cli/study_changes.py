@@ -1,6 +1,6 @@
 """The `study` commands that change what is asked: `cancel`, `retire`, `add` and `budget`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -12,16 +12,12 @@ from paretoopt.cli.options import (
 from paretoopt.cli.output import print_json, say
 from paretoopt.cli.study_file import (
     StudyFile,
-    arm_named,
     is_by_objective,
     open_study,
     pending_line,
     state_json,
 )
-from paretoopt.tables.request import MAX_ARMS, tidy
-
-if TYPE_CHECKING:
-    from paretoopt.study.study import Study
+from paretoopt.tables import MAX_ARMS, arm_named, tidy
 
 
 def cancel(
@@ -114,7 +110,7 @@ def budget(
     )
 
 
-def _report(study: "Study", sentence: str, json: bool) -> None:
+def _report(study: "po.Study", sentence: str, json: bool) -> None:
     if json:
         print_json(state_json(study))
     else:

@@ -1,7 +1,7 @@
 """What the `study` commands share: opening the file, and naming its arms and its asks."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument
 
@@ -9,16 +9,12 @@ import paretoopt as po
 from paretoopt.cli.analyze import tally
 from paretoopt.cli.fixed_flags import FixedFlags
 from paretoopt.cli.result_flags import ResultFlags
-from paretoopt.tables.request import gist, listing, tidy, whole
-from paretoopt.text import counted, printable
-
-if TYPE_CHECKING:
-    from paretoopt.study.study import Study
+from paretoopt.text import counted
 
 StudyFile = Annotated[Path, Argument(metavar="STUDY", help="The study's file, such as trial.db.")]
 
 
-def open_study(file: Path, fixed: FixedFlags | None = None) -> tuple["Study", list[str], list[str]]:
+def open_study(file: Path, fixed: FixedFlags | None = None) -> tuple["po.Study", list[str], list[str]]:
     study = po.Study.load(file)
     arms, objectives = _names(study, "arms"), _names(study, "objectives")
     if fixed:
@@ -26,13 +22,13 @@ def open_study(file: Path, fixed: FixedFlags | None = None) -> tuple["Study", li
     return study, arms, objectives
 
 
-def _names(study: "Study", axis: str) -> list[str]:
+def _names(study: "po.Study", axis: str) -> list[str]:
     """Of the "arms" or the "objectives". Positions stand in where there is only a count."""
     names = study.settings[axis]
     return [str(n) for n in range(names)] if isinstance(names, int) else names
 
 
-def is_by_objective(study: "Study") -> bool:
+def is_by_objective(study: "po.Study") -> bool:
     """Whether its asks are pairs of an arm and an objective. Listed actions are refused."""
     design = study.settings["design"]
     if design and design["actions"]:
@@ -40,22 +36,7 @@ def is_by_objective(study: "Study") -> bool:
     return bool(design and design["by_objective"])
 
 
-def arm_named(name: str, arms: list[str]) -> int:
-    """The position of a name as typed, or as `ask` or `export` wrote it."""
-    from paretoopt.study.export import as_text
-
-    for spell in (str, tidy, as_text, printable):
-        spelled = [spell(arm) for arm in arms]
-        if spelled.count(name) == 1:
-            return spelled.index(name)
-    if (numbers := list(map(whole, arms))).count(whole(name)) == 1:
-        return numbers.index(whole(name))
-    alike = [arm for arm in arms if gist(arm) == gist(name)]
-    advice = f"Did you mean {alike[0]!r}?" if alike else f"Its arms are {listing(arms)}"
-    raise ValueError(f"the study has no arm {name!r}. {advice}")
-
-
-def pending_line(study: "Study", arms: list[str]) -> str:
+def pending_line(study: "po.Study", arms: list[str]) -> str:
     pending, settings = study.pending, study.settings
     if settings["design"] and settings["design"]["actions"]:
         return f"Pending: {tally(pending, [f'action {n}' for n in range(max(pending, default=0) + 1)])}"
@@ -66,15 +47,15 @@ def pending_line(study: "Study", arms: list[str]) -> str:
     return f"Pending: {tally([ask[0] if isinstance(ask, tuple) else ask for ask in pending], arms)}"
 
 
-def state_json(study: "Study") -> dict[str, Any]:
+def state_json(study: "po.Study") -> dict[str, Any]:
     return po.reports.as_data(study.result()) | _state(study)
 
 
-def _state(study: "Study") -> dict[str, Any]:
+def _state(study: "po.Study") -> dict[str, Any]:
     return {"pending": study.pending, "budget": study.budget, "seed": study.settings["seed"]}
 
 
-def show_study(study: "Study", shown: ResultFlags) -> None:
+def show_study(study: "po.Study", shown: ResultFlags) -> None:
     """Its result, and what only a study has."""
     result, lines = study.result(), []
     if result.done and (late := study.samples - result.samples):

@@ -10,7 +10,7 @@ from paretoopt.cli.item_files import items_argument
 from paretoopt.cli.model_flags import NoiseFlags, ProblemFlags, objective_prices
 from paretoopt.cli.options import Costs, Delta, Sampler, Stopping, as_prices, name_or_shares
 from paretoopt.cli.question_flags import QuestionFlags
-from paretoopt.tables.request import MAX_ARMS, MAX_OBJECTIVES, split
+from paretoopt.tables import MAX_ARMS, MAX_OBJECTIVES, split
 
 _CHOOSE_NOISE = """\
 a study needs --noise, which says what one measurement can be. The certificate rests on it.

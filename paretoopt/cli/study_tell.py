@@ -1,10 +1,11 @@
 """`paretoopt study tell`."""
 
+import itertools
 import math
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -17,14 +18,10 @@ from paretoopt.cli.options import (
     with_groups,
 )
 from paretoopt.cli.output import note, print_json, say
-from paretoopt.cli.study_file import StudyFile, arm_named, is_by_objective, open_study, state_json
+from paretoopt.cli.study_file import StudyFile, is_by_objective, open_study, state_json
 from paretoopt.cli.table_flags import TableFlags
-from paretoopt.tables.request import all_such, spans, tidy
-from paretoopt.text import counted
-
-if TYPE_CHECKING:
-    from paretoopt.study.study import Study
-    from paretoopt.tables.sheet import ParsedTable
+from paretoopt.tables import arm_named, tidy
+from paretoopt.text import all_such, counted, spans
 
 
 @with_groups
@@ -63,8 +60,6 @@ def tell(
 
     In a study by objective, name any objectives as NAME=VALUE, or a table's columns with --objectives.
     """
-    from paretoopt.study.observations import free_title
-    from paretoopt.study.repeats import RepeatError
 
     if unknown := [word for word in what[1:] if word.startswith("--")]:
         raise ValueError(f"there is no option {unknown[0]}")
@@ -79,7 +74,7 @@ def tell(
         raise ValueError("this study shares items, so give the one that was evaluated, with --item")
     offered, echo, apart = 1, "", is_by_objective(study)
 
-    def read(ids: str | None) -> tuple["ParsedTable", int]:
+    def read(ids: str | None) -> tuple["po.tables.ParsedTable", int]:
         """The table, and how many observations it has."""
         columns = choose_objectives(fixed.objectives if apart else None, objectives)
         table = layout.read(what[0], [objectives[c] for c in columns], ids=ids)
@@ -94,7 +89,7 @@ def tell(
             raise ValueError(
                 "with items, a row is known by its arm and item. Give only --item or --item-column"
             )
-        column = item_column or (free_title("item", objectives) if item is None else None)
+        column = item_column or (_item_column(objectives) if item is None else None)
         table, offered = read(column)
         added = _tell_table(
             study, arms, table, what[0], id, _items_in(table, what[0]) if item is None else item, True
@@ -119,7 +114,7 @@ def tell(
         pairs = ", ".join(f"{name} = {value:.15g}" for name, value in given)
         try:
             added = study.tell(k, values, id, item=item, refuse_repeats=not allow_repeats)
-        except RepeatError:
+        except po.RepeatError:
             raise ValueError(
                 f"{arms[k]} with {pairs} was told before, so nothing was added. If it is a new observation "
                 "with the same values, pass --allow-repeats"
@@ -143,7 +138,12 @@ def tell(
         po.reports.save_picture(result, plot)
 
 
-def _widened(table: "ParsedTable", columns: list[int], objectives: int) -> "ParsedTable":
+def _item_column(objectives: list[str]) -> str:
+    """Its title in an export, where underscores set it apart from an objective of that name."""
+    return next(title for n in itertools.count() if (title := "item" + "_" * n) not in objectives)
+
+
+def _widened(table: "po.tables.ParsedTable", columns: list[int], objectives: int) -> "po.tables.ParsedTable":
     """A table of some objectives, with NaN in the others."""
     import numpy as np
 
@@ -153,13 +153,16 @@ def _widened(table: "ParsedTable", columns: list[int], objectives: int) -> "Pars
 
 
 def _tell_table(
-    study: "Study", arms: list[str], table: "ParsedTable", path: str, id: Any, item: Any, allow_repeats: bool
+    study: "po.Study",
+    arms: list[str],
+    table: "po.tables.ParsedTable",
+    path: str,
+    id: Any,
+    item: Any,
+    allow_repeats: bool,
 ) -> int:
     """Tell the rows of a table, and return how many were new. A refusal names rows as the file does."""
     import numpy as np
-
-    from paretoopt.learning.validation import RowError
-    from paretoopt.study.repeats import RepeatError
 
     known = []
     for k, name in enumerate(table.arms):
@@ -170,23 +173,22 @@ def _tell_table(
     positions = np.array(known)[table.arm]
     try:
         return study.tell(positions, table.values, id, item=item, refuse_repeats=not allow_repeats)
-    except RowError as error:
+    except po.RowError as error:
         others = all_such(sorted(table.rows[error.rows].tolist()))
         raise ValueError(f"{path}: row {table.rows[error.row]}: {error.reason}{others}") from None
-    except RepeatError as error:
+    except po.RepeatError as error:
         raise ValueError(f"{path}: {_repeated(table.rows[error.rows].tolist(), error.others)}") from None
 
 
-def _ids_in(table: "ParsedTable", path: str) -> Any:
-    from paretoopt.study.export import ids_in_file
+def _ids_in(table: "po.tables.ParsedTable", path: str) -> Any:
 
     cells = table.ids or []
     if blank := [int(row) for row, cell in zip(table.rows, cells, strict=True) if not cell]:
         note(f"rows with no id: {spans(blank)}")
-    return ids_in_file(path, cells)
+    return po.Export.ids_in(path, cells)
 
 
-def _items_in(table: "ParsedTable", path: str) -> list[int]:
+def _items_in(table: "po.tables.ParsedTable", path: str) -> list[int]:
     """The items of a table that was read with them as its `ids`."""
     items = []
     for row, cell in zip(table.rows, table.ids or (), strict=False):

@@ -4,15 +4,13 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
+import paretoopt as po
 from paretoopt.cli.output import note
-from paretoopt.tables.request import Layout, Request, pairs, split
-
-if TYPE_CHECKING:
-    from paretoopt.tables.sheet import ParsedTable
+from paretoopt.tables import Layout, Request, pairs, split
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " ", "pipe": "|"}
 _DECIMALS = {"point": ".", ".": ".", "comma": ",", ",": ","}
@@ -43,20 +41,23 @@ class TableFlags:
         None
     )
 
-    def read(self, path: str, objectives: str | Sequence[str] | None, **request: Any) -> "ParsedTable":
+    def read(
+        self, path: str, objectives: str | Sequence[str] | None, **request: Any
+    ) -> "po.tables.ParsedTable":
         """The table in a file, with its notes printed. The keywords are fields of its `Request`."""
         table = self.parse(path, objectives, **request)
         for sentence in table.notes:
             note(sentence.removesuffix("."))
         return table
 
-    def parse(self, path: str, objectives: str | Sequence[str] | None, **request: Any) -> "ParsedTable":
+    def parse(
+        self, path: str, objectives: str | Sequence[str] | None, **request: Any
+    ) -> "po.tables.ParsedTable":
         """The same as `read`, for a caller that reports the table's notes itself."""
-        from paretoopt.tables.reader import read_table
 
         arm = ",".join(dict.fromkeys(self.arm or ())) or None
         names = split(objectives, "--objectives") if isinstance(objectives, str) else objectives
-        table = read_table(path, Request(arm, names, **request), self._layout())
+        table = po.tables.read_table(path, Request(arm, names, **request), self._layout())
         for remark in table.remarks:
             note(remark)
         return table

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
+import paretoopt as po
 from paretoopt.cli.model_flags import parse_noise
 from paretoopt.cli.options import Json, Seed
 from paretoopt.cli.output import print_json, say
@@ -52,8 +53,6 @@ def verify(
     json: Json = False,
 ) -> None:
     """Check an oracle against exact solvers, on cases that aim to break it."""
-    from paretoopt.problems.pareto_front import ParetoFront
-    from paretoopt.verification import oracles
 
     if (oracle is None) == (backend is None):
         raise ValueError("give either an oracle, as module:function, or --backend NAME")
@@ -63,9 +62,11 @@ def verify(
         )
     with contextlib.redirect_stdout(sys.stderr):  # What the user's code prints is no part of the result.
         question = (
-            ParetoFront(epsilon=_numbers(epsilon or "0", "--epsilon")) if problem is None else _load(problem)
+            po.ParetoFront(epsilon=_numbers(epsilon or "0", "--epsilon"))
+            if problem is None
+            else _load(problem)
         )
-        report = oracles.verify(
+        report = po.verify(
             backend if oracle is None else _load(oracle),
             problem=question() if isinstance(question, type) else question,
             noise=_noise(sigma, cov, noise),
@@ -135,18 +136,17 @@ def _shape(text: str) -> tuple[int, int]:
 
 
 def _noise(sigma: str | None, cov: str | None, models: str | None) -> Any:
-    from paretoopt.noise.models import Gaussian
 
     if [sigma, cov, models].count(None) < 2:
         raise ValueError("--sigma, --cov and --noise each choose the noise model; give one of them")
     if cov is not None:
-        return Gaussian(cov=_numbers(cov, "--cov"))
+        return po.Gaussian(cov=_numbers(cov, "--cov"))
     if models is not None:
         count = models.count(",") + 1
         model = parse_noise(models, [str(c) for c in range(count)], "--noise")
-        one_sigma = count == 1 and isinstance(model, Gaussian) and not isinstance(model.sigma, str)
-        return Gaussian(model.sigma.item()) if one_sigma else model
-    return None if sigma is None else Gaussian(sigma if sigma == "unknown" else _numbers(sigma, "--sigma"))
+        one_sigma = count == 1 and isinstance(model, po.Gaussian) and not isinstance(model.sigma, str)
+        return po.Gaussian(model.sigma.item()) if one_sigma else model
+    return None if sigma is None else po.Gaussian(sigma if sigma == "unknown" else _numbers(sigma, "--sigma"))
 
 
 def _described(failure: "Failure") -> dict[str, Any]:

@@ -83,6 +83,10 @@ class CharacteristicTime:
         """`alternatives[j]`, without the others."""
         return alternative_of(self._witness, range(len(self.mixture))[j], self._means, self._arm_of_unit)
 
+    def least_samples(self, delta: float) -> float:
+        """`lower`·kl(δ, 1−δ), which no method with this risk beats on average. With costs it is an amount."""
+        return lower_bound(self.lower, as_fraction(delta, "delta"))
+
     def __repr__(self) -> str:
         parts = [f"value={self.value:.8g}", f"answer={self.answer!r}"]
         if self.tied:

@@ -2,6 +2,15 @@
 
 from paretoopt.reports.figures import save_picture
 from paretoopt.reports.plain import as_text, explanation, failures, verdict
-from paretoopt.reports.record import as_data, facts_as_data
+from paretoopt.reports.record import as_data, as_json, facts_as_data
 
-__all__ = ["as_data", "as_text", "explanation", "facts_as_data", "failures", "save_picture", "verdict"]
+__all__ = [
+    "as_data",
+    "as_json",
+    "as_text",
+    "explanation",
+    "facts_as_data",
+    "failures",
+    "save_picture",
+    "verdict",
+]

@@ -1,5 +1,7 @@
 """A result for programs: what the command's --json prints."""
 
+import json
+from collections.abc import Mapping
 from typing import Any
 
 from paretoopt.inputs import plain
@@ -39,3 +41,8 @@ def facts_as_data(result: Result, arm: int | None = None) -> list[dict[str, Any]
     """The facts about the arm in this position, or all of them, as strict JSON data."""
     facts = facts_about(result, arm)
     return plain([{"text": str(f), "arms": f.arms, "terms": f.terms, "bound": f.bound} for f in facts])
+
+
+def as_json(data: Mapping[str, Any]) -> str:
+    """Any data, arrays included, as a line of that strict JSON."""
+    return json.dumps(plain(dict(data), nan=None), allow_nan=False)

@@ -22,6 +22,7 @@ from paretoopt.model.design import Design
 from paretoopt.study.changes import current_settings
 from paretoopt.study.log import TELLS, Log
 from paretoopt.study.observations import ExportedIds, free_title, labels
+from paretoopt.study.storage import FileLog
 from paretoopt_solvers.arrays import Floats, Ints
 
 _OTHER_FORMATS = re.compile(
@@ -60,6 +61,13 @@ class Export:
         self._ids: dict[int, str] = {}
         for receipt in log.receipts():
             self._ids |= dict.fromkeys(range(receipt.first, receipt.first + receipt.size), receipt.id)
+
+    @classmethod
+    def of(cls, storage: str | os.PathLike[str]) -> Export:
+        """From a study's file. It needs no learner, so not your own problem or sampler either."""
+        log = FileLog(storage)
+        with log.transaction(write=False):
+            return cls(log)
 
     def __len__(self) -> int:
         return sum(len(event.packed_arms) for event in self._tells) // 4
@@ -109,7 +117,16 @@ class Export:
         same_times = [row[-1] for row in own] == [str(time).replace(" ", "T") for time in times]
         return same_arms and same_values and same_times
 
+    @staticmethod
+    def ids_in(path: str, ids: list[str]) -> Any:
+        """What `tell` takes as `id` for a file's column of them. By it a study knows its own export."""
+        if not os.path.isfile(path) or not _is_export(path):
+            return ids
+        _, *times = (row[-1] for row in _read_cells(path))
+        return ExportedIds([_from_text(cell) for cell in ids], times)
+
     def write(self, file: TextIO) -> None:
+        """As CSV, to an open file."""
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
         for row in self.rows():
             writer.writerow([as_text(cell) if isinstance(cell, str) else cell for cell in row])
@@ -150,14 +167,6 @@ def ids_in_frame(frame: Any, ids: Any) -> Any:
     if not _is_export_header(list(frame.columns)) or np.ndim(ids) != 1:
         return ids
     return ExportedIds([_from_text(cell) for cell in ids], list(frame[frame.columns[-1]]))
-
-
-def ids_in_file(path: str, ids: list[str]) -> Any:
-    """The ids of a file's rows, marked as an export's if the file is one."""
-    if not os.path.isfile(path) or not _is_export(path):
-        return ids
-    _, *times = (row[-1] for row in _read_cells(path))
-    return ExportedIds([_from_text(cell) for cell in ids], times)
 
 
 def _is_export_header(titles: list[Any]) -> bool:

@@ -145,6 +145,11 @@ class Study:
         return self._ledger.settings.objectives
 
     @property
+    def noise(self) -> Noise:
+        """The noise model."""
+        return self._ledger.settings.model
+
+    @property
     def settings(self) -> dict[str, Any]:
         """A copy of its settings as JSON data, such as `seed` and `items`, with the arms as they are now."""
         with self._ledger.current():

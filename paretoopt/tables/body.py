@@ -10,8 +10,9 @@ from paretoopt.tables.delimited import parse_body
 from paretoopt.tables.grid import Column, Grid, is_rule, text_of
 from paretoopt.tables.header import Header
 from paretoopt.tables.numbers import Cell, Mark, evident_mark
-from paretoopt.tables.request import Layout, spans
+from paretoopt.tables.request import Layout
 from paretoopt.tables.text import TextGrid
+from paretoopt.text import spans
 from paretoopt_solvers.arrays import Bools, Ints
 
 

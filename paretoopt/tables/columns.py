@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from paretoopt.tables.cells import is_duration, is_infinite, is_missing, is_value
 from paretoopt.tables.header import Header, is_export
-from paretoopt.tables.request import MAX_OBJECTIVES, Request, flag, fold, listing, matches, split
+from paretoopt.tables.request import MAX_OBJECTIVES, Request, flag, fold, matches, split
+from paretoopt.text import listing
 
 _WITH_UNIT = re.compile(r"\s*(?:[$€£¥]\s?-?[\d.,]+|-?[\d.,]+\s?(?:[%$€£¥]|°?[^\W\d]{1,4}))\s*")
 _TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d:[\d.]+\s*")

@@ -14,8 +14,8 @@ from paretoopt.tables.columns import Columns
 from paretoopt.tables.grid import is_comment, is_filler
 from paretoopt.tables.header import Header
 from paretoopt.tables.labels import EXACT_DIGITS
-from paretoopt.tables.request import all_such
 from paretoopt.tables.text import TextGrid
+from paretoopt.text import all_such
 
 _EXACT = {"float_precision": "round_trip"} if re.match(r"2\.|3\.0\.", pd.__version__) else {}
 """Before version 3.1, pandas reads the last digit exactly only if it is asked to."""

@@ -11,9 +11,10 @@ from paretoopt.tables.forms import among
 from paretoopt.tables.header import Header, is_export
 from paretoopt.tables.labels import Labels, crossed
 from paretoopt.tables.numbers import reading_for
-from paretoopt.tables.request import Request, flag, fold, listing, whole, words
+from paretoopt.tables.request import Request, flag, fold, whole, words
 from paretoopt.tables.sheet import Grouping, ParsedTable
 from paretoopt.tables.summaries import REPEATS, summary_notes
+from paretoopt.text import listing
 from paretoopt_solvers.arrays import Floats, Ints
 
 _RUN_STATE = re.compile(r"completed?|finished|done|ok|success|pruned|fail(ed|ure)?|error|crashed|running")

@@ -10,9 +10,10 @@ from paretoopt.tables.frames import frame_grid, read_parquet
 from paretoopt.tables.grid import Grid
 from paretoopt.tables.header import Header, find_header
 from paretoopt.tables.records import is_json, json_frames
-from paretoopt.tables.request import Layout, Request, listing, position
+from paretoopt.tables.request import Layout, Request, position
 from paretoopt.tables.text import TextGrid, as_utf8
 from paretoopt.tables.workbook import workbook_grids
+from paretoopt.text import listing
 
 
 def open_grid(source: Any, request: Request, layout: Layout, remarks: list[str]) -> Grid:

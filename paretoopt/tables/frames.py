@@ -8,7 +8,8 @@ import pandas as pd
 
 from paretoopt.tables.cells import is_number
 from paretoopt.tables.grid import HEAD, Grid, head_of, text_of
-from paretoopt.tables.request import Request, listing, matches
+from paretoopt.tables.request import Request, matches
+from paretoopt.text import listing
 
 
 def frame_grid(frame: Any, request: Request, name: str = "") -> Grid:

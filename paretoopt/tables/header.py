@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from paretoopt.tables.cells import is_duration, is_number, is_value
 from paretoopt.tables.grid import Grid, Row, is_comment
-from paretoopt.tables.request import Layout, Request, fold, listing, matches, tidy, unquoted
+from paretoopt.tables.request import Layout, Request, fold, matches, tidy, unquoted
+from paretoopt.text import listing
 
 _NO_HEADER = "Name the header with --header-row N, or pass --header-row 0 if there is none"
 

@@ -11,7 +11,8 @@ import pandas as pd
 
 from paretoopt.tables.cells import number
 from paretoopt.tables.grid import Column
-from paretoopt.tables.request import Request, all_such, listing, tidy
+from paretoopt.tables.request import Request, tidy
+from paretoopt.text import all_such, listing
 from paretoopt_solvers.arrays import Bools, Ints
 
 EXACT_DIGITS = 15

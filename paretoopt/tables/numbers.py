@@ -18,7 +18,8 @@ from paretoopt.tables.cells import (
     value,
 )
 from paretoopt.tables.grid import Column, text_of
-from paretoopt.tables.request import all_such, tidy
+from paretoopt.tables.request import tidy
+from paretoopt.text import all_such
 from paretoopt_solvers.arrays import Bools, Floats, Ints
 
 Reading = Callable[[str, str], float]

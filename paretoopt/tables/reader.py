@@ -16,10 +16,11 @@ from paretoopt.tables.grid import Grid
 from paretoopt.tables.header import Header, find_header
 from paretoopt.tables.labels import Labels, combined, group_labels, numbered, read_arms, text_labels
 from paretoopt.tables.numbers import NumberColumn, read_numbers, reading_for, settled_mark
-from paretoopt.tables.request import Layout, Request, listing, position, tidy, whole
+from paretoopt.tables.request import Layout, Request, position, tidy, whole
 from paretoopt.tables.sheet import Grouping, ParsedTable
 from paretoopt.tables.slips import hidden_notes, id_notes, lookalike_notes, total_notes
 from paretoopt.tables.summaries import with_summaries
+from paretoopt.text import listing
 from paretoopt_solvers.arrays import Bools, Floats
 
 

@@ -7,6 +7,8 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from paretoopt.text import listing, printable
+
 MAX_ARMS = 1_000
 MAX_OBJECTIVES = 32
 
@@ -149,6 +151,19 @@ def position(name: str, names: Sequence[str], flag: str, noun: str = "objectives
     return found[0]
 
 
+def arm_named(name: str, arms: Sequence[str]) -> int:
+    """The position of a study's arm, as typed or as `ask` or `export` wrote it. A near miss is refused."""
+    for spell in (str, tidy, "'{}".format, printable):
+        spelled = [spell(arm) for arm in arms]
+        if spelled.count(name) == 1:
+            return spelled.index(name)
+    if (numbers := list(map(whole, arms))).count(whole(name)) == 1:
+        return numbers.index(whole(name))
+    alike = [arm for arm in arms if gist(arm) == gist(name)]
+    advice = f"Did you mean {alike[0]!r}?" if alike else f"Its arms are {listing(arms)}"
+    raise ValueError(f"the study has no arm {name!r}. {advice}")
+
+
 def split(text: str, flag: str) -> list[str]:
     """The items of a list with commas. An item, or a side of NAME=ITEM, may be in double quotes."""
     return ["=".join(sides).strip() for sides in _items(text, flag)]
@@ -184,26 +199,3 @@ def flag(option: str, items: Sequence[str | tuple[str, str]]) -> str:
 
     texts = [quoted(item) if isinstance(item, str) else "=".join(map(quoted, item)) for item in items]
     return f"{option} {shlex.quote(','.join(texts))}"
-
-
-def listing(names: Sequence[str], most: int = 12) -> str:
-    """Names for a message."""
-    shown = ", ".join(repr(name[:40]) for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
-
-
-def spans(rows: Sequence[int], most: int = 20) -> str:
-    """Increasing row numbers as --skip-rows takes them, such as 2,40-45."""
-    runs: list[list[int]] = []
-    for row in rows:
-        if runs and runs[-1][1] == row - 1:
-            runs[-1][1] = row
-        else:
-            runs.append([row, row])
-    shown = ",".join(str(first) if first == last else f"{first}-{last}" for first, last in runs[:most])
-    return shown if len(runs) <= most else f"{shown},…"
-
-
-def all_such(rows: Sequence[int]) -> str:
-    """The end of a refusal that has named the first of these rows."""
-    return f". There are {len(rows):,} such rows: {spans(rows)}" if len(rows) > 1 else ""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from paretoopt.tables.request import all_such
+from paretoopt.text import all_such
 from paretoopt_solvers.arrays import Bools, Floats, Ints
 
 

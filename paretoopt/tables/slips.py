@@ -11,8 +11,9 @@ from paretoopt.tables.columns import Columns
 from paretoopt.tables.grid import Grid
 from paretoopt.tables.header import Header
 from paretoopt.tables.labels import Labels
-from paretoopt.tables.request import Request, flag, fold, gist, listing, spans, whole, words
+from paretoopt.tables.request import Request, flag, fold, gist, whole, words
 from paretoopt.tables.sheet import ParsedTable
+from paretoopt.text import listing, spans
 from paretoopt_solvers.arrays import Bools, Floats
 
 _KINDS = {

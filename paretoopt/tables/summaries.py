@@ -10,8 +10,9 @@ from scipy.special import stdtrit
 from paretoopt.tables.columns import Columns
 from paretoopt.tables.forms import among, taken
 from paretoopt.tables.header import Header
-from paretoopt.tables.request import Request, flag, fold, listing, position, words
+from paretoopt.tables.request import Request, flag, fold, position, words
 from paretoopt.tables.sheet import ParsedTable, Summaries
+from paretoopt.text import listing
 from paretoopt_solvers.arrays import Floats, Ints
 
 REPEATS = re.compile(r"n|(n|num)?(count|runs|reps|repeats|repetitions|iterations|iters|loops|rounds|ops)")
