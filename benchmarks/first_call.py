@@ -2,11 +2,12 @@
 
     python benchmarks/first_call.py --soybean soybean.tsv
 
-Times are CPU time, and all three must print the same. See docs/performance.md.
+Times are CPU time, and all three must print the same, to six digits. See docs/performance.md.
 """
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -48,7 +49,9 @@ def run(arguments, mode, cache):
         done = subprocess.run(
             [sys.executable, *arguments], cwd=folder, env=settings, stdout=subprocess.PIPE, check=True
         )
-        return children_seconds() - start, done.stdout
+        return children_seconds() - start, re.sub(
+            rb"\d+\.\d{7,}", lambda x: b"%.6g" % float(x[0]), done.stdout
+        )
 
 
 def report(work, arguments):

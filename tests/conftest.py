@@ -10,7 +10,7 @@ os.environ.setdefault("MPLBACKEND", "Agg")
 # The tests run in several processes, which would only slow each other with threads of their own.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-# Most tests are too small to be compiled otherwise. `tests/solvers/jit/` shows that Python gives the same.
+# Most tests are too small to be compiled otherwise. `tests/solvers/jit/` shows that Python agrees.
 os.environ.setdefault("PARETOOPT_JIT", "always")
 
 # Numba's compiler keeps millions of objects, and frequent full collections would go through them all.

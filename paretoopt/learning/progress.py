@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import time
+from contextlib import ExitStack
 from typing import Any, Self
 
 from paretoopt.learning.learner import Learner
+from paretoopt_solvers.jit import on_compiling
 
 INTERVAL = 0.1
 """Seconds between updates."""
+COMPILING = "compiling, for this run and later ones"
 _LINE = 100
 """The width of the line in a notebook."""
 
@@ -21,6 +24,9 @@ class Bar:
         self._due = 0.0
         self._in_notebook = False
         self._line_due = 0.0
+        self._text = ""
+        self._compilations = 0
+        self._exits = ExitStack()
         if shown:
             from rich.console import Console
             from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
@@ -37,19 +43,30 @@ class Bar:
             self._task = self._progress.add_task("", total=None)
 
     def __enter__(self) -> Self:
-        if self._progress is not None and not self._in_notebook:
-            self._progress.start()
+        if self._in_notebook:
+            self._exits.callback(self._rewrite_line, end="\n")
+        elif self._progress is not None:
+            self._exits.enter_context(self._progress)
+        if self._progress is not None:
+            self._exits.enter_context(on_compiling(self._show_compiling))
         return self
 
     def __exit__(self, *_: Any) -> None:
-        if self._in_notebook:
-            self._rewrite_line(end="\n")
-        elif self._progress is not None:
-            self._progress.stop()
+        self._exits.close()
 
     def show(self, completed: float, total: float, text: str) -> None:
         if self._progress is not None:
-            self._progress.update(self._task, completed=completed, total=total, description=text)
+            self._text = text
+            self._progress.update(self._task, completed=completed, total=total)
+            self._describe()
+
+    def _show_compiling(self, compiling: bool) -> None:
+        self._compilations += 1 if compiling else -1  # Several threads may wait for the compiler.
+        self._line_due = 0.0
+        self._describe()
+
+    def _describe(self) -> None:
+        self._progress.update(self._task, description=COMPILING if self._compilations else self._text)
         if self._in_notebook and time.monotonic() >= self._line_due:
             self._line_due = time.monotonic() + INTERVAL
             self._rewrite_line(end="")

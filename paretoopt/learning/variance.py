@@ -113,17 +113,14 @@ def bound_variances(model: VarianceModel, statistics: ArmStatistics, bounds: Flo
                 bounds[k, c] = width**2 * _ranged_bound(n, scatter(statistics, k, c) / width**2, model.level)
 
 
-@jit_inline
-def proxy(n: int, variance: float, width: float, cap: float) -> float:
+def proxy(n: Floats, variance: Floats, width: Floats, cap: float) -> Floats:
     """The V of Lemma 2: a sum of n samples has a log moment generating function of at most a²V/2.
 
-    For an objective with a range this is Hoeffding's bound or, if less, Bernstein's. The latter holds for
+    The objective has a range, and this is Hoeffding's bound or, if less, Bernstein's. The latter holds for
     |a|·√V ≤ √(2·cap) + 3, so a cost that is computed from it counts only up to `cap`.
     """
-    if width == 0:
-        return n * variance
     reach = (math.sqrt(2 * cap) + 3) * width / 6
-    return min((reach + math.sqrt(reach * reach + n * variance)) ** 2, n * width * width / 4)
+    return np.minimum((reach + np.sqrt(reach * reach + n * variance)) ** 2, n * width * width / 4)
 
 
 def bounded_divergence(noise: ResolvedNoise, delta: float, statistics: ArmStatistics) -> Divergence | None:

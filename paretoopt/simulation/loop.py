@@ -16,6 +16,7 @@ from paretoopt.learning.tracking import Tracker, adopt_plan, next_arm
 from paretoopt.simulation.environment import Environment, draw
 from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.jit import jit, jit_lean, same_types, specialised
+from paretoopt_solvers.jit.signals import heed_signals
 
 
 class LearnerState(NamedTuple):
@@ -127,7 +128,9 @@ def _sample_until_look(
 def _follow_plan(state: LearnerState, environment: Environment, rounds: Rounds, start: int) -> int:
     """The same, for no longer than the current plan holds."""
     statistics, decision, tracker = state
+    work = 0
     for row in range(start, len(rounds.arms)):
+        work = heed_signals(work + len(tracker.shares))
         arm = next_arm(tracker, statistics)
         rounds.arms[row] = arm
         draw(environment, arm, rounds.noise[row], rounds.values[row])

@@ -22,7 +22,7 @@ from paretoopt.problems.resolve import resolve_problem
 from paretoopt.simulation.environment import Environment, draw_rows
 from paretoopt.simulation.loop import Loop, stays_in_kernels
 from paretoopt_solvers.arrays import Floats, Ints
-from paretoopt_solvers.jit import interruptible
+from paretoopt_solvers.jit import halted_by, interruptible
 
 SLICE = 0.05
 """Compiled code hands back after about this many seconds, so that Ctrl-C is heard."""
@@ -74,7 +74,8 @@ class Trial:
         return Outcome(learner.counts, learner.done, answer)
 
     def runs(self, numbers: range, halt: threading.Event | None = None) -> list[Outcome]:
-        return [self.run(number, halt) for number in numbers if not (halt and halt.is_set())]
+        with halted_by(halt):
+            return [self.run(number, halt) for number in numbers if not (halt and halt.is_set())]
 
 
 def _draw_one(environment: Environment, arm: int, rng: np.random.Generator) -> Floats:

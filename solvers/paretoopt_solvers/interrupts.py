@@ -20,7 +20,7 @@ from typing import Any
 PATIENCE = 0.5
 """How many seconds Ctrl-C waits."""
 LONG_PATIENCE = 30.0
-"""The same for an import or a pass of the compiler, which would break a library if it were cut short."""
+"""The same for an import, which would break a library if it were cut short."""
 _NO_HOLD = nullcontext()
 _innermost: _Hold | None = None
 

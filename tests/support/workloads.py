@@ -1,4 +1,4 @@
-"""Small pieces of work on each kind of kernel. Each returns all the bits of its results."""
+"""Small pieces of work on each kind of kernel. Each returns a list of its results."""
 
 from functools import partial
 
@@ -19,11 +19,6 @@ class Structured(po.ParetoFront):
         return [lam[1] == 2 * lam[3], lam[2, 0] <= lam[0, 1] + 0.01]
 
 
-def bits(*values):
-    """Arrays as bytes, and the rest as it prints, which shows a scalar's type."""
-    return [value.tobytes() if isinstance(value, np.ndarray) else repr(value) for value in values]
-
-
 def responses(arms, objectives, noise, problem=None, count=8):
     """Most arms lie on a sphere and a heavy one below it. Some weights are 0, and some means tie."""
     rng, oracle, found = np.random.default_rng(0), po.Oracle(noise=noise, problem=problem), []
@@ -35,7 +30,7 @@ def responses(arms, objectives, noise, problem=None, count=8):
         if n % 3 == 2:
             means, weights[1] = means.round(1), 0.0
         response = oracle(means, weights)
-        found += bits(response.value, response.alternative, response.gradient, response.stats.pieces)
+        found += [response.value, response.alternative, response.gradient, response.stats.pieces]
     return found
 
 
@@ -45,9 +40,9 @@ def learning(noise, draw=None, samples=120, **settings):
     while not learner.done and learner.samples < samples:
         arm = learner.ask()
         learner.tell(arm, draw(arm, rng) if draw else MEANS[arm] + 0.2 * rng.standard_normal(2))
-        found += bits(arm, learner.decision.evidence, learner.decision.demand)
+        found += [arm, learner.decision.evidence.copy(), learner.decision.demand.copy()]
     result = learner.result()
-    return found + bits(result.answer, result.log_evidence, result.remaining, result.low, result.high)
+    return [*found, result.answer, result.log_evidence, result.remaining, result.low, result.high]
 
 
 def outcomes(arm, rng):
@@ -56,14 +51,14 @@ def outcomes(arm, rng):
 
 def simulation(**settings):
     runs = po.simulate(MEANS, noise=po.Gaussian(0.2), runs=1, max_samples=300, **settings)
-    return bits(runs.counts, runs.answers)
+    return [runs.counts, runs.answers]
 
 
 def shared_items():
     table = np.clip(MEANS[:, None] + 0.05 * np.random.default_rng(0).standard_normal((4, 30, 2)), 0, 1)
     settings = {"noise": po.Bounded(0, 1), "items": 30, "costs": [1, 2, 3, 4], "max_samples": 80, "seed": 0}
     result = po.identify(lambda arm, item: table[arm, item], 4, 2, **settings)
-    return bits(result.counts, result.log_evidence, result.history.log_evidence, result.remaining)
+    return [result.counts, result.log_evidence, result.history.log_evidence, result.remaining]
 
 
 GAUSSIAN = po.Gaussian(0.2)

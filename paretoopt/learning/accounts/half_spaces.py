@@ -21,6 +21,7 @@ from paretoopt.learning.accounts.tree import Sets
 from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.jit import jit, jit_helper, jit_inline
+from paretoopt_solvers.jit.signals import heed_signals
 from paretoopt_solvers.registry import Chooser
 from paretoopt_solvers.task import SolverError, Task
 from paretoopt_solvers.union import Convex, Lifted, Union
@@ -96,7 +97,9 @@ def substitute(rows: Rows, matrix: Floats, offset: Floats, estimates: Estimates)
     count, size = len(rows.bounds), len(offset)
     starts, entries = np.zeros(count + 1, np.int64), np.empty(count * size, np.int64)
     coefficients, bounds = np.zeros(count * size), np.empty(count)
+    work = 0
     for row in range(count):
+        work = heed_signals(work + size * (rows.starts[row + 1] - rows.starts[row]))
         starts[row + 1] = (row + 1) * size
         bounds[row] = gap_at(rows, row, offset) - ROUNDING * size_of(rows, row, estimates)
         for entry in range(size):
@@ -189,12 +192,16 @@ def combine(
     gaps, used = np.empty(count), np.zeros(count, np.int64)
     chosen, weights = np.empty(len(rows.bounds), np.int64), np.empty(len(rows.bounds))
     point, dense = np.empty(size), np.zeros(size)
+    work = 0
     for n in range(count):
         own = sets.starts[n + 1] - sets.starts[n]
         if own + domain_rows == 1:
             used[n] = 1
             _copy_row(rows, sets.leaves[sets.starts[n]], result, n)
         else:
+            work = heed_signals(
+                work + size + SWEEPS * (own + len(rows.entries) - rows.starts[first_of_domain])
+            )
             for place in range(own + domain_rows):
                 chosen[place] = (
                     sets.leaves[sets.starts[n] + place] if place < own else first_of_domain + place - own
@@ -246,18 +253,10 @@ def _add_up(
 
 
 def only(wanted: Wanted, chosen: Ints) -> Wanted:
-    return Wanted(Rows(*select(wanted.rows, chosen)), wanted.keys[chosen], wanted.gaps[chosen])
-
-
-@jit
-def select(rows: Rows, chosen: Ints) -> RowArrays:
-    """The chosen rows."""
-    room = 0
-    for row in chosen:
-        room += rows.starts[row + 1] - rows.starts[row]
-    result = Rows(
-        np.zeros(len(chosen) + 1, np.int64), np.empty(room, np.int64), np.empty(room), np.empty(len(chosen))
-    )
-    for place, row in enumerate(chosen):
-        _copy_row(rows, row, result, place)
-    return result.starts, result.entries, result.coefficients, result.bounds
+    """The chosen sets, with their rows."""
+    rows = wanted.rows
+    sizes = rows.starts[chosen + 1] - rows.starts[chosen]
+    starts = np.concatenate([[0], sizes.cumsum()])
+    terms = np.arange(starts[-1]) + np.repeat(rows.starts[chosen] - starts[:-1], sizes)
+    kept = Rows(starts, rows.entries[terms], rows.coefficients[terms], rows.bounds[chosen])
+    return Wanted(kept, wanted.keys[chosen], wanted.gaps[chosen])

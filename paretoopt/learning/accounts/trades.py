@@ -14,6 +14,7 @@ from paretoopt.learning.accounts.policy import HOPE
 from paretoopt.learning.accounts.rows import Estimates, RowArrays, Rows, gap_at, hopeful_gap
 from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.jit import jit, jit_helper, jit_inline
+from paretoopt_solvers.jit.signals import heed_signals
 
 PASSES = 2
 """How often each term of a row is looked at."""
@@ -88,11 +89,13 @@ def trade(
     starts, entries = np.zeros(count + 1, np.int64), np.empty(count * size, np.int64)
     coefficients, bounds = np.empty(count * size), np.empty(count)
     trades, dense = np.full(len(own.entries), KEPT), np.empty(size)
+    work = 0
     for row in range(count):
         _write(own, row, rows, trades, estimates, dense)
         least, traded = _cost(dense, gap_at(own, row, means), estimates), False
         for _ in range(PASSES):
             for term in range(own.starts[row], own.starts[row + 1]):
+                work = heed_signals(work + size + len(rows.entries))
                 for against in range(rows.starts[len(rows.bounds) - domain_rows], len(rows.entries)):
                     opposed = rows.coefficients[against] * own.coefficients[term] < 0
                     if rows.entries[against] != own.entries[term] or not opposed:

@@ -14,6 +14,7 @@ from paretoopt.learning.variance import VarianceModel, bound_variances, new_vari
 from paretoopt.problems.pareto_front import plain_front
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.jit import jit, jit_inline
+from paretoopt_solvers.jit.signals import heed_signals
 
 WIDENING = 1.1
 
@@ -80,7 +81,9 @@ def _plan_ape(ape: Ape, statistics: ArmStatistics, decision: Decision, oracle: A
                 shares[:] = 1.0
                 return len(shares)
     hope, leader = 0.0, NONE
+    work = 0
     for arm in range(len(shares)):
+        work = heed_signals(work + ape.now.means.size)
         upper = _nearest_rival(ape, arm, ape.radius[0], 0.0)[0]
         if upper > hope and _nearest_rival(ape, arm, -ape.radius[0], 1.0)[0] <= 0:
             hope, leader = upper, arm

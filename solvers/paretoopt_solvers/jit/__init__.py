@@ -1,11 +1,12 @@
-"""The decorators of kernels. A kernel runs as Python until compiling it pays, with the same results.
+"""The decorators of kernels. A kernel runs as the Python function that it is, until compiling it pays.
 
 | Module | Job |
 |---|---|
 | `kernel` | when to switch |
-| `interpreter`, `arithmetic` | a kernel as Python, with the arithmetic of compiled code |
-| `compiler`, `helpers`, `cache` | a kernel as machine code. Only these import Numba. |
-| `signals` | Ctrl-C within a long kernel |
+| `python` | a call as Python, which is undone if it takes too long |
+| `compiler`, `linking`, `cache` | a kernel as machine code. Only these import Numba. |
+| `pauses` | waiting for the compiler: showing it, and giving up |
+| `signals` | where a long kernel can be cut short |
 """
 
 import contextlib
@@ -13,16 +14,18 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
-from paretoopt_solvers.jit.interpreter import keep_source
 from paretoopt_solvers.jit.kernel import Kernel, Switch, repeated, tell_compiler
+from paretoopt_solvers.jit.pauses import halted_by, on_compiling
 
 __all__ = [
+    "halted_by",
     "interruptible",
     "jit",
     "jit_dispatch",
     "jit_helper",
     "jit_inline",
     "jit_lean",
+    "on_compiling",
     "repeated",
     "same_types",
     "specialised",
@@ -33,27 +36,28 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def jit(function: F) -> F:
     """A kernel, with IEEE arithmetic. It must not recurse: the cache cannot hold that."""
-    keep_source(function)
-    return cast(F, Kernel(Switch(function, counts_references=True)))
+    return cast(F, _callable_in_kernels(Kernel(Switch(function)), counts_references=True, inline=False))
 
 
 def jit_lean(function: F) -> F:
     """A kernel that neither makes nor returns an array. It counts no references, so a call costs less."""
-    keep_source(function)
-    return cast(F, Kernel(Switch(function, counts_references=False)))
+    return cast(F, _callable_in_kernels(Kernel(Switch(function)), counts_references=False, inline=False))
 
 
 def jit_helper(function: F) -> F:
     """A function that kernels call. It is compiled and cached with them, and stays plain Python outside."""
-    keep_source(function)
-    tell_compiler(lambda compiler: compiler.add_helper(function, inline=False))
-    return function
+    return _callable_in_kernels(function, counts_references=True, inline=False)
 
 
 def jit_inline(function: F) -> F:
     """A helper that neither makes nor returns an array. It counts no references, which saves time."""
-    keep_source(function)
-    tell_compiler(lambda compiler: compiler.add_helper(function, inline=True))
+    return _callable_in_kernels(function, counts_references=False, inline=True)
+
+
+def _callable_in_kernels(function: F, counts_references: bool, inline: bool) -> F:
+    plain: Any = getattr(function, "py_func", function)
+    plain.jit_options = {"_nrt": counts_references, "forceinline": inline}
+    tell_compiler(lambda compiler: compiler.add_helper(function))
     return function
 
 

@@ -5,19 +5,17 @@ Numba watches a kernel's own file alone, and would miss a change in a helper, a 
 
 import contextlib
 import hashlib
-import linecache
+import inspect
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.types import BaseNamedTuple, BaseTuple
 
-from paretoopt_solvers.jit.interpreter import globals_of, source_of
-
-_OPTIONS = "".join(linecache.getlines(str(Path(__file__).with_name("compiler.py"))))
+_OPTIONS = [Path(__file__).with_name(name).read_bytes() for name in ("compiler.py", "linking.py")]
 """How kernels are compiled."""
 
 
@@ -58,20 +56,41 @@ class KernelCache(NullCache):
 
 def _key(kernel: Callable[..., Any], signature: Any) -> str:
     """A hash of the argument types, and of every function, constant and tuple that the kernel can reach."""
-    said = [_OPTIONS, str(signature)]
+    said: list[Any] = [_OPTIONS, str(signature)]
     reached: list[Any] = [kernel, *_tuple_classes(signature)]
     for part in reached:  # The list grows as it is read.
         if hasattr(part, "_fields"):
             said.append(repr((part.__module__, part.__name__, part._fields, part._field_defaults)))
         elif not hasattr(part, "dispatch"):
-            said.append(source_of(part))
-            for name, value in globals_of(part).items():
+            said += [*_instructions(part.__code__), part.__defaults__, getattr(part, "jit_options", None)]
+            for name, value in _globals_of(part).items():
                 value = getattr(value, "py_func", value)
                 said.append(f"{name} = {_description(value)}")
                 if _is_part(value) and value not in reached:
                     reached.append(value)
         reached += [case for case in _cases(reached) if case not in reached]
     return hashlib.sha256(repr(said).encode()).hexdigest()[:16]
+
+
+def _instructions(code: CodeType) -> Iterator[Any]:
+    """What some code does, wherever it stands in its file."""
+    yield code.co_code, code.co_names, code.co_varnames
+    for constant in code.co_consts:
+        yield from _instructions(constant) if inspect.iscode(constant) else [constant]
+
+
+def _globals_of(function: Callable[..., Any]) -> dict[str, Any]:
+    """The values that a function may take from outside itself, by name."""
+    known = function.__globals__
+    used = {name: known[name] for name in _names(function.__code__) if name in known}
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    return used | {name: cell.cell_contents for name, cell in cells}
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in filter(inspect.iscode, code.co_consts):
+        yield from _names(inner)
 
 
 def _tuple_classes(types: Any) -> Iterator[Any]:

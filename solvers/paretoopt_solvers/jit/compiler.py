@@ -1,5 +1,6 @@
 """A kernel as machine code. Parts of this are private to Numba, so `pyproject.toml` caps its version."""
 
+import contextlib
 import functools
 import threading
 from collections.abc import Callable
@@ -7,13 +8,12 @@ from typing import Any
 
 import numba
 from numba.core import cgutils, event
-from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import intrinsic, overload
 
-from paretoopt_solvers.interrupts import LONG_PATIENCE, heed, held
+from paretoopt_solvers.interrupts import LONG_PATIENCE, held
 from paretoopt_solvers.jit.cache import KernelCache
-from paretoopt_solvers.jit.helpers import HelperCompiler
-from paretoopt_solvers.jit.helpers import add_dispatch as add_dispatch
+from paretoopt_solvers.jit.linking import KernelCompiler, PartCompiler, redirect
+from paretoopt_solvers.jit.pauses import announced, check_halt, off_the_main_thread
 
 LOCK = threading.RLock()
 """It is held while functions are made known to Numba, and never during a compilation."""
@@ -26,8 +26,21 @@ def is_off() -> bool:
     return bool(numba.config.DISABLE_JIT)
 
 
-def add_helper(function: Callable[..., Any], inline: bool) -> None:
-    register_jitable(_nrt=not inline, forceinline=inline, pipeline_class=HelperCompiler, **_OPTIONS)(function)
+def add_helper(function: Callable[..., Any]) -> None:
+    """Let kernels call a helper, or another kernel."""
+    redirect(function, lambda types: _part(function))
+
+
+def add_dispatch(function: Any) -> None:
+    """Let kernels call a `singledispatch` function, which calls the case for its first argument's class."""
+    redirect(function, lambda types: _part(function.registry[types[0].instance_class]))
+
+
+@functools.cache
+def _part(function: Any) -> Any:
+    plain = getattr(function, "py_func", function)
+    options = _OPTIONS | plain.jit_options
+    return numba.njit(pipeline_class=PartCompiler, no_cpython_wrapper=True, **options)(plain)
 
 
 def add_signal_check(function: Callable[[], None]) -> None:
@@ -47,37 +60,35 @@ def add_signal_check(function: Callable[[], None]) -> None:
     overload(function, jit_options={"_nrt": False, **_OPTIONS})(lambda: lambda: check())
 
 
-def dispatcher_of(function: Callable[..., Any], counts_references: bool) -> Any:
+def dispatcher_of(function: Any) -> Any:
     with LOCK:
         if function not in _dispatchers:
             with held(LONG_PATIENCE):  # The first one sets up Numba and LLVM.
-                dispatcher = numba.njit(nogil=True, _nrt=counts_references, **_OPTIONS)(function)
+                options = _OPTIONS | function.jit_options
+                dispatcher = numba.njit(pipeline_class=KernelCompiler, nogil=True, **options)(function)
                 dispatcher._cache = KernelCache(function)
-                dispatcher.compile = functools.partial(_compile, dispatcher.compile)
+                dispatcher.compile = functools.partial(_compile, dispatcher, dispatcher.compile)
                 _dispatchers[function] = dispatcher
         return _dispatchers[function]
 
 
-def _compile(numbas_compile: Callable[[Any], Any], signature: Any) -> Any:
-    """Load or compile a kernel, and let Ctrl-C in only between the compiler's passes.
-
-    Within a pass it could leave Numba's tables half filled, or be swallowed by a callback from LLVM.
-    """
-    with held(LONG_PATIENCE), event.install_listener("numba:run_pass", _HeedBeforeEachPass()):
-        while not global_compiler_lock._lock.acquire(timeout=0.05):  # Another thread is compiling.
-            heed()
-        try:
-            return numbas_compile(signature)
-        finally:
-            global_compiler_lock._lock.release()
+def _compile(dispatcher: Any, numbas_compile: Callable[[Any], Any], signature: Any) -> Any:
+    """Load or compile a kernel, unless that is done."""
+    if signature in dispatcher.overloads:
+        return dispatcher.overloads[signature].entry_point
+    with contextlib.nullcontext() if dispatcher._cache.holds(signature) else announced():
+        return off_the_main_thread(functools.partial(numbas_compile, signature))
 
 
-class _HeedBeforeEachPass(event.Listener):
+class _CheckBeforeEachPass(event.Listener):
     def on_start(self, event: Any) -> None:
-        heed()
+        check_halt()
 
     def on_end(self, event: Any) -> None:
         pass
+
+
+event.register("numba:run_pass", _CheckBeforeEachPass())
 
 
 def is_on_disk(dispatcher: Any, arguments: tuple[Any, ...]) -> bool:

@@ -1,7 +1,4 @@
-"""When a kernel stops running as Python: once that has cost a fair part of what the alternative would.
-
-Costs are counted in the interpreter's steps and not in seconds, so a busy machine makes the same choices.
-"""
+"""When a kernel stops running as Python: once that has cost a fair part of what the alternative would."""
 
 from __future__ import annotations
 
@@ -11,28 +8,23 @@ import functools
 import inspect
 import math
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from types import ModuleType
 from typing import Any
 
 from paretoopt_solvers.interrupts import LONG_PATIENCE, held
-from paretoopt_solvers.jit.interpreter import Interpreter, OverLimit, arrays_in, has_source
+from paretoopt_solvers.jit import python
 
 MODES = ("auto", "always", "never")
 
-BEFORE_LOADING = 15_000_000
-"""The steps of all kernels after which they are looked for on disk.
-
-Starting Numba and loading a first kernel take about twice as long.
-"""
-BEFORE_COMPILING, PER_NODE = 50_000_000, 50_000
-"""The steps after which a kernel is compiled, and how many more for each node of its source.
-
-Compiling a node takes about as long as 100,000 steps.
-"""
-PER_CALL, PER_ENTRY = 1000, 100
-"""The steps that a call takes besides its own, and those expected for each entry of its arrays."""
+BEFORE_LOADING = 0.3
+"""The seconds of all kernels after which they are looked for on disk. Starting Numba takes twice as long."""
+BEFORE_COMPILING = 3.0
+"""The seconds after which a kernel is compiled, which takes from one second to about fifteen."""
+PER_ENTRY = 2e-6
+"""The seconds that a call is expected to take for each entry of its arrays."""
 
 _SWITCHED = object()
 _news: collections.deque[Callable[[ModuleType], None]] = collections.deque()
@@ -82,68 +74,59 @@ def _compiler() -> ModuleType:
 class Switch:
     """The two forms of one kernel, and which of them runs. It switches once, to machine code."""
 
-    _steps_of_all = 0
+    _seconds_of_all = 0.0
 
-    def __init__(self, function: Callable[..., Any], counts_references: bool) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self.compiled = False
-        self._counts_references = counts_references
+        self.seconds = 0.0
+        """The processor time of its calls in Python."""
         self._not_on_disk = False
-
-    @functools.cached_property
-    def interpreter(self) -> Interpreter:
-        return Interpreter(self.function)
 
     @property
     def dispatcher(self) -> Any:
         """Numba's form of the kernel, which compiles it for the types of each call."""
-        return _compiler().dispatcher_of(self.function, self._counts_references)
+        return _compiler().dispatcher_of(self.function)
 
     def machine_code(self, arguments: tuple[Any, ...]) -> Any:
         return _compiler().machine_code(self.dispatcher, arguments)
 
     def interpret(self, arguments: tuple[Any, ...]) -> Any:
         """Make a call in Python. If it is time to switch, even half way, undo it and return `_SWITCHED`."""
-        arrays = list(arrays_in(arguments))
-        entries = sum(array.size for array in arrays)
-        while self._stays_in_python(arguments, entries):
-            meter = self.interpreter
-            before = meter.steps
-            meter.steps += PER_CALL + entries // 16  # The arrays are copied.
+        while (allowed := self._time_allowed(arguments)) > 0:
+            start = time.thread_time()
             try:
-                return meter.run(arguments, arrays)
-            except OverLimit:
+                return python.run(self.function, arguments, allowed)
+            except python.Overdue:
                 continue
-            except (ArithmeticError, ValueError):  # Such as int(inf). What machine code does then is right.
-                if mode() == "never":
+            except (ArithmeticError, ValueError):  # Such as 1/0 or log(0), where machine code gives inf.
+                if _compiler().is_off():
                     raise
                 break
             finally:
-                Switch._steps_of_all += meter.steps - before
+                spent = time.thread_time() - start
+                self.seconds += spent
+                Switch._seconds_of_all += spent
         self.compiled = True
         return _SWITCHED
 
-    def _stays_in_python(self, arguments: tuple[Any, ...], entries: int) -> bool:
-        """Decide for one call, and set the limit at which it is cut short."""
+    def _time_allowed(self, arguments: tuple[Any, ...]) -> float:
+        """How many seconds a call may take in Python; 0 if it is for machine code."""
         chosen = mode()
-        if chosen == "always" or not has_source(self.function):
-            return False
-        meter = self.interpreter
-        if chosen == "never":
-            meter.limit = math.inf
-            return True
-        expected = meter.steps + PER_ENTRY * entries
+        if chosen != "auto":
+            return math.inf if chosen == "never" else 0.0
+        expected = PER_ENTRY * sum(array.size for array in python.arrays_in(arguments))
         if not self._not_on_disk:
-            meter.limit = meter.steps + BEFORE_LOADING / _repeats.get() - Switch._steps_of_all
-            if expected < meter.limit and not _compilers:
-                return True
+            left = BEFORE_LOADING / _repeats.get() - Switch._seconds_of_all
+            if expected < left and not _compilers:
+                return left
             if _compiler().is_off():
-                return self._stays_in_python(arguments, entries)
+                return math.inf
             if _compiler().is_on_disk(self.dispatcher, arguments):
-                return False
+                return 0.0
             self._not_on_disk = True
-        meter.limit = (BEFORE_COMPILING + PER_NODE * meter.size) / _repeats.get()
-        return expected < meter.limit
+        left = BEFORE_COMPILING / _repeats.get() - self.seconds
+        return left if expected < left else 0.0
 
 
 class Kernel:
@@ -160,6 +143,8 @@ class Kernel:
         self.__call__ = self._call_or_switch
 
     def _call_or_switch(self, *arguments: Any, **keywords: Any) -> Any:
+        if python.call.is_running:  # Another kernel calls it, and decides for both.
+            return self.py_func(*arguments, **keywords)
         if keywords:
             arguments = inspect.signature(self.py_func).bind(*arguments, **keywords).args
         if not self.switch.compiled:
@@ -168,11 +153,6 @@ class Kernel:
                 return result
         self.__call__ = self.switch.dispatcher if self._checks_types else self.switch.machine_code(arguments)
         return self(*arguments)
-
-    @property
-    def _numba_type_(self) -> Any:
-        """This lets one kernel call another."""
-        return self.switch.dispatcher._numba_type_
 
     def __reduce__(self) -> str:
         return self.__qualname__

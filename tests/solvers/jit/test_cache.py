@@ -4,6 +4,7 @@ import numba
 import pytest
 
 from paretoopt_solvers.jit import kernel as switching
+from paretoopt_solvers.jit import on_compiling
 from support.kernels import Package
 
 pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
@@ -18,7 +19,7 @@ def kernel(pair):
 """
 HELPER = """
 from typing import NamedTuple
-from paretoopt_solvers.jit import jit_dispatch, jit_inline
+from paretoopt_solvers.jit import jit_dispatch, jit_helper, jit_inline
 from toy.constants import STEP
 
 class Pair(NamedTuple):
@@ -59,6 +60,7 @@ def run(toy):
         ("helper", "return 7", "return 8", (1, True)),
         ("helper", "+ STEP", "- STEP", (-1, False)),
         ("helper", "first: int\n    second: int", "second: int\n    first: int", (11, False)),
+        ("helper", "@jit_inline\ndef _step", "@jit_helper\ndef _step", (1, False)),
         ("constants", "1", "2", (2, False)),
     ],
 )
@@ -76,6 +78,15 @@ def test_a_kernel_on_disk_is_loaded_long_before_it_would_be_compiled(toy, monkey
         monkeypatch.setenv("PARETOOPT_JIT", mode)
         outcomes.append(run(toy))
     assert outcomes == [(1, False), (1, False), (1, False), (1, True)]
+
+
+def test_compiling_is_announced_and_loading_is_not(toy):
+    told = []
+    with on_compiling(told.append):
+        run(toy)
+        assert told == [True, False]
+        run(toy)
+    assert told == [True, False]
 
 
 def test_a_kernel_runs_where_no_folder_is_writable(toy, monkeypatch):

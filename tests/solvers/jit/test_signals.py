@@ -1,8 +1,9 @@
 """Ctrl-C reaches a search that is running as machine code, and a kernel that is being compiled."""
 
-import contextlib
+import gc
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numba
 import numpy as np
@@ -11,6 +12,8 @@ from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
 import paretoopt as po
+from paretoopt_solvers.jit import halted_by, on_compiling
+from paretoopt_solvers.jit.pauses import Halted
 from support.declared import Escape
 from support.kernels import Package
 
@@ -70,10 +73,11 @@ def outer(x: float) -> float:
 
 
 class Press(event.Listener):
-    """Presses Ctrl-C within one of the compiler's passes, where an exception would be swallowed."""
+    """Presses Ctrl-C within one of the compiler's passes, which does not end until that is heard."""
 
     def __init__(self, at):
         self.at, self.passes = at, 0
+        self.heard, self.in_time = threading.Event(), False
 
     def on_start(self, event):
         pass
@@ -81,17 +85,36 @@ class Press(event.Listener):
     def on_end(self, event):
         self.passes += 1
         if self.passes == self.at:
-            with contextlib.suppress(KeyboardInterrupt):
-                signal.raise_signal(signal.SIGINT)
+            signal.raise_signal(signal.SIGINT)
+            self.in_time = self.heard.wait(10)
 
 
 @pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
 @pytest.mark.parametrize("at", [1, 25, 50, 70])
-def test_ctrl_c_ends_a_compilation_soon_and_the_next_call_works(at, tmp_path, monkeypatch):
+def test_ctrl_c_ends_a_compilation_within_a_pass_and_the_next_call_works(at, tmp_path, monkeypatch):
     (toy,) = Package(tmp_path, monkeypatch, "always", kernels=KERNELS).load("kernels")
-    with event.install_listener("numba:run_pass", Press(at)) as press, pytest.raises(KeyboardInterrupt):
-        toy.outer(1.0)
-    assert press.passes < at + 10
+    with event.install_listener("numba:run_pass", Press(at)) as press:
+        with pytest.raises(KeyboardInterrupt):
+            toy.outer(1.0)
+        press.heard.set()
+        with global_compiler_lock:
+            assert press.in_time
+            assert press.passes < at + 10
+    assert gc.isenabled()
+    assert toy.outer(1.0) == 1.5
+
+
+@pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
+def test_a_thread_that_is_halted_gives_up_compiling(tmp_path, monkeypatch):
+    (toy,) = Package(tmp_path, monkeypatch, "always", kernels=KERNELS).load("kernels")
+    halt = threading.Event()
+
+    def work():
+        with halted_by(halt):
+            return toy.outer(1.0)
+
+    with ThreadPoolExecutor(1) as pool, on_compiling(lambda compiling: halt.set()), pytest.raises(Halted):
+        pool.submit(work).result()
     assert toy.outer(1.0) == 1.5
 
 

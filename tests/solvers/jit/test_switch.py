@@ -1,40 +1,60 @@
 """When a kernel goes from Python to machine code, and that no call shows it."""
 
+import itertools
 import os
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numba
 import numpy as np
 import pytest
 
-from paretoopt_solvers.jit import interruptible, repeated, specialised
+from paretoopt_solvers.jit import interruptible, python, repeated, specialised
 from paretoopt_solvers.jit import kernel as switching
 from support.kernels import Package
 
 pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
 
 KERNELS = """
+import math
 from paretoopt_solvers.jit import jit
+from paretoopt_solvers.jit.signals import heed_signals
 
 @jit
 def count(state, rounds):
+    work = 0
     for _ in range(rounds):
+        work = heed_signals(work + 1)
         state[0][0] += 1
     return state[0][0]
 
 @jit
-def truncate(x):
-    return int(x) * 0
+def count_twice(state, rounds):
+    count(state, rounds)
+    return count(state, rounds)
+
+@jit
+def count_and_divide(state, x):
+    state[0][0] += 1
+    return 1 / x, math.log(x), math.sqrt(x - 1), math.exp(1000 + x)
+
+@jit
+def invert(numbers):
+    return 1 / numbers[0], numbers[1] * numbers[1], numbers[0] / numbers[0]
+
 """
 
 
 @pytest.fixture
 def toy(tmp_path, monkeypatch):
-    """Its kernels are compiled after some thousands of rounds."""
+    """Its kernels are compiled after 100 seconds, on a clock that ticks one at each reading."""
+    clock = SimpleNamespace(thread_time=itertools.count().__next__)
+    monkeypatch.setattr(switching, "time", clock)
+    monkeypatch.setattr(python, "time", clock)
     monkeypatch.setattr(switching, "BEFORE_LOADING", 0)
-    monkeypatch.setattr(switching, "BEFORE_COMPILING", 100_000)
-    monkeypatch.setattr(switching, "PER_NODE", 0)
+    monkeypatch.setattr(switching, "BEFORE_COMPILING", 100)
+    monkeypatch.setattr(switching, "PER_ENTRY", 0.1)
     return Package(tmp_path, monkeypatch, "auto", kernels=KERNELS).load("kernels")[0]
 
 
@@ -50,36 +70,38 @@ def test_small_calls_are_compiled_once_they_have_cost_enough(toy, checked):
         total = count(state, 1)
         assert (total, type(total)) == (calls, int)
         compiled.append(toy.count.switch.compiled)
-    assert not any(compiled[:50])
+    assert not any(compiled[:40])
     assert compiled[-1]
 
 
-def test_one_long_call_is_undone_and_made_again_in_machine_code(toy):
-    assert toy.count(counter(), rounds=10**9) == 10**9
-    assert 0 < toy.count.switch.interpreter.steps < 101_000
+@pytest.mark.parametrize(("name", "total"), [("count", 10**8), ("count_twice", 2 * 10**8)])
+def test_one_long_call_is_undone_and_made_again_in_machine_code(toy, name, total):
+    kernel = getattr(toy, name)
+    assert kernel(counter(), rounds=10**8) == total
+    assert 100 <= kernel.switch.seconds < 110
 
 
 def test_a_large_input_is_compiled_at_once(toy):
     assert toy.count(counter(10_000), 1) == 1
-    assert (toy.count.switch.compiled, toy.count.switch.interpreter.steps) == (True, 0)
+    assert (toy.count.switch.compiled, toy.count.switch.seconds) == (True, 0)
 
 
 def test_work_that_will_be_repeated_is_compiled_at_once(toy):
     with repeated(2):
-        toy.count(counter(), 100)
+        toy.count(counter(), 10_000)
     assert not toy.count.switch.compiled
-    with repeated(1000):
-        toy.count(counter(), 100)
+    with repeated(50):
+        toy.count(counter(), 10_000)
     assert toy.count.switch.compiled
 
 
 def test_threads_lose_no_round_to_the_switch(toy):
     def total(_):
         state = counter()
-        return [toy.count(state, 500) for _ in range(20)][-1]
+        return [toy.count(state, 5000) for _ in range(20)][-1]
 
     with ThreadPoolExecutor(4) as pool:
-        assert set(pool.map(total, range(8))) == {10_000}
+        assert set(pool.map(total, range(8))) == {100_000}
     assert toy.count.switch.compiled
 
 
@@ -97,8 +119,18 @@ def test_ctrl_c_leaves_no_call_half_made(toy):
     assert state[0].item() == 0
 
 
-def test_what_only_python_refuses_is_left_to_machine_code(toy):
-    assert toy.truncate(np.inf) == 0
+@pytest.mark.parametrize("mode", ["auto", "never"])
+def test_what_only_python_refuses_is_undone_and_left_to_machine_code(toy, mode, monkeypatch):
+    monkeypatch.setenv("PARETOOPT_JIT", mode)
+    state = counter()
+    np.testing.assert_equal(toy.count_and_divide(state, 0.0), (np.inf, -np.inf, np.nan, np.inf))
+    assert state[0].item() == 1
+
+
+def test_numpy_neither_warns_nor_raises_in_a_kernel(toy):
+    with np.errstate(all="raise"):
+        np.testing.assert_equal(toy.invert(np.array([0.0, 1e200])), (np.inf, np.inf, np.nan))
+    assert not toy.invert.switch.compiled
 
 
 @pytest.mark.parametrize(("name", "value"), [("PARETOOPT_JIT", "never"), ("NUMBA_DISABLE_JIT", "1")])
@@ -129,24 +161,3 @@ def test_ctrl_c_is_unwrapped_and_no_other_error_is():
         fail(KeyboardInterrupt())
     with pytest.raises(SystemError):
         fail(ValueError())
-
-
-HEADINGS = """
-from paretoopt_solvers.jit import jit, jit_helper
-
-@(lambda decorator: decorator)(jit_helper)
-def scaled(x: float, by: float = (lambda: 2.0)()) -> float:
-    return by * x
-
-@jit
-def annotated(x: float) -> float:
-    def plus_one(y: float) -> float:
-        return y + 1
-    return plus_one(scaled(x))
-"""
-
-
-def test_code_in_a_kernels_heading_is_not_taken_for_the_kernel(tmp_path, monkeypatch):
-    """A lambda has code of its own, and so do annotations from Python 3.14."""
-    (toy,) = Package(tmp_path, monkeypatch, "never", kernels=HEADINGS).load("kernels")
-    assert toy.annotated(3.0) == 7.0

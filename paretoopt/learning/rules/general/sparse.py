@@ -20,7 +20,6 @@ from paretoopt.oracle.best_response import refute
 from paretoopt.oracle.response import BestResponse
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.divergence import Divergence
-from paretoopt_solvers.jit import jit
 from paretoopt_solvers.registry import Chooser
 from paretoopt_solvers.settle import settle
 from paretoopt_solvers.task import Task
@@ -52,7 +51,6 @@ def _reach(node: Node, objectives: int) -> tuple[int, set[int]]:
     return max((most for most, _ in below), default=0), entries
 
 
-@jit
 def _shrink(
     model: VarianceModel, counts: Floats, sigma: Floats, paid: Floats, stake: float, cap: float
 ) -> tuple[Floats, Floats, Floats]:
@@ -61,21 +59,15 @@ def _shrink(
     An entry's martingale is at least exp(N²(μ̂ − μ)²/2(V + ρ·unit))/√(1 + V/(ρ·unit)), V being the proxy
     (Lemma 3).
     """
-    weights, effective, penalties = np.empty(len(counts)), np.empty(sigma.shape), np.zeros(len(counts))
-    for k, count in enumerate(counts):
-        entries = 0.0
-        for c in range(len(paid)):
-            entries += paid[c] * (sigma[k, c] > 0)
-        rho = prior_samples(count, entries, stake)
-        weights[k] = count * count / (count + rho)
-        for c, width in enumerate(model.width):
-            effective[k, c] = sigma[k, c]
-            information = count if sigma[k, c] > 0 else 0.0
-            if width > 0:
-                information = proxy(count, sigma[k, c] ** 2, width, cap) / model.variance[k, c]
-                effective[k, c] = math.sqrt(model.variance[k, c] * (information + rho) / (count + rho))
-            penalties[k] += paid[c] * (0.5 * math.log1p(information / rho) + TRUNCATION * (width > 0))
-    return weights, effective, penalties
+    n, noisy, ranged = counts[:, None], sigma > 0, model.width > 0
+    rho = prior_samples(counts, noisy @ paid, stake)[:, None]
+    information, effective = n * noisy, sigma.copy()
+    if ranged.any():
+        unit = model.variance[:, ranged]
+        information[:, ranged] = proxy(n, sigma[:, ranged] ** 2, model.width[ranged], cap) / unit
+        effective[:, ranged] = np.sqrt(unit * (information[:, ranged] + rho) / (n + rho))
+    penalties = (0.5 * np.log1p(information / rho) + TRUNCATION * ranged) @ paid
+    return counts * counts / (counts + rho[:, 0]), effective, penalties
 
 
 @dataclass(frozen=True, eq=False)
