@@ -31,7 +31,10 @@ class General(ResponseRule):
         problem, noise = settings.problem, settings.noise
         if not noise.sub_gaussian:
             raise ValueError('there is no rule "general" for this noise. It needs Gaussian or bounded noise')
-        check_declaration(settings)
+        if is_stock_front(problem):
+            problem._margin(settings.shape[1])  # It checks the tolerance and the cone.
+        else:
+            check_declaration(settings)
         model = new_variance_model(noise, settings.delta)
         sparse = SparseMixture(problem, noise, model, self.decision.level, self.chooser)
         self._mixture = DomainMixture(sparse) if overrides(problem, "domain") else sparse

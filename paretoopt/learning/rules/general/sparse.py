@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from paretoopt.model.problem import Problem
 from paretoopt.noise.resolved import ResolvedNoise
 from paretoopt.oracle.best_response import refute
 from paretoopt.oracle.response import BestResponse
+from paretoopt.problems.pareto_front import ParetoFront, is_stock_front
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.registry import Chooser
@@ -38,6 +39,14 @@ def reach_of(union: Union) -> Reach:
         most, entries = _reach(union.root, union.shape[1])
         union.cache["reach"] = Reach(most, tuple(sorted({entry % union.shape[1] for entry in entries})))
     return union.cache["reach"]
+
+
+def front_reach(problem: ParetoFront, answer: Any, shape: tuple[int, int]) -> Reach:
+    """The same without compiling. A removal constrains two arms, and an addition one more than the answer."""
+    if shape[0] == 1:
+        return Reach(0, ())
+    objectives = np.flatnonzero(problem._axes(shape[1]).any(axis=0))
+    return Reach(len(answer) + 1 if len(answer) < shape[0] else 2, tuple(objectives.tolist()))
 
 
 def _reach(node: Node, objectives: int) -> tuple[int, set[int]]:
@@ -86,7 +95,7 @@ class SparseMixture:
     ) -> Weighed:
         arms, objectives = means.shape
         counts = statistics.counts.astype(float)
-        moved, columns = reach_of(self._union(answer, (arms, objectives)))
+        moved, columns = self._reach(answer, (arms, objectives))
         if self.noise.cov is not None or not columns:
             moved, columns = max(moved, 1), tuple(range(objectives))
         paid = np.zeros(objectives)
@@ -107,6 +116,11 @@ class SparseMixture:
         response = self._refute(answer, means, weights, divergence)
         value = min(response.value, cap) if ranged and response.value < math.inf else response.value
         return Weighed((value - np.sort(penalties)[-moved:].sum()) / copies - choices, response)
+
+    def _reach(self, answer: Hashable, shape: tuple[int, int]) -> Reach:
+        if is_stock_front(self.problem):
+            return front_reach(self.problem, answer, shape)
+        return reach_of(self._union(answer, shape))
 
     def _union(self, answer: Hashable, shape: tuple[int, int]) -> Union:
         union = compiled(self.problem, shape, answer)
