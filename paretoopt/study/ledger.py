@@ -34,7 +34,7 @@ from paretoopt_solvers import interrupts
 from paretoopt_solvers.arrays import Ints
 
 _LONGEST_TAIL = 1000
-"""The book is written again after this many asks and observations, so that a study opens quickly."""
+"""A file's book is written again after this many asks and observations, so that a study opens quickly."""
 
 
 class Ledger:
@@ -47,7 +47,8 @@ class Ledger:
         self.settings = settings
         self.has_sampler = has_sampler
         self.unshared = False
-        """Whether it is in memory and has one user, who holds Ctrl-C. It then needs no transactions."""
+        """Whether it is in memory and has one user, who holds Ctrl-C. It then needs no transactions, and
+        as nobody will open it again, no book and no record of its asks."""
         self._learner: Learner
         self._position: int | None = None
         """How many events the learner has seen; None while it has a change that may not be stored."""
@@ -110,7 +111,7 @@ class Ledger:
                 break
             learner.hand_out(ask)
             asks.append(ask)
-        if asks or learner.unsaved:
+        if (asks or learner.unsaved) and not self.unshared:
             self._write(Event.of_asks("ask", asks))
         else:
             self._position = len(self.log)
@@ -146,7 +147,10 @@ class Ledger:
         if self._certificate is None and learner.done:
             self._certificate = write_certificate(learner.result())
             log.put("result", self._certificate)
-        self._tail += len(event.packed_arms) // 4
+        if self.unshared:
+            self._position = self._recorded = len(log)
+            return
+        self._tail += len(event.packed_arms) // 4 if log.is_file else 0
         if event.kind == "tell" and not (log.is_file or learner.rule.plans_blocks):
             learner.unsaved = False  # The same code makes the same look again, and a book would cost more.
         if learner.unsaved or (self._tail >= _LONGEST_TAIL and self._tail >= learner.samples // 50):
@@ -156,8 +160,6 @@ class Ledger:
             store_book(log, learner)
             self._tail = 0
         self._recorded = len(log)
-        if self.unshared:
-            self._position = self._recorded
 
     @property
     def validator(self) -> Validator | PlayValidator:

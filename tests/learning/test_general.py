@@ -11,7 +11,7 @@ from scipy.linalg import null_space
 from scipy.special import logsumexp
 
 import paretoopt as po
-from paretoopt.learning.rules.general.sparse import reach_of
+from paretoopt.learning.rules.general.sparse import front_reach, reach_of
 from paretoopt.learning.rules.prior import subset_cost
 from paretoopt.model.compile import compiled
 from paretoopt_solvers.pruning.expand import expand
@@ -114,6 +114,13 @@ def test_reach_covers_every_piece(problem):
     pieces = [{entry for leaf in piece.leaves for entry in leaf.entries} for piece in expand(union)]
     assert reach_of(union).arms == max(len({entry // 2 for entry in piece}) for piece in pieces)
     assert set(reach_of(union).objectives) == {entry % 2 for piece in pieces for entry in piece}
+
+
+@pytest.mark.parametrize("settings", [{}, {"epsilon": 0.1}, {"cone": [[1, 0, 1], [0, 0, 1]]}], ids=str)
+def test_the_reach_of_the_front_is_that_of_its_declaration(settings):
+    problem = po.ParetoFront(**settings)
+    for arms, answer in [(1, (0,)), (2, (1,)), (2, (0, 1)), (5, (0, 2, 3)), (4, (0, 1, 2, 3))]:
+        assert front_reach(problem, answer, (arms, 3)) == reach_of(compiled(problem, (arms, 3), answer))
 
 
 def test_a_problem_of_two_methods_is_learnt():
