@@ -17,6 +17,7 @@ from paretoopt_solvers.interrupts import LONG_PATIENCE, held
 _PACKAGES = {"paretoopt", "paretoopt_solvers"}
 _GO_BETWEENS = sys.stdlib_module_names | {
     "cvxpy",
+    "jinja2",
     "joblib",
     "matplotlib",
     "networkx",

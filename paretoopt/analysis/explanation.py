@@ -14,6 +14,7 @@ from paretoopt.analysis.methods.ranges import Betting
 from paretoopt.analysis.region import Region
 from paretoopt.learning.facts import arm_name
 from paretoopt.learning.settings import Settings
+from paretoopt.tables.design import names_items
 from paretoopt.tables.request import flag
 from paretoopt.tables.sheet import ParsedTable
 from paretoopt.text import listing
@@ -36,6 +37,17 @@ def rests_on(region: Region, table: ParsedTable, many_looks: bool) -> str:
         f"{'at every look as the table grows' if many_looks else 'at this one planned look'} "
         f"if {' and '.join(conditions)}."
     )
+
+
+def scope_of(region: Region, table: ParsedTable) -> str | None:
+    """Blocks and units are samples of their kind, unless the arms are compared within fixed strata."""
+    methods = (m.methods[0] if isinstance(m, Widest) else m for m in (*region.compared, *region.limited))
+    if table.block is not None and any(isinstance(method, Stratified) for method in methods):
+        return f"on these {table.block.max() + 1:,} blocks"
+    if table.block is None and table.unit is None:
+        return None
+    noun, columns = ("blocks", table.block_columns) if table.unit is None else ("units", table.unit_columns)
+    return f"on {'items' if any(map(names_items, columns)) else noun} like these"
 
 
 def _samples(methods: Sequence[Method], table: ParsedTable) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from paretoopt.analysis.explanation import advice_on, rests_on
+from paretoopt.analysis.explanation import advice_on, rests_on, scope_of
 from paretoopt.analysis.methods.base import Level, Method
 from paretoopt.analysis.methods.choice import Chooser
 from paretoopt.analysis.next_samples import demand
@@ -76,6 +76,7 @@ def settle(
         facts=verdict.facts,
         notes=(*table.notes, *dict.fromkeys(notes)),
         method=rests_on(region, table, many_looks),
+        scope=scope_of(region, table),
         _rates=rates,
         _own_differences=_OfRegion(region, scales, verdict.rivals, settings) if region.compared else None,
     )
@@ -135,9 +136,11 @@ class _OfRegion(Differences):
         self._rivals = rivals
         super().__init__(region.arms, scales, settings.problem)
 
-    @property
-    def rivals(self) -> Ints:
-        return self._rivals
+    def _closest(self, arm: int, among: list[int]) -> int:
+        if not among or self._rivals[arm] in among:
+            return int(self._rivals[arm])
+        centres = self._methods[0][0].centres
+        return among[int(np.abs(centres[among] - centres[arm]).argmin())]
 
     def between(self, a: Ints, b: Ints) -> tuple[Floats, Floats, Floats]:
         columns = []

@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from paretoopt.inputs import Names, is_position
+from paretoopt.learning.grounds import Grounds
 from paretoopt.model.problem import Problem
-from paretoopt.problems import BeatsControl, BestArm, ConstrainedParetoFront, FeasibleBestArm, TopM
+from paretoopt.problems import (
+    BeatsControl,
+    BestArm,
+    ConstrainedParetoFront,
+    FeasibleBestArm,
+    Thresholding,
+    TopM,
+)
 from paretoopt.problems.directed import signs
-from paretoopt_solvers.arrays import Floats, Ints
+from paretoopt_solvers.arrays import Bools, Floats, Ints
 
 MOST_ROWS = 10_000
 """If all pairs would take more rows than this, each arm is listed beside its rival alone."""
@@ -40,15 +49,34 @@ class Differences(ABC):
         self.scales = tuple(scales)
         self._arms = arms
         self._problem = problem
+        self._grounds = Grounds((), (), ["open"] * arms, None)
+
+    def resting_on(self, grounds: Grounds) -> Self:
+        """The same intervals, with the rivals that these facts and claims name."""
+        differences = copy.copy(self)
+        differences._grounds = grounds
+        return differences
 
     @abstractmethod
     def between(self, a: Ints, b: Ints) -> tuple[Floats, Floats, Floats]:
         """The estimate of a − b and its two bounds, with a row for each pair and a column for each scale."""
 
-    @property
     @abstractmethod
+    def _closest(self, arm: int, among: list[int]) -> int:
+        """The arm's closest rival among these or, if there are none, among all arms; or `NO_RIVAL`."""
+
+    @cached_property
     def rivals(self) -> Ints:
-        """For each arm, the other arm of the comparison that decides it, or `NO_RIVAL`."""
+        """For each arm, the other arm of the comparison that settled it or keeps it open, or `NO_RIVAL`."""
+        return np.array([self._rival(arm) for arm in range(self._arms)])
+
+    def _rival(self, arm: int) -> int:
+        named = [] if isinstance(self._problem, BeatsControl) else self._grounds.rivals(arm)
+        return named[0] if len(named) == 1 else self._closest(arm, named)
+
+    def certified(self, a: Ints, b: Ints, gaps: Floats) -> Bools:
+        """Where a fact certifies the sign of a difference, even if its interval holds 0."""
+        return np.zeros(gaps.shape, bool)
 
     def shown(self) -> tuple[Ints, Ints]:
         """The pairs for a person to read."""
@@ -86,19 +114,22 @@ def ranked_objectives(problem: Problem, objectives: int) -> list[int]:
     )
 
 
-def closest_rivals(leads: Floats, problem: Problem, answer: Hashable) -> Ints:
-    """For each arm, the one that comes closest to beating it, or does so most plainly.
+def closest_rivals(leads: Floats, problem: Problem, answer: Hashable, of: Ints | None = None) -> Ints:
+    """For each arm, or each `of` these, the one that comes closest to beating it, or does so most plainly.
 
     `leads[a, b]` is the least lead of a over b in any score, in standard errors; −inf if a is no rival.
     Where the answer is the top of one ranking, an arm's rival is the nearest on the other side of that line.
     """
     arms = np.arange(len(leads))
+    of = arms if of is None else of
     if isinstance(problem, BeatsControl):
-        return np.where(arms == problem.control, NO_RIVAL, problem.control)
-    leads = np.where(arms[:, None] == arms, -np.inf, leads)
+        return np.where(of == problem.control, NO_RIVAL, problem.control)
+    if isinstance(problem, Thresholding):
+        return np.full(len(of), NO_RIVAL)
+    leads = np.where(arms[:, None] == of, -np.inf, leads)
     if isinstance(problem, BestArm | TopM) or (isinstance(problem, FeasibleBestArm) and is_position(answer)):
         member = np.isin(arms, np.array(answer))
-        leads = np.where(member[:, None] != member, -np.abs(leads), -np.inf)
+        leads = np.where(member[:, None] != member[of], -np.abs(leads), -np.inf)
     return np.where(leads.max(axis=0) > -np.inf, leads.argmax(axis=0), NO_RIVAL)
 
 
@@ -147,17 +178,24 @@ class OfMeans(Differences):
             return self._paired.of_differences(a, b)
         return self._means[a] - self._means[b], self._low[a] - self._high[b], self._high[a] - self._low[b]
 
-    @cached_property
-    def rivals(self) -> Ints:
-        """The widths of the intervals stand in for standard errors."""
-        leads = np.full((self._arms, self._arms), np.inf)
+    def certified(self, a: Ints, b: Ints, gaps: Floats) -> Bools:
+        shown = [self._grounds.shows(a.item(n), b.item(n), c, gap) for (n, c), gap in np.ndenumerate(gaps)]
+        return np.array(shown, bool).reshape(gaps.shape)
+
+    def _closest(self, arm: int, among: list[int]) -> int:
+        leads = self._leads_over(arm)
+        if among:
+            return among[int(np.abs(leads[among]).argmin())]
+        return closest_rivals(leads[:, None], self._problem, self._answer, np.array([arm])).item()
+
+    def _leads_over(self, arm: int) -> Floats:
+        """Each arm's least lead over this one. The widths of the intervals stand in for standard errors."""
+        leads = np.full(self._arms, np.inf)
         for c in ranked_objectives(self._problem, len(self.scales)):
-            scores, widths = (
-                self._means[:, c] * (self.scales[c].sign or 1.0),
-                self._high[:, c] - self._low[:, c],
-            )
+            scores = self._means[:, c] * (self.scales[c].sign or 1.0)
+            widths = self._high[:, c] - self._low[:, c]
             with np.errstate(divide="ignore", invalid="ignore"):
-                leads = np.fmin(leads, (scores[:, None] - scores) / (widths[:, None] + widths))
+                leads = np.fmin(leads, (scores - scores[arm]) / (widths + widths[arm]))
         leads = np.nan_to_num(leads, posinf=0.0)
         leads[self._retired] = -np.inf
-        return closest_rivals(leads, self._problem, self._answer)
+        return leads

@@ -27,13 +27,23 @@ class Fact:
     bound: float = 0.0
     options: tuple[Fact, ...] = ()
     """For a combination, inequalities of which at least one holds; empty if it does not have that form."""
+    scope: str | None = None
+    """That of its result, such as "on these 500 items". The sentence starts with it."""
     _text: str = field(default="")
 
     def __str__(self) -> str:
-        return self._text
+        return f"{self.scope}, {self._text}" if self.scope else self._text
 
     def __repr__(self) -> str:
-        return f"Fact({self._text!r})"
+        return f"Fact({str(self)!r})"
+
+
+def scoped(facts: Iterable[Fact], scope: str | None) -> tuple[Fact, ...]:
+    """The same facts, each saying what it is about."""
+    return tuple(
+        fact if fact.scope == scope else replace(fact, scope=scope, options=scoped(fact.options, scope))
+        for fact in facts
+    )
 
 
 def arm_name(arm: int, settings: Settings) -> str:

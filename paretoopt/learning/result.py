@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,12 +13,16 @@ import numpy as np
 
 from paretoopt.inputs import Names, arranged, mention
 from paretoopt.learning.differences import Differences, Intervals, OfMeans, scales_of
-from paretoopt.learning.facts import Fact
+from paretoopt.learning.facts import Fact, scoped
+from paretoopt.learning.grounds import Grounds
+from paretoopt.learning.phrases import Phrases, phrases_for
+from paretoopt.learning.statuses import members
 from paretoopt.model.problem import Problem
 from paretoopt.problems.best_arm import BestArm
+from paretoopt.problems.directed import signs
 from paretoopt.problems.pareto_front import ParetoFront
 from paretoopt.problems.top_m import TopM
-from paretoopt_solvers.arrays import Floats, Ints
+from paretoopt_solvers.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +35,7 @@ class Claim:
     """The arm and the rival on which the claim rests, or the arms that the cheapest alternative moves."""
     log_evidence: float
     _names: Names = field(default=None, repr=False)
-    _tolerant: bool = field(default=False, repr=False)
+    _phrases: Phrases = field(default=Phrases(), repr=False)
 
     def __str__(self) -> str:
         arms = [mention("arm", arm, self._names) for arm in self.arms]
@@ -39,11 +44,7 @@ class Claim:
             return f"the answer holds, which rests on {listed}" if arms else "the answer holds"
         if len(arms) == 1:
             return f"{arms[0]} is {self.kind}"
-        if self.kind == "in" and self._tolerant:
-            return f"{arms[0]} is in: {arms[1]} does not beat it by the tolerance"
-        if self.kind == "in":
-            return f"{arms[0]} is in: {arms[1]} does not dominate it"
-        return f"{arms[0]} is out: {arms[1]} dominates it"
+        return f"{arms[0]} is {self.kind}: {self._phrases.because[self.kind == 'out'].format(arms[1])}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +127,8 @@ class Result:
     """How often each action of a design was played; under `by_objective`, action k·d + c. Else `counts`."""
     scope: str | None = None
     """What the verdict and the facts are about: "on these 500 items", as they were run, or "on items like
-    these". It is None where arms share no items, and the verdict is about the laws that were sampled."""
+    these". `analyze` may also say "on blocks like these", "on units like these" or "on these 4 blocks". It
+    is None where samples are drawn apart, and the verdict is about the laws that they come from."""
     full_samples: int | None = None
     """The samples that it would take to run every arm in play on every item; None without a pool."""
     full_cost: float | None = None
@@ -143,16 +145,42 @@ class Result:
             vars(self)["proven"] = False
         if math.isnan(self.spent):
             vars(self).update(spent=float(self.samples), remaining_cost=float(self.remaining))
-        if self.epsilon is not None:
-            vars(self)["open"] = tuple(replace(claim, _tolerant=True) for claim in self.open)
+        vars(self)["open"] = tuple(replace(claim, _phrases=self._phrases) for claim in self.open)
+        vars(self)["facts"] = scoped(self.facts, self.scope)
+
+    @cached_property
+    def _phrases(self) -> Phrases:
+        return phrases_for(self.problem, self.arms, self.epsilon is not None)
+
+    @cached_property
+    def _members(self) -> Bools:
+        return members(self.answer, len(self.means))
+
+    @cached_property
+    def _standing(self) -> tuple[str, ...]:
+        """The statuses or, without any, what the answer as a whole says of each arm."""
+        whole = np.where(self._members, "in", "out") if self.done else ["open"] * len(self.means)
+        return self.status or tuple("retired" if k in self.retired else str(s) for k, s in enumerate(whole))
+
+    @cached_property
+    def _grounds(self) -> Grounds:
+        claims = [
+            claim.arms for claim in self.open if claim.kind != "answer" and claim.arms[-1] not in self.retired
+        ]
+        return Grounds(self.facts, claims, self._standing, signs(self.problem, self.means.shape[1]))
+
+    @property
+    def _has_prices(self) -> bool:
+        return self.spent != self.samples - self.reused
 
     @cached_property
     def _differences(self) -> Differences:
         scales = scales_of(self.problem, self.means.shape[1], self.objectives, self._rates)
         intervals = (self.means, self.low, self.high)
-        return self._own_differences or OfMeans(
+        differences = self._own_differences or OfMeans(
             intervals, scales, self.problem, self.answer, self.retired, self._paired
         )
+        return differences.resting_on(self._grounds)
 
     @property
     def differences(self) -> Any:
@@ -188,6 +216,17 @@ class Result:
         listed = np.intersect1d(np.array(self.answer, int), sampled)
         return tuple(np.setdiff1d(listed, exact).tolist())
 
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page. It replaces no file but an earlier report."""
+        from paretoopt import reports
+
+        reports.save_page(self, path)
+
+    def _repr_html_(self) -> str:
+        from paretoopt import reports
+
+        return reports.as_html(self)
+
     def __str__(self) -> str:
         """The table and the verdict, as the command prints them."""
         from paretoopt import reports
@@ -202,7 +241,9 @@ class Result:
             shown["within_tolerance"] = repr(within)
         shown |= {name: repr(getattr(self, name)) for name in ("samples", "done", "proven", "rule")}
         shown["delta"] = f"{self.delta:g}"
-        if self.spent != self.samples:
+        if self.scope:
+            shown["scope"] = repr(self.scope)
+        if self._has_prices:
             shown["spent"] = f"{self.spent:g}"
         if self.failures.any():
             failing = np.flatnonzero(self.failures).tolist()

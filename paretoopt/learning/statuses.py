@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from paretoopt.inputs import is_position
 from paretoopt.learning.settings import Settings
 from paretoopt.model.problem import Problem
 from paretoopt.problems import BeatsControl, BestArm, FeasibleBestArm, Thresholding, TopM
@@ -65,8 +66,9 @@ def _threats(escapes: Any, rivals: Bools) -> Any:
 
 
 def members(answer: Any, arms: int) -> Bools:
-    """The arms of an answer that is a tuple of arms, one arm or None."""
-    return np.isin(np.arange(arms), () if answer is None else answer)
+    """The arms that an answer lists, if it is an arm or a collection of arms."""
+    listed = answer if isinstance(answer, tuple | frozenset) else (answer,)
+    return np.isin(np.arange(arms), [k for k in listed if is_position(k)])
 
 
 def status_of(answer: Hashable, inside: Bools | bool, out: Bools | bool, settings: Settings) -> Status:

@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from paretoopt.text import printable
 from paretoopt_solvers.arrays import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from paretoopt.learning.result import Result
+
 # From the palette of Okabe and Ito, which readers with colour blindness can tell apart.
 BLUE, ORANGE, RED, GREEN, PINK, SKY = "#0072B2", "#E69F00", "#D55E00", "#009E73", "#CC79A7", "#56B4E9"
-GREY, INK = "#9A9A9A", "#222222"
+FAINT, GREY, INK = "#E4E4E4", "#9A9A9A", "#222222"
 
+LONGEST_NAME = 120
+_ROW, _LINE = 0.21, 0.14
+"""The inches of a named row, and of each further line of its name."""
 _DIRECTIONS = [(1, 1), (1, 0), (-1, 1), (1, -1), (-1, 0), (-1, -1), (0, 1), (0, -1)]
 
 
@@ -31,14 +38,67 @@ def new_axes(ax: Axes | None, width: float = 6.8, height: float = 4.4) -> Axes:
     return ax
 
 
-def captions(names: Sequence[str] | None, count: int, noun: str) -> list[str]:
-    """Names fit to print: on one line, not too long, and never read as mathematics."""
+def captions(names: Sequence[str] | None, count: int, noun: str, width: int = 44) -> list[str]:
+    """Names fit to print: in lines of this width, and never read as mathematics."""
     if names is None:
         return [f"{noun} {n}".strip() for n in range(count)]
     if len(names) != count:
         raise ValueError(f"there are {len(names)} names for {count} {noun or 'arm'}s")
-    lines = (" ".join(name.split()) for name in names)
-    return [(s if len(s) <= 32 else f"{s[:18]}…{s[-13:]}").replace("$", r"\$") for s in lines]
+    return [_wrapped(name, n, width).replace("$", r"\$") for n, name in enumerate(names)]
+
+
+def _wrapped(name: str, position: int, width: int) -> str:
+    """A name of more than `LONGEST_NAME` characters loses its end, and its position then tells it apart."""
+    from rich.cells import cell_len, chop_cells
+
+    name = printable(" ".join(name.split()))
+    if len(name) > LONGEST_NAME:
+        name = f"{name[:LONGEST_NAME]}… (#{position})"
+    if cell_len(name) <= width:
+        return name
+    lines = [""]
+    for word in re.split(r"(?<=[ /_-])", name):
+        for part in chop_cells(word, width):
+            if cell_len(lines[-1] + part.rstrip()) > width:
+                lines.append("")
+            lines[-1] += part
+    return "\n".join(line.strip() for line in lines if line.strip())
+
+
+def row_heights(labels: Sequence[str]) -> Floats:
+    """The inches that a row needs for each of these labels."""
+    return np.array([_ROW + _LINE * label.count("\n") for label in labels])
+
+
+def label_width(labels: Sequence[str]) -> float:
+    """Roughly the inches that the longest line of these labels takes."""
+    from rich.cells import cell_len
+
+    return 0.07 * max(cell_len(line) for label in labels for line in label.split("\n"))
+
+
+def lay_out_rows(ax: Any, labels: Sequence[str], named: bool = True) -> Floats:
+    """Give the axes a row for each label, from the top down, and return their places."""
+    heights = row_heights(labels) / _ROW
+    places = heights.cumsum() - heights / 2 - 0.5
+    ax.set_yticks(places, labels if named else [""] * len(labels), fontsize=8)
+    ax.set_ylim(heights.sum() - 0.4, -0.6)
+    ax.locator_params(axis="x", nbins=5)
+    ax.tick_params(axis="y", length=0)
+    ax.grid(axis="y", linewidth=0.4, color=FAINT)
+    ax.set_axisbelow(True)
+    ax.spines[["top", "right", "left"]].set_visible(False)
+    return places
+
+
+def caveats(result: Result) -> list[str]:
+    """What a picture of a result is about, and why it may not be trusted."""
+    lines = [result.scope[0].upper() + result.scope[1:]] if result.scope else []
+    if result.notes and result.method is None:
+        lines.append("Not certified: the data do not fit the model")
+    elif result.rule == "heuristic":
+        lines.append("Not certified: the rule is a heuristic")
+    return lines
 
 
 def result_of(data: Any) -> Any:
@@ -67,7 +127,7 @@ def name_points(ax: Axes, points: Floats, names: Sequence[str], others: Floats |
         text = ax.text(0, 0, name, fontsize=8)
         size, places = text.get_window_extent().size, []
         text.remove()
-        for gap, direction in itertools.product((4, 14, 26), np.array(_DIRECTIONS)):
+        for gap, direction in itertools.product((4, 14, 26, 40), np.array(_DIRECTIONS)):
             corner = centre + gap * pt * direction + size * (direction - 1) / 2
             box = Bbox([corner, corner + size])
             leader = centre + np.arange(4, gap, 2)[:, None] * pt * direction

@@ -7,21 +7,49 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from paretoopt.inputs import as_means
+from paretoopt.inputs import Names, as_means
+from paretoopt.learning.differences import ranked_objectives
+from paretoopt.learning.statuses import members
 from paretoopt.model.problem import Problem
-from paretoopt.plots.canvas import BLUE, GREY, ORANGE, captions, result_of
-from paretoopt.plots.panels import FEW_ARMS, MOST_NAMES, Panels, members
-from paretoopt.problems import BestArm, FeasibleBestArm, TopM
-from paretoopt.problems.constrained_pareto_front import ConstrainedParetoFront
+from paretoopt.plots.canvas import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    captions,
+    caveats,
+    label_width,
+    lay_out_rows,
+    new_axes,
+    result_of,
+    row_heights,
+)
+from paretoopt.plots.panels import (
+    FEW_ARMS,
+    MOST_NAMES,
+    NARROW,
+    Panels,
+    add_legend,
+    axis_titles,
+    chosen_columns,
+)
+from paretoopt.problems import BeatsControl, Thresholding
 from paretoopt.problems.directed import signs
 from paretoopt.problems.pareto_front import ParetoFront, undominated
 from paretoopt.problems.resolve import resolve_problem
-from paretoopt_solvers.arrays import Bools, Floats
+from paretoopt_solvers.arrays import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from paretoopt.learning.result import Result
+
+
+MOST_ROWS = 40
+"""A leaderboard names no more arms than this."""
+_WIDTHS = {False: 44, True: 22}
+"""The characters in a line of a name, by whether the figure is narrow."""
+_DASHED: dict[str, Any] = {"linestyle": "--", "linewidth": 0.9, "zorder": 2}
 
 
 class _Group(NamedTuple):
@@ -39,6 +67,8 @@ def front(
 ) -> Any:
     """The arms, coloured by what is known of them, with their intervals and the front of their means.
 
+    With one objective it is a leaderboard: a named row for each arm, the best on top.
+
     Args:
         data: A `Study`, the result of `identify`, or K×d means.
         objectives: Which to draw; by default all. Each pair gets a panel.
@@ -55,7 +85,7 @@ def front(
         means, arms, names, problem = data.means, data.arms, data.objectives, data.problem
         low, high, remark = data.low, data.high, _remark(data)
         member = members(data.answer, len(means))
-        settled = np.array(data.status) != "open" if data.status else np.full(len(means), data.done)
+        settled = np.array(data._standing) != "open"
         groups = _groups(data, member, settled)
         in_play = ~members(data.retired, len(means))
     else:
@@ -67,27 +97,85 @@ def front(
         groups = [_Group(member, "on the front", BLUE, prominent=True), _Group(~member, "dominated", GREY)]
 
     directions = _directions(problem, means.shape[1])
+    if len(columns := chosen_columns(objectives, means.shape[1], names)) == 1:
+        (c,) = columns
+        rows = _rows(means[:, c], directions[c], member, settled)
+        ax = _leaderboard(ax, rows, arms, np.array([means[:, c], low[:, c], high[:, c]]), groups, remark)
+        ax.set_xlabel(axis_titles(names, means.shape[1], directions)[c])
+        if isinstance(problem, Thresholding):
+            _draw_threshold(ax, problem._bar(means.shape[1])[c] * directions[c])
+        return ax
     panels = Panels(ax, means, names, objectives, directions)
     crowded = len(means) > MOST_NAMES
     for pair, (panel, points, lower, upper) in zip(panels.pairs, panels.each(means, low, high), strict=True):
         _draw_arms(panel, points, lower, upper, groups, crowded)
         if isinstance(problem, ParetoFront) and problem.cone is None:
-            _draw_front(panel, points[in_play], np.append(directions, 0)[list(pair)])
+            _draw_front(panel, points[in_play], directions[list(pair)])
     # The arms in the answer are named first, then the open ones, then the rest if they are few.
     ranked = np.lexsort((settled, ~member))
     worth_a_name = member if crowded else member | ~settled
     named = ranked if len(means) <= FEW_ARMS else ranked[worth_a_name[ranked]]
-    return panels.finish(means, captions(arms, len(means), ""), named.tolist(), remark)
+    return panels.finish(
+        means, captions(arms, len(means), "", _name_width(panels.axes[0])), named.tolist(), remark
+    )
+
+
+def _name_width(ax: Any) -> int:
+    return _WIDTHS[ax is not None and ax.figure.figure.get_figwidth() <= NARROW]
+
+
+def leaderboard_height(result: Result, objective: int, narrow: bool = False) -> float:
+    """In inches."""
+    sign = _directions(result.problem, result.means.shape[1])[objective]
+    rows = _rows(result.means[:, objective], sign, result._members, np.array(result._standing) != "open")
+    return _height(_labels(result.arms, len(result.means), rows, _WIDTHS[narrow])) + 0.3 * narrow
+
+
+def _rows(means: Floats, sign: float, member: Bools, settled: Bools) -> Ints:
+    """The arms from the best down. Of too many, those of the answer are kept, and then the open ones."""
+    scores = means * (sign or 1.0)
+    kept = np.lexsort((-scores, settled, ~member))[:MOST_ROWS]
+    return kept[np.argsort(-scores[kept], kind="stable")]
+
+
+def _labels(arms: Names, count: int, rows: Ints, width: int) -> list[str]:
+    names = captions(arms, count, "arm", width)
+    return [names[arm] for arm in rows]
+
+
+def _height(labels: list[str]) -> float:
+    return 1.2 + row_heights(labels).sum()
+
+
+def _leaderboard(ax: Any, rows: Ints, arms: Names, values: Floats, groups: list[_Group], remark: str) -> Any:
+    """These arms from the top down. `values` has the means, the lower ends and the upper ends of all arms."""
+    count = values.shape[1]
+    if np.size(ax) != 1:
+        raise ValueError(f"ax must be one axes for one objective; got {np.size(ax)}")
+    ax = np.ravel(ax)[0]
+    labels = _labels(arms, count, rows, _name_width(ax))
+    ax = new_axes(ax, 5.2 + label_width(labels), _height(labels))
+    places = lay_out_rows(ax, labels)
+    points, lower, upper = (np.column_stack([column[rows], places]) for column in values)
+    _draw_arms(ax, points, lower, upper, [group._replace(arms=group.arms[rows]) for group in groups], False)
+    cut = [f"{len(rows)} of {count:,} arms"] * (len(rows) < count)
+    add_legend(ax, "\n".join(filter(None, [remark, *cut])), 3)
+    return ax
+
+
+def _draw_threshold(ax: Any, threshold: float) -> None:
+    left, right = ax.get_xlim()
+    margin = 0.04 * (right - left)
+    ax.axvline(threshold, color=INK, **_DASHED)
+    ax.set_xlim(min(left, threshold - margin), max(right, threshold + margin))
 
 
 def _directions(problem: Problem, objectives: int) -> Floats:
-    """1 or −1 for each of the first objectives, as far as the problem ranks the arms by them."""
+    """1 or −1 for each objective by which the problem ranks the arms, and else 0."""
     directions = signs(problem, objectives)
     if directions is None:
-        return np.empty(0)
-    if isinstance(problem, ConstrainedParetoFront):  # A guardrail has no better side.
-        return directions * np.isin(range(objectives), problem._compared(objectives))
-    return directions[:1] if isinstance(problem, BestArm | FeasibleBestArm | TopM) else directions
+        return np.zeros(objectives)
+    return directions * np.isin(range(objectives), ranked_objectives(problem, objectives))
 
 
 def _remark(result: Result) -> str:
@@ -95,23 +183,22 @@ def _remark(result: Result) -> str:
     if result.epsilon is not None:
         each = result.epsilon if np.ptp(result.epsilon) else result.epsilon[:1]
         lines.append("With a tolerance of ε = " + ", ".join(f"{epsilon:g}" for epsilon in each))
-    if result.notes and result.method is None:
-        lines.append("Not certified: the data do not fit the model")
-    return "\n".join(lines)
+    return "\n".join(lines + caveats(result))
 
 
 def _groups(result: Result, member: Bools, settled: Bools) -> list[_Group]:
-    is_front = bool(result.status) and isinstance(result.problem, ParetoFront)
-    inside = "on the front" if is_front and result.epsilon is None else "in the answer"
+    inside, outside = result._phrases.groups
     within = members(result.within_tolerance, len(member))
     sampled = result.counts.reshape(len(member), -1).all(axis=1)
     retired = members(result.retired, len(member))
+    control = members(result.problem.control if isinstance(result.problem, BeatsControl) else (), len(member))
     return [
         _Group(settled & member & ~within, inside, BLUE, prominent=True),
         _Group(settled & within, "only within ε, by the means", BLUE, filled=False, prominent=True),
         _Group(~settled & sampled & member, "open, in so far", ORANGE, prominent=True),
-        _Group(~settled & sampled & ~member, "open, out so far", ORANGE, filled=False),
-        _Group(settled & ~member & ~retired, "dominated" if is_front else "not in it", GREY),
+        _Group(~settled & sampled & ~member & ~control, "open, out so far", ORANGE, filled=False),
+        _Group(settled & ~member & ~retired & ~control, outside, GREY),
+        _Group(control & sampled, "the control", INK, prominent=True),
         _Group(retired, "retired", GREY, filled=False),
         _Group(~settled & ~sampled, "not sampled yet", GREY, filled=False),
     ]
@@ -156,17 +243,13 @@ def _draw_intervals(ax: Any, points: Floats, lower: Floats, upper: Floats, **sty
 
 
 def _draw_front(ax: Axes, points: Floats, directions: Floats) -> None:
-    """The edge of the region that the means dominate in this plane. Direction 0 is the axis of arms."""
+    """The edge of the region that the means dominate in this plane."""
     points = points[np.isfinite(points).all(axis=1)]
     if not len(points):
         return
-    style: dict[str, Any] = {"color": BLUE, "linestyle": "--", "linewidth": 0.9, "zorder": 2}
     corners = points[undominated(points * directions)]
-    if not directions[0]:
-        ax.axhline(corners[0, 1], **style)
-        return
     corners = corners[np.argsort(corners[:, 0] * directions[0])]
     worst_x = min(ax.get_xlim(), key=lambda x: x * directions[0])
     worst_y = min(ax.get_ylim(), key=lambda y: y * directions[1])
     steps = np.vstack([[worst_x, corners[0, 1]], corners, [corners[-1, 0], worst_y]])
-    ax.plot(*steps.T, drawstyle="steps-pre", **style)
+    ax.plot(*steps.T, drawstyle="steps-pre", color=BLUE, **_DASHED)

@@ -11,7 +11,7 @@ import numpy as np
 
 from paretoopt.inputs import Names, position_of
 from paretoopt.plots.canvas import captions, name_points, settle_layout
-from paretoopt_solvers.arrays import Bools, Floats
+from paretoopt_solvers.arrays import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 MOST_NAMES = 30
 FEW_ARMS = 10
 _MOST_PANELS = 15
+NARROW = 5.0
+"""A figure of at most so many inches is laid out as for a telephone."""
 
 
 class Panels:
@@ -29,17 +31,12 @@ class Panels:
     ) -> None:
         """`signs` has, for the first few objectives, 1 if higher is better, −1 if lower is, and else 0."""
         d = means.shape[1]
-        columns = range(d) if chosen is None else [position_of(c, d, names, "objectives") for c in chosen]
-        if isinstance(chosen, str) or not columns:
-            raise ValueError(f"objectives must be a list of names or positions; got {chosen!r}")
+        columns = chosen_columns(chosen, d, names)
         self.pairs = list(itertools.combinations(columns, 2)) or [(d, columns[0])]
         if len(self.pairs) > _MOST_PANELS:
             raise ValueError(f"{len(columns)} objectives make too many panels; choose up to 6 objectives")
         self.axes = _axes(ax, len(self.pairs))
-        titles = [*captions(names, d, "objective"), "arm"]
-        for c, sign in enumerate(signs):
-            if sign:
-                titles[c] += " (higher is better)" if sign > 0 else " (lower is better)"
+        titles = [*axis_titles(names, d, signs), "arm"]
         for panel, (x, y) in zip(self.axes, self.pairs, strict=True):
             panel.set(xlabel=titles[x], ylabel=titles[y])
             panel.margins(0.12)
@@ -53,20 +50,7 @@ class Panels:
 
     def finish(self, means: Floats, arms: list[str], named: Sequence[int], remark: str = "") -> Any:
         """Add the legend under the remark, name these arms, and return the axes."""
-        legend = self.axes[0].legend(
-            title=remark,
-            loc="lower left",
-            bbox_to_anchor=(0, 1),
-            ncols=3 if len(self.axes) == 1 else 2,
-            fontsize=8,
-            title_fontsize=8,
-            alignment="left",
-            frameon=False,
-            borderaxespad=0.2,
-            handletextpad=0.3,
-            columnspacing=1,
-        )
-        legend.get_title().set_fontweight("bold")
+        add_legend(self.axes[0], remark, 3 if len(self.axes) == 1 else 2)
         settle_layout(self.axes[0])
         seen = np.flatnonzero(np.isfinite(means).all(axis=1))
         named = [k for k in named if k in seen][:MOST_NAMES]
@@ -77,6 +61,39 @@ class Panels:
                 name_points(view, points[here], [arms[k] for k in here], points[seen])
                 left = [k for k in left if k not in here]
         return self.axes[0] if len(self.axes) == 1 else np.array(self.axes)
+
+
+def chosen_columns(chosen: Sequence[int | str] | None, count: int, names: Names) -> Sequence[int]:
+    columns = range(count) if chosen is None else [position_of(c, count, names, "objectives") for c in chosen]
+    if isinstance(chosen, str) or not columns:
+        raise ValueError(f"objectives must be a list of names or positions; got {chosen!r}")
+    return columns
+
+
+def axis_titles(names: Names, count: int, signs: Any) -> list[str]:
+    titles = captions(names, count, "objective")
+    for c, sign in enumerate(signs):
+        if sign:
+            titles[c] += " (higher is better)" if sign > 0 else " (lower is better)"
+    return titles
+
+
+def add_legend(ax: Any, remark: str, columns: int) -> None:
+    """Above the axes, under a remark in bold. In a narrow figure it has one column."""
+    legend = ax.legend(
+        title=remark,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=columns if ax.figure.figure.get_figwidth() > NARROW else 1,
+        fontsize=8,
+        title_fontsize=8,
+        alignment="left",
+        frameon=False,
+        borderaxespad=0.2,
+        handletextpad=0.3,
+        columnspacing=1,
+    )
+    legend.get_title().set_fontweight("bold")
 
 
 def _axes(ax: Any, count: int) -> list[Axes]:
@@ -101,9 +118,3 @@ def _axes(ax: Any, count: int) -> list[Axes]:
     for spare in axes[count:]:
         spare.remove()
     return axes[:count]
-
-
-def members(answer: Any, count: int) -> Bools:
-    """The arms that an answer lists, if it is an arm or a collection of arms."""
-    listed = answer if isinstance(answer, tuple | frozenset) else (answer,)
-    return np.isin(np.arange(count), [int(k) for k in listed if isinstance(k, int | np.integer)])

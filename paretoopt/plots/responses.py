@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from paretoopt.inputs import as_means
+from paretoopt.learning.statuses import members
 from paretoopt.plots.canvas import BLUE, GREY, RED, captions
-from paretoopt.plots.panels import FEW_ARMS, MOST_NAMES, Panels, members
+from paretoopt.plots.panels import FEW_ARMS, MOST_NAMES, Panels
 from paretoopt_solvers.arrays import Bools, Floats
 
 if TYPE_CHECKING:

@@ -20,8 +20,10 @@ from paretoopt.plots.canvas import (
     RED,
     SKY,
     captions,
+    caveats,
     new_axes,
     result_of,
+    row_heights,
 )
 from paretoopt_solvers.arrays import Floats
 
@@ -67,7 +69,7 @@ def allocation(
     if size > _MOST_BARS:
         titles.append(f"mean of the other {size - len(shown)}")
         bars = np.column_stack([bars, shares[:, order[len(shown) :]].mean(axis=1)])
-    ax = new_axes(ax, height=1.4 + 0.22 * len(titles))
+    ax = new_axes(ax, height=1.4 + row_heights(titles).max() * len(titles))
     rows, height = np.arange(len(titles)), 0.8 / len(series)
     for n, (label, _, _, colour) in enumerate(series):
         ax.barh(rows - 0.4 + (n + 0.5) * height, 100 * bars[n], height, color=colour, label=label)
@@ -157,6 +159,7 @@ def evidence(data: Any, *, ax: Axes | None = None) -> Axes:
         low = min(low, curves[curves > 10 * low].min(initial=0) - 0.5)
     ax.set(xlabel="samples", ylabel="ln(evidence)", ylim=(low, high))
     ax.legend(handles, titles, loc="upper left", bbox_to_anchor=(1, 1), fontsize=8, frameon=False)
+    ax.set_title("\n".join(caveats(result)), loc="left", fontsize=8, fontweight="bold")
     return ax
 
 

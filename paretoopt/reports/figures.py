@@ -5,6 +5,7 @@ from typing import Any
 
 from paretoopt import plots
 from paretoopt.learning.result import Result
+from paretoopt.plots.fronts import leaderboard_height
 from paretoopt.plots.gaps import height_for
 
 _MOST_OBJECTIVES = 4
@@ -16,13 +17,13 @@ def save_picture(result: Result, path: str | Path) -> None:
 
     chosen = range(min(result.means.shape[1], _MOST_OBJECTIVES))
     rows, columns = {3: (1, 3), 4: (2, 3)}.get(len(chosen), (1, 1))
-    pairs = len(result._differences.shown()[0]) if result.method else 0
-    height = height_for(pairs) if pairs else 4.4 * (len(result.history.samples) > 1)
-    figure: Any = Figure(figsize=(12.5, 4.4 * rows + height), layout="constrained")
+    upper = leaderboard_height(result, 0) if len(chosen) == 1 else 4.4 * rows
+    lower = height_for(result) if result.method else 4.4 * (len(result.history.samples) > 1)
+    figure: Any = Figure(figsize=(12.5, upper + lower), layout="constrained")
     above = figure
-    if height:
-        above, below = figure.subfigures(2, 1, height_ratios=[4.4 * rows, height])
-        if pairs:
+    if lower:
+        above, below = figure.subfigures(2, 1, height_ratios=[upper, lower])
+        if result.method:
             scales = range(min(len(result._differences.scales), _MOST_OBJECTIVES))
             plots.differences(result, objectives=scales, ax=below.subplots(1, len(scales)))
         else:

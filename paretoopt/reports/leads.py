@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 from paretoopt.learning.differences import FEW_ARMS, Scale
 from paretoopt.learning.result import Result
-from paretoopt.reports.words import names_of
+from paretoopt.reports.words import arm_word, names_of
 from paretoopt.text import joined, tabulated
+from paretoopt_solvers.arrays import Ints
 
 
 def differences_text(result: Result) -> str:
@@ -15,23 +16,43 @@ def differences_text(result: Result) -> str:
     a, b = differences.shown()
     if not len(a):
         return ""
-    gaps, low, high = differences.between(a, b)
-    together = f"intervals that all hold together at {100 * (1 - result.delta):.12g}%"
     if len(arms) <= FEW_ARMS:
-        lines = [f"Differences, with {together}:"]
-        for n, pair in enumerate(zip(a.tolist(), b.tolist(), strict=True)):
-            for c, scale in enumerate(differences.scales):
-                lead = _lead([arms[k] for k in pair], gaps[n, c], low[n, c], high[n, c], scale, len(arms) > 2)
-                lines.append(f"  {scale.name}: {lead}")
-        return joined(lines)
+        leads = [
+            f"  {scale}: {lead}"
+            for pair in lead_sentences(result, a, b, len(arms) > 2)
+            for scale, lead in pair
+        ]
+        return joined([f"Differences, with {together(result)}:", *leads])
+    gaps, low, high = differences.between(a, b)
     columns = [("arm", [arms[k] for k in a]), ("rival", [arms[k] for k in b])]
     for c, scale in enumerate(differences.scales):
         cells = [_cell(*entry, scale) for entry in zip(gaps[:, c], low[:, c], high[:, c], strict=True)]
         columns.append((f"{scale.name}{', in points' * scale.is_rate}", cells))
-    return f"Each arm less the rival that decides it, with {together}:\n{tabulated(columns, left=2)}"
+    return f"Each arm less the rival that decides it, with {together(result)}:\n{tabulated(columns, left=2)}"
 
 
-def _lead(pair: list[str], gap: float, low: float, high: float, scale: Scale, name_both: bool) -> str:
+def together(result: Result) -> str:
+    return f"intervals that all hold together at {100 * (1 - result.delta):.12g}%"
+
+
+def lead_sentences(result: Result, a: Ints, b: Ints, name_both: bool) -> list[list[tuple[str, str]]]:
+    """For each pair of arms, the name of each scale and who leads in it."""
+    differences = result._differences
+    gaps, low, high = differences.between(a, b)
+    sure = (low > 0) | (high < 0) | differences.certified(a, b, gaps)
+    sentences = []
+    for n, pair in enumerate(zip(a.tolist(), b.tolist(), strict=True)):
+        names = [arm_word(result, k) for k in pair]
+        entries = zip(differences.scales, gaps[n], low[n], high[n], sure[n], strict=True)
+        sentences.append(
+            [(str(scale.name), _lead(names, name_both, scale, *entry)) for scale, *entry in entries]
+        )
+    return sentences
+
+
+def _lead(
+    pair: list[str], name_both: bool, scale: Scale, gap: float, low: float, high: float, sure: bool
+) -> str:
     """Such as `gate_30 leads by 0.82 points (0.31 to 1.33)`. Where lower is better, the lower arm leads."""
     if math.isnan(gap):
         return f"{pair[0]} and {pair[1]} cannot be compared"
@@ -41,7 +62,7 @@ def _lead(pair: list[str], gap: float, low: float, high: float, scale: Scale, na
     if gap < 0:
         gap, low, high = -gap, -high, -low
     show = _format(gap, low, high, scale)
-    verb = ("leads" if low > 0 else "may lead") + f" {other}" * name_both
+    verb = ("leads" if sure else "may lead") + f" {other}" * name_both
     return f"{leader} {verb} by {show(gap)}{' points' * scale.is_rate} {_interval(low, high, show)}"
 
 

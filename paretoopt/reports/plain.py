@@ -2,7 +2,14 @@
 
 from paretoopt.learning.result import Result
 from paretoopt.reports.leads import differences_text
-from paretoopt.reports.words import facts_about, failure_lines, names_of, status_words, verdict_lines
+from paretoopt.reports.words import (
+    facts_about,
+    failure_lines,
+    names_of,
+    samples_of,
+    status_words,
+    verdict_lines,
+)
 from paretoopt.text import format_for, joined, tabulated
 
 
@@ -33,10 +40,10 @@ def _arms(result: Result, intervals: bool) -> str:
     arms, objectives = names_of(result)
     columns = [("arm", arms)]
     if result.status is not None:
-        columns.append(("status", status_words(result, result.status)))
+        columns.append(("status", status_words(result)))
     left = len(columns)
-    counts = result.counts.reshape(len(arms), -1)  # A column for each objective, if they are measured apart.
-    columns.append(("samples", [" + ".join(f"{count:,}" for count in row) for row in counts]))
+    counts = result.counts.reshape(len(arms), -1)
+    columns.append(("samples", [samples_of(result, arm) for arm in range(len(arms))]))
     columns.append(("share", [f"{count / max(counts.sum(), 1):.1%}" for count in counts.sum(axis=1)]))
     for c, name in enumerate(objectives):
         show = format_for(result.means[:, c])

@@ -29,6 +29,7 @@ def as_data(result: Result) -> dict[str, Any]:
         columns = result._differences.columns(result.arms)
         data |= {
             "method": result.method,
+            "approximate": result.approximate,
             "differences": [
                 dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
             ],
@@ -40,7 +41,8 @@ def as_data(result: Result) -> dict[str, Any]:
 def facts_as_data(result: Result, arm: int | None = None) -> list[dict[str, Any]]:
     """The facts about the arm in this position, or all of them, as strict JSON data."""
     facts = facts_about(result, arm)
-    return plain([{"text": str(f), "arms": f.arms, "terms": f.terms, "bound": f.bound} for f in facts])
+    fields = ("scope", "arms", "terms", "bound")
+    return plain([{"text": str(fact)} | {name: getattr(fact, name) for name in fields} for fact in facts])
 
 
 def as_json(data: Mapping[str, Any]) -> str:

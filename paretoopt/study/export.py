@@ -7,14 +7,13 @@ import itertools
 import math
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any, TextIO
 
 import numpy as np
 
+from paretoopt.files import replacing
 from paretoopt.learning.observations import joined
 from paretoopt.learning.sources import Sources
 from paretoopt.model.actions import resolve_design
@@ -145,21 +144,8 @@ class Export:
             with open(path, "w", encoding=self.encoding, newline="") as file:
                 self.write(file)
             return
-        try:
-            self._replace(os.path.realpath(path))
-        except OSError as error:
-            raise OSError(error.errno, f"{error.strerror}. Nothing was written", path) from None
-
-    def _replace(self, path: str) -> None:
-        with tempfile.TemporaryDirectory(prefix=".export-", dir=os.path.dirname(path)) as folder:
-            draft = os.path.join(folder, "draft")
-            with open(draft, "w", encoding=self.encoding, newline="") as file:
-                self.write(file)
-                file.flush()
-                os.fsync(file.fileno())
-            if os.path.exists(path):
-                shutil.copymode(path, draft)
-            os.replace(draft, path)
+        with replacing(path, self.encoding) as draft:
+            self.write(draft)
 
 
 def ids_in_frame(frame: Any, ids: Any) -> Any:

@@ -24,7 +24,7 @@ def test_the_example_of_the_readme_settles_its_front(monkeypatch):
     monkeypatch.chdir(ROOT)
     line = re.search(r"paretoopt (analyze .*)", (ROOT / "README.md").read_text("utf-8"))[1]
     out = run(*shlex.split(line, comments=True)).out
-    assert "The front: Aster, Birch, Clover\nSettled" in out
+    assert "The front on blocks like these: Aster, Birch, Clover\nSettled" in out
     assert re.search(r"Dune +Birch +-0.84 \(-1.11 to -0.40\) +\+8.8 \(2.0 to 15.2\)", out)
 
 

@@ -187,7 +187,7 @@ def test_each_pair_of_objectives_has_a_panel():
         "cd",
     ]
     assert po.plots.front(means, objectives=["d", 0]).get_xlabel() == "d (higher is better)"
-    assert po.plots.front(means[["b"]]).get_ylabel() == "b (higher is better)"
+    assert po.plots.front(means[["b"]]).get_xlabel() == "b (higher is better)"
     host = plt.subplots()[1]
     assert list(po.plots.front(np.eye(3), ax=host)) == host.child_axes
     with pytest.raises(ValueError, match="one axes, or 3"):
