@@ -7,15 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from paretoopt.inputs import is_position
 from paretoopt.learning.observations import Ask, Observations, Pair
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.table import ItemTable
 from paretoopt.learning.validation import RowError
 from paretoopt_solvers.arrays import Ints
-
-MAX_ITEM = 2**53
-"""A study stores an item as a float, which is exact below this."""
 
 
 class Asks:
@@ -82,29 +78,20 @@ class Asks:
         return arms
 
     def _pending_pairs(self, given: Any) -> list[Pair]:
-        is_one = isinstance(given, tuple | list) and len(given) == 2 and is_position(given[1])
+        assert self._settings.items is not None
+        is_one = isinstance(given, tuple | list) and len(given) == 2 and np.isscalar(given[1])
         pairs: list[Pair] = []
         for ask in [given] if is_one or isinstance(given, str) or not np.iterable(given) else given:
             if not isinstance(ask, tuple | list | np.ndarray) or len(ask) != 2:
                 raise TypeError(f"in a study with items, an ask is a pair of an arm and an item; got {ask!r}")
-            pairs.append((self._as_arm(ask[0]), self.as_item(ask[1])))
+            pairs.append((self._as_arm(ask[0]), self._settings.items.position(ask[1])))
             if pairs[-1] not in self.pending:
-                raise ValueError(f"{self.mention(pairs[-1])} is not pending, so it cannot be cancelled")
+                pair = self._settings.mention_pair(pairs[-1])
+                raise ValueError(f"{pair} is not pending, so it cannot be cancelled")
         return list(dict.fromkeys(pairs))
 
     def _as_arm(self, arm: Any) -> int:
         return self._settings.action_at(arm)
-
-    def as_item(self, item: Any) -> int:
-        """A checked item, also from a float such as a data frame's rows give."""
-        if isinstance(item, float | np.floating) and float(item).is_integer():
-            item = int(item)
-        if not is_position(item):
-            raise TypeError(f"an item must be a position, such as ask() gives; got {item!r}")
-        size = self._settings.items if isinstance(self._settings.items, int) else MAX_ITEM
-        if not 0 <= item < size:
-            raise ValueError(f"there is no item {item}: items run from 0 to {size - 1}")
-        return int(item)
 
     def untold(self, told: Observations) -> list[int]:
         """The rows whose pairs are new. A pair that comes again must have the same values."""
@@ -120,12 +107,9 @@ class Asks:
             first = counted[new[pair]] if pair in new else earlier[row]
             # Unless asked to, pandas does not read the last digit of an export exactly.
             if not np.allclose(first, counted[row], rtol=1e-12, atol=0):
-                reason = f"{self.mention(pair)} was already told, as {first.tolist()}"
+                reason = f"{self._settings.mention_pair(pair)} was already told, as {first.tolist()}"
                 raise RowError(row, f"{reason}. An arm is evaluated once on an item")
         return list(new.values())
-
-    def mention(self, pair: Pair) -> str:
-        return f"{self._settings.mention_action(pair[0])} on item {pair[1]}"
 
 
 def arm_of(ask: Ask) -> int:

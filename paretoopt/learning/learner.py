@@ -52,12 +52,13 @@ class Learner:
         rule = new_rule(settings)
         sampler, oracle = new_sampler(settings, rule), None
         if earlier is not None:
+            rule.spending.take_over(earlier.spending)
             rule.take_over(earlier, statistics)
         if sampler.uses_oracle and not rule.plans_blocks:
             whole = Oracle(rule, statistics)
             oracle = (sampler.compiled and whole.compiled()) or whole
         self.settings, self.statistics = settings, statistics
-        self.rule, self.decision, self.asks = rule, rule.decision, rule.asks
+        self.rule, self.decision, self.asks, self.spending = rule, rule.decision, rule.asks, rule.spending
         self.planner = Planner(sampler, settings.playable, oracle)
         self.validator = (
             Validator(settings.noise, statistics)
@@ -103,7 +104,7 @@ class Learner:
 
     @property
     def spent(self) -> float:
-        return self.settings.cost_of(self.statistics.counts)
+        return self.spending.spent(self.statistics.counts)
 
     @property
     def answer(self) -> Hashable:
@@ -119,9 +120,7 @@ class Learner:
 
     def affords(self, ask: Ask, budget: float) -> bool:
         """Whether all that is told or pending, and this ask too, costs no more than the budget."""
-        committed = self.statistics.counts + self.statistics.pending
-        committed[arm_of(ask)] += 1
-        return self.settings.affords(committed, budget)
+        return self.spending.affordable(self.statistics, np.array([arm_of(ask)]), budget) > 0
 
     def hand_out(self, ask: Ask) -> None:
         """Make an ask pending, until it is told or cancelled."""
@@ -147,8 +146,12 @@ class Learner:
         arm, row = self.validator.one(arm, values)
         self.record(Observations(np.array([arm]), row[None]))
 
-    def record(self, told: Observations, together: bool = False) -> None:
-        """Take checked observations: as so many tells in this order, or `together` as a batch in no order."""
+    def record(self, told: Observations, together: bool = False, known: bool = False) -> None:
+        """Take checked observations: as so many tells in this order, or `together` as a batch in no order.
+
+        Those that were `known` beforehand cost nothing.
+        """
+        self.spending.record(told, known)
         if self.settings.noise.limited:
             told = self.settings.sources.clipped(told, self.settings.noise)
         was_done = self.done
@@ -170,6 +173,7 @@ class Learner:
 
     def recall(self, told: Observations) -> None:
         """Take again single tells that led to no look and no block, whatever the policy is now."""
+        self.spending.record(told, known=False)
         told = self.settings.sources.clipped(told, self.settings.noise)
         for part in self.rule.admit(told, False, self.statistics, None):
             self._enter(part)
@@ -191,6 +195,8 @@ class Learner:
         if self.done:
             return
         self.unsaved, self._result = True, None
+        if not self.rule.plans_blocks:
+            self.spending.reprice(self.statistics)
         with interruptible():
             self.rule.assess(self.statistics)
             while not self.done and self.rule.has_block_waiting():
@@ -212,7 +218,17 @@ class Learner:
         statistics = self.settings.sources.view(statistics or self.statistics)
         paired = self.rule.paired_intervals(statistics)
         low, high = paired.of_means if paired else self.rule.intervals(statistics)
-        means = np.where(low == high, low, statistics.means)
+        # Items that were not drawn alike give a biased mean, so the design's guess stands for it.
+        items = self.settings.items
+        uneven = items and (
+            items.weights is not None or self.settings.history is not None or self.spending.free.any()
+        )
+        guesses = (
+            np.clip(paired.guesses, low, high)
+            if paired and uneven and not items.generalize
+            else statistics.means
+        )
+        means = np.where(low == high, low, guesses)
         return np.where(cell_counts(statistics) > 0, means, np.nan), low, high, paired
 
     def save(self) -> Arrays:
@@ -223,6 +239,7 @@ class Learner:
             "pending": np.array(list(self.asks.pending), np.int64),
         }
         parts = prefixed("rule", self.rule.save()) | prefixed("sampler", self.planner.sampler.save())
+        parts |= prefixed("spending", {name: array.copy() for name, array in self.spending.state().items()})
         return own | parts | prefixed("asks", asks) | {"history": self._history_table()}
 
     def restore(self, saved: Arrays, told: Observations | None = None) -> None:
@@ -232,6 +249,8 @@ class Learner:
         planned, pending = saved["asks.planned"], saved["asks.pending"]
         self.asks.planned.extend(map(tuple, planned.tolist()) if planned.ndim == 2 else planned.tolist())
         self.asks.pending.update(dict.fromkeys(map(tuple, pending.tolist())))
+        for name, array in under("spending", saved).items():
+            self.spending.state()[name][:] = array
         self.rule.restore(under("rule", saved))
         self._final = copy.deepcopy(self.statistics) if self.done else None
         for name, array in arrays_in(self._state()):
@@ -260,7 +279,8 @@ class Learner:
         per_play = np.average(sources.sizes, weights=statistics.counts if statistics.counts.any() else None)
         remaining = max(math.ceil(demand.sum() / per_play), until_look(statistics, self.decision), 1)
         weights = demand if demand.any() else sources.by_source(settings.playable) > 0
-        mean_price = float(np.average(sources.prices, weights=weights) * per_play)
+        mean_price = float(np.average(self.spending.source_prices, weights=weights) * per_play)
+        pool = settings.items and settings.items.size
         return Result(
             answer=findings.answer,
             answer_names=answer_names(findings.answer, settings.arms),
@@ -286,12 +306,13 @@ class Learner:
             facts=findings.facts,
             _rates=tuple(c for c, family in enumerate(settings.noise.families) if family.binary),
             _paired=paired,
-            spent=settings.cost_of(statistics.counts),
+            spent=self.spending.spent(statistics.counts),
             retired=tuple(sorted(settings.retired)),
             remaining_cost=0.0 if self.done else float(remaining * mean_price),
-            full_samples=pool * int(settings.playable.sum())
-            if isinstance(pool := settings.items, int)
-            else None,
+            scope=settings.items and settings.items.scope,
+            full_samples=pool and pool * int(settings.playable.sum()),
+            full_cost=pool and pool * float(self.spending.prices @ settings.playable),
+            reused=int(np.minimum(self.spending.free, statistics.counts).sum()),
         )
 
     def _demand(self, findings: Findings, statistics: ArmStatistics) -> Floats:

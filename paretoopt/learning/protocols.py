@@ -18,6 +18,7 @@ from paretoopt.learning.facts import Fact
 from paretoopt.learning.observations import Observations
 from paretoopt.learning.result import Claim
 from paretoopt.learning.settings import Settings
+from paretoopt.learning.spending import Spending
 from paretoopt.learning.statistics import ArmStatistics, best_guess, scatters
 from paretoopt.learning.variance import bounded_divergence
 from paretoopt_solvers.arrays import Floats
@@ -90,14 +91,14 @@ def packed(kind: Any, records: Sequence[Any]) -> Arrays:
 
 
 def unpacked(kind: type[T], saved: Arrays) -> list[T]:
-    """The inverse of `packed`."""
+    """The inverse of `packed`. Last fields that were not saved take their defaults."""
 
     def parts(name: str) -> list[Any]:
         if f"{name}.lengths" not in saved:
             return saved[name].tolist()
         return np.split(saved[name], saved[f"{name}.lengths"].cumsum()[:-1])
 
-    columns = [parts(field.name) for field in fields(kind)] if saved else []  # type: ignore[arg-type]
+    columns = [parts(field.name) for field in fields(kind) if field.name in saved]  # type: ignore[arg-type]
     return [kind(*record) for record in zip(*columns, strict=True)]
 
 
@@ -174,6 +175,7 @@ class Rule(Part, ABC):
         self.settings = settings
         self.decision = new_decision(settings.shape, claims, settings.delta, settings.sources.count)
         self.asks = Asks(settings)
+        self.spending = Spending(settings)
 
     def own_sampler(self) -> Sampler | None:
         """What `sampler="auto"` means under this rule; None for top-two."""
@@ -183,6 +185,10 @@ class Rule(Part, ABC):
         """Add to the planned asks, and say whether that has changed the evidence or what it rests on."""
         self.asks.planned.append(planner.next_arm(statistics, self.decision))
         return False
+
+    def obstacle(self) -> str | None:
+        """Why there will be no more asks, though the run is not done."""
+        return None
 
     def has_block_waiting(self) -> bool:
         """Whether results have come that it can weigh only once it has planned again."""

@@ -13,7 +13,6 @@ import numpy as np
 from paretoopt.inputs import (
     Names,
     as_costs,
-    as_count,
     as_fraction,
     as_names,
     as_vector,
@@ -21,6 +20,7 @@ from paretoopt.inputs import (
     mention,
     position_of,
 )
+from paretoopt.learning.items import Items
 from paretoopt.learning.sources import Sources
 from paretoopt.learning.variance import check_scale
 from paretoopt.model.actions import Actions, resolve_design
@@ -32,9 +32,6 @@ from paretoopt.problems.resolve import resolve_problem
 from paretoopt_solvers.arrays import Bools, Floats, Ints
 from paretoopt_solvers.registry import Chooser, load
 
-ENDLESS = "endless"
-MAX_POOL = 10_000_000
-"""A block may draw every item of a pool."""
 MAX_OBJECTIVES = 1_000
 MAX_MEANS = 1_000_000
 """Arms times objectives."""
@@ -59,10 +56,14 @@ class Settings:
     seed: int
     rule: Mapping[str, Any]
     """The rule's name and options, where a stored study or the caller fixes them."""
-    items: int | str | None = None
-    """The size of the pool of items that the arms share, or `ENDLESS`; None if they share none."""
+    items: Items | None = None
+    """None if the arms share none."""
+    history: Floats | None = None
+    """In a pool, N×d: how easy other arms found each item. It only helps to predict."""
     costs: Floats | None = None
     """The price of one sample of each arm, if any was given."""
+    cost_objective: int | None = None
+    """The objective that measures what each call cost, if there is one."""
     retired: tuple[int, ...] = ()
     changed: bool = False
     """Whether an arm has been added or retired."""
@@ -87,6 +88,8 @@ class Settings:
         seed: Any = None,
         rule: Mapping[str, Any] | None = None,
         items: Any = None,
+        item_weights: Any = None,
+        generalize: Any = False,
         costs: Any = None,
         design: Design | None = None,
     ) -> Settings:
@@ -109,26 +112,30 @@ class Settings:
             backend=backend,
             seed=as_entropy(seed),
             rule=dict(rule or {}),
-            items=_as_items(items),
-            costs=None if costs is None else as_costs(costs, rows, arm_names),
+            items=Items.of(items, item_weights, generalize),
+            costs=None if costs is None or isinstance(costs, str) else as_costs(costs, rows, arm_names),
+            cost_objective=_as_cost_objective(costs, objective_names),
         )
         if is_new and settings.items is not None:
             check_scale(settings.noise)
+            settings = replace(settings, items=settings.items.shuffled(settings.seed))
         if settings.names_backend:
             load(backend)
         return settings if design is None else settings._under(design)
 
     def _under(self, design: Design) -> Settings:
         """The same settings with a design."""
+        if self.cost_objective is not None:
+            raise ValueError("costs that each call measures take no design, which has prices of its own")
         actions = resolve_design(
             design, self.arms or self.shape[0], self.objectives or self.shape[1], self.costs
         )
         if actions.kind == "arms" and actions.allowed is None:
             return self if design.costs is None else replace(self, costs=actions.prices)
-        if self.items is not None and (self.items == ENDLESS or actions.kind != "cells" or actions.allowed):
+        if self.items is not None and (self.items.generalize or actions.kind != "cells" or actions.allowed):
             raise ValueError(
                 "with items, the only design is Design.by_objective, with no constraints and on a pool: "
-                "give items the size of the pool"
+                "give items the size of the pool, and leave out generalize"
             )
         actions.check_settles(self.problem)
         sources, noise = Sources.of_design(actions), self.noise
@@ -158,7 +165,7 @@ class Settings:
 
     @property
     def has_prices(self) -> bool:
-        return self.costs is not None or bool(np.ptp(self.prices))
+        return self.costs is not None or self.cost_objective is not None or bool(np.ptp(self.prices))
 
     @cached_property
     def playable(self) -> Bools:
@@ -177,10 +184,14 @@ class Settings:
 
     def as_asked(self, ask: Any) -> Any:
         """An ask as users see it."""
-        if not self.by_objective:
-            return ask
-        action, *item = ask if isinstance(ask, tuple) else (ask,)
-        return (*divmod(action, self.shape[1]), *item)
+        if self.items is None:
+            return divmod(ask, self.shape[1]) if self.by_objective else ask
+        action = divmod(ask[0], self.shape[1]) if self.by_objective else (ask[0],)
+        return (*action, self.items.id(ask[1]))
+
+    def mention_pair(self, pair: tuple[int, int]) -> str:
+        assert self.items is not None
+        return f"{self.mention_action(pair[0])} on item {self.items.id(pair[1])!r}"
 
     def mention_action(self, action: int) -> str:
         if self.design is None or self.asks_for_arms:
@@ -211,18 +222,6 @@ class Settings:
     def cost_of(self, counts: Ints) -> float:
         """What so many plays of each action cost. It is rounded to 15 digits, so three at 0.1 cost 0.3."""
         return float(f"{math.fsum(counts * self.prices):.15g}")
-
-    def affords(self, counts: Ints, budget: float) -> bool:
-        """Whether so many plays of each action fit in a budget. An excess that is only rounding does."""
-        return bool(counts @ self.prices <= budget * (1 + 1e-13))
-
-    def affordable(self, counts: Ints, actions: Ints, budget: float) -> int:
-        """How many of these plays, in order, fit in a budget after so many of each action."""
-        if budget == math.inf:
-            return len(actions)
-        return int(
-            self.prices[actions].cumsum().searchsorted(budget * (1 + 1e-13) - counts @ self.prices, "right")
-        )
 
     @cached_property
     def in_play(self) -> Bools:
@@ -255,6 +254,8 @@ class Settings:
             raise TypeError(f"the study's arms have names, so the new one needs one; got {name!r}")
         if self.arms is not None and name in self.arms:
             raise ValueError(f"the study already has an arm {name!r}; the new one needs another name")
+        if cost is not None and self.cost_objective is not None:
+            raise ValueError("this study's costs are measured by each call, so the new arm takes no cost")
         if cost is None and self.costs is not None:
             raise ValueError("the study's arms have costs, so the new one needs its cost")
         costs = None if cost is None else [*self.prices, cost]
@@ -281,7 +282,7 @@ class Settings:
             shape=(rows, self.shape[1]),
             arms=names,
             noise=noise,
-            costs=None if costs is None else as_costs(costs, rows, names),
+            costs=None if costs is None or isinstance(costs, str) else as_costs(costs, rows, names),
             retired=retired,
             changed=True,
         )
@@ -304,21 +305,15 @@ def check_size(arms: int, objectives: int) -> None:
         raise ValueError(f"the limit on arms × objectives is {MAX_MEANS:,}; got {arms:,} × {objectives:,}")
 
 
-def _as_items(items: Any) -> int | str | None:
-    if items is None or (isinstance(items, str) and items == ENDLESS):
-        return items
-    if isinstance(items, str) or hasattr(items, "__len__"):
-        raise TypeError(
-            'items must be the number of items in the pool, or "endless". An item is a position, with which '
-            f"you index your own list; got {items!r:.60}"
-        )
-    count = as_count(items, "items")
-    if count > MAX_POOL:
+def _as_cost_objective(costs: Any, objectives: Names) -> int | None:
+    if not isinstance(costs, str):
+        return None
+    if costs not in (objectives or ()):
         raise ValueError(
-            f'a pool holds at most {MAX_POOL:,} items; got {count:,}. Pass items="endless", and let each '
-            "item be the seed of a random draw from your pool"
+            f"costs={costs!r} must name the objective that measures what a call cost, but the objectives "
+            + (f"are {list(objectives)}" if objectives else "have no names")
         )
-    return count
+    return (objectives or ()).index(costs)
 
 
 def as_entropy(seed: Any) -> int:

@@ -58,13 +58,15 @@ def _key(arm: int, item: int) -> int:
     return item << 32 | arm
 
 
-def exact_means(values: Floats, noisy: Bools) -> tuple[Floats, Floats]:
+def exact_means(values: Floats, noisy: Bools, weights: Floats | None = None) -> tuple[Floats, Floats]:
     """The means of one arm's n×d outcomes, and how far the rounding of those may move them.
 
     Each is the shortest decimal within that distance, so the mean of 0.1 and 0.2 is 0.15. An objective that
-    is not `noisy` keeps its one value.
+    is not `noisy` keeps its one value. Any `weights` average 1, and are rounded too.
     """
-    roundings = ROUNDING * np.abs(values).mean(axis=0) * noisy
+    rounding = ROUNDING if weights is None else 8 * ROUNDING
+    values = values if weights is None else np.where(noisy, values * weights[:, None], values)
+    roundings = rounding * np.abs(values).mean(axis=0) * noisy
     means = map(statistics.mean, values.T.tolist())
     return np.array(list(map(_shortest, means, roundings))), roundings
 

@@ -145,7 +145,7 @@ def _play_in_blocks(
     while not learner.done and learner.samples < limit and not (halt and halt.is_set()):
         learner.next_ask(budget)
         actions = np.array(learner.asks.planned, np.int64)
-        affordable = settings.affordable(learner.statistics.counts, actions, budget)
+        affordable = learner.spending.affordable(learner.statistics, actions, budget)
         if affordable < len(actions):
             limit = min(limit, learner.samples + affordable)
         actions = actions[: int(min(limit - learner.samples, 2**62))]

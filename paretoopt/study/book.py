@@ -55,7 +55,7 @@ def catch_up(learner: Learner, events: Iterable[Event]) -> int:
             if learner.rule.plans_blocks and not learner.done:
                 learner.recall(told)
             else:
-                learner.record(told, event.kind == "batch")
+                learner.record(told, event.kind != "tell", event.kind == "known")
         else:
             raise unknown_event(event)
     return count

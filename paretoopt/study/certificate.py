@@ -22,7 +22,7 @@ _ARRAYS = {"counts": np.int64, "means": float, "low": float, "high": float, "log
 def write_certificate(result: Result) -> str:
     """An answer that JSON cannot hold is left to the book."""
     answers = ("answer", "answer_names") if _fits_json(result.answer) else ()
-    fields = (*answers, "samples", "proven", "rule", "status", *_ARRAYS)
+    fields = (*answers, "samples", "spent", "proven", "rule", "status", *_ARRAYS)
     if not np.array_equal(result.plays, result.counts):
         fields += ("plays",)
     return json.dumps({name: plain(getattr(result, name)) for name in fields} | {"format": FORMAT})
@@ -62,10 +62,8 @@ def certified(result: Result, certificate: str, settings: Settings) -> Result:
     if stored["status"] is None and stored["proven"]:  # Earlier releases stored them only for a front.
         stored["status"] = status_as_a_whole(stored["answer"], True, settings)
     stored["plays"] = np.array(stored.get("plays", stored["counts"]), np.int64)
-    spent = settings.cost_of(stored["plays"])
-    return replace(
-        result, done=True, open=(), remaining=0, remaining_cost=0.0, advice=None, spent=spent, **stored
-    )
+    stored.setdefault("spent", settings.cost_of(stored["plays"]))
+    return replace(result, done=True, open=(), remaining=0, remaining_cost=0.0, advice=None, **stored)
 
 
 def _fits_json(value: Any) -> bool:

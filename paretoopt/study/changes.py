@@ -9,6 +9,7 @@ from typing import Any
 from paretoopt.inputs import plain
 from paretoopt.learning.settings import Settings
 from paretoopt.study.log import Event, Log
+from paretoopt.study.settings import costs_to_json
 
 CHANGES = ("add", "retire")
 
@@ -17,7 +18,7 @@ def arms_of(settings: Settings) -> dict[str, Any]:
     """All that a change can touch, as JSON data."""
     return {
         "arms": plain(settings.arms) or settings.shape[0],
-        "costs": plain(settings.costs),
+        "costs": costs_to_json(settings),
         "retired": list(settings.retired),
     }
 

@@ -14,6 +14,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from paretoopt.files import replacing
+from paretoopt.learning.items import Items
 from paretoopt.learning.observations import joined
 from paretoopt.learning.sources import Sources
 from paretoopt.model.actions import resolve_design
@@ -53,7 +54,8 @@ class Export:
         settings = current_settings(log)
         self._arms = labels(settings["arms"])
         self._objectives = labels(settings["objectives"])
-        self._has_items = settings.get("items") is not None
+        self._items = Items.from_json(settings)
+        self._has_items = self._items is not None
         self._sources = _sources_of(settings)
         self._has_actions = bool(settings.get("design") and settings["design"]["actions"])
         self._tells = [event for event in log.events() if event.kind in TELLS]
@@ -75,6 +77,7 @@ class Export:
     def encoding(self) -> str:
         """Excel reads UTF-8 only after a byte-order mark, which other programs may not expect."""
         texts = [*self._arms, *self._objectives, *self._ids.values()]
+        texts += map(str, (self._items and self._items.ids) or ())
         return "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
 
     def rows(self) -> Iterator[list[Any]]:
@@ -93,7 +96,9 @@ class Export:
             told = event.observations(self._has_items, self._sources.play_width + self._has_items)
             results, plays = self._sources.by_arm(told), self._sources.slots_of(told.arms)[0].tolist()
             for play, arm, values in zip(plays, results.arms, results.values.tolist(), strict=True):
-                cells: list[Any] = [] if told.items is None else [told.items.item(play)]
+                cells: list[Any] = []
+                if self._items and told.items is not None:
+                    cells.append(self._items.id(told.items.item(play)))
                 cells += [told.arms.item(play), number + play] * self._has_actions
                 cells += ["" if math.isnan(value) else value for value in values]
                 yield [self._arms[arm], *cells, self._ids.get(number + play, ""), time]

@@ -81,7 +81,7 @@ def _is_well_formed(event: Event, arm_count: int, objective_count: int) -> bool:
     if spare_bytes or len(event.packed_values) != (8 * size * objective_count if event.kind in TELLS else 0):
         return False
     if size == 1:
-        is_known = event.kind in ("ask", "cancel", *TELLS)
+        is_known = event.kind in ("ask", "cancel", "tell", "batch")
         return is_known and int.from_bytes(event.packed_arms, "little") < arm_count
     if size == 0 or event.kind not in ("ask", "batch"):
         return False

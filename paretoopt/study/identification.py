@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import os
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 from paretoopt.inputs import as_budget, as_count, as_vector, is_position, mention
@@ -18,6 +18,7 @@ from paretoopt.learning.validation import Validator
 from paretoopt.model.design import Design
 from paretoopt.model.problem import Problem
 from paretoopt.noise.models import Noise
+from paretoopt.study.known import read_known, take_known
 from paretoopt.study.ledger import open_ledger
 from paretoopt.study.runner import Runner
 from paretoopt.study.session import Session
@@ -40,7 +41,10 @@ def identify(
     sampler: Any = "auto",
     stopping: Any = "proven",
     backend: Any = "auto",
-    items: int | str | None = None,
+    items: Any = None,
+    item_weights: Any = None,
+    generalize: bool = False,
+    known: Any = None,
     design: Design | None = None,
     costs: Any = None,
     budget: float | None = None,
@@ -56,7 +60,7 @@ def identify(
 
     Args:
         sample: Takes an arm's position and returns one new observation: d numbers, or a mapping by name.
-            With `items` it takes the arm and the item.
+            With `items` it takes the arm and the item. It may be `async`.
         arms: A count, or a list of names.
         objectives: A count, or a list of names.
         noise: What may be assumed of each sample. The guarantee rests on it, so it has no default.
@@ -69,13 +73,20 @@ def identify(
             guarantee: `"heuristic"`, which stops when the best response costs ln((1 + ln t)/δ), or a function
             `stopping(samples, delta)` that gives another threshold.
         backend: What makes every best response that the learner needs, as for `Oracle`.
-        items: Compare the arms on the same items, so that what they share cancels. A number is the size of
-            a pool, such as a test set, and the question is about the means over it. `"endless"` gives the
-            items 0, 1, 2, …, such as seeds. No arm is evaluated twice on an item.
+        items: Compare the arms on the same items, so that what they share cancels. A list of ids, strings or
+            integers, or their number, is a pool such as a test set. The question is then about the means over
+            it. `"endless"` gives the items 0, 1, 2, …, such as seeds. No arm is evaluated twice on an item.
+        item_weights: A positive weight for each item of a pool, in their order or by id. The means are then
+            weighted ones.
+        generalize: Ask about items like those of the pool, which must be independent draws. If they run out,
+            the question stays open.
+        known: Earlier results, as a data frame or a path: a row for each arm and item, with the objectives.
+            Those of the study's arms count as told, and cost nothing. The others only help to predict.
         design: What can be measured, if not whole arms in any shares. Under `Design.by_objective`, `sample`
             takes an arm, an objective and, in a pool, an item, and returns a number. With listed actions it
             takes an action's position, and returns a row for each of its arms and a number for each pair.
-        costs: The price of one sample of each arm. The run then spends as little as it can.
+        costs: The price of one sample of each arm, or the name of the objective that measures what a call
+            cost. The run then spends as little as it can.
         budget: Give up, with `done=False`, before the samples cost more than this. Without `costs` each is 1.
         max_samples: Give up after this many, with `done=False`. Without it, tied arms are sampled for ever.
         workers: How many samples are taken at a time: on so many threads, or on the `executor`.
@@ -107,18 +118,23 @@ def identify(
         backend=backend,
         seed=seed,
         items=items,
+        item_weights=item_weights,
+        generalize=generalize,
         costs=costs,
         design=design,
     )
-    if settings.by_objective:
-        sample = partial(_measure_cell, sample, settings.shape[1])
+    earlier = None if known is None else read_known(known, settings)
     failed = None if failed is None else _checked_failure(failed, settings)
     with interrupts.held(), Bar(progress) as bar:
         ledger = open_ledger(settings, storage, same_seed=is_position(seed))
+        if earlier is not None:
+            take_known(ledger, earlier)
         ledger.unshared = storage is None
         session = Session(ledger, settings, bar)
         ledger.set_budget(most)
-        threads = ThreadPoolExecutor(workers) if executor is None and workers > 1 else None
+        # On a thread, an awaited call outlives Ctrl-C, and is recorded when it ends.
+        on_threads = executor is None and (workers > 1 or inspect.iscoroutinefunction(sample))
+        threads = ThreadPoolExecutor(workers) if on_threads else None
         executor = executor or threads
         try:
             Runner(session, sample, executor, workers, limit, failed).run()
@@ -126,10 +142,6 @@ def identify(
             if threads is not None:
                 threads.shutdown(wait=False)
         return session.result(late=executor is not None)
-
-
-def _measure_cell(sample: Callable[..., Any], objectives: int, action: int, *item: int) -> Any:
-    return sample(*divmod(action, objectives), *item)
 
 
 def _checked_failure(failed: Any, settings: Settings) -> Floats:

@@ -6,17 +6,22 @@ import dataclasses
 import json
 import math
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 
+from paretoopt.learning.asks import arm_of
+from paretoopt.learning.designs.history import Earlier, item_scores
+from paretoopt.learning.items import Items
 from paretoopt.learning.learner import Learner
 from paretoopt.learning.observations import Observations
 from paretoopt.learning.play_validation import PlayValidator
 from paretoopt.learning.result import Result
-from paretoopt.learning.settings import ENDLESS, Settings
+from paretoopt.learning.rules.ranges import unranged_advice
+from paretoopt.learning.settings import Settings
 from paretoopt.learning.validation import Validator
 from paretoopt.model.compile import read_parameters
 from paretoopt.model.snapshot import Readings
@@ -106,7 +111,7 @@ class Ledger:
         self._position = None
         while len(asks) < count and (ask := learner.next_ask(budget)) is not None:
             if budget < math.inf and not learner.affords(ask, budget):
-                obstacle = f"the next sample would go beyond budget={budget:g}, pending asks included"
+                obstacle = learner.spending.obstacle(learner.statistics, arm_of(ask), budget)
                 learner.unsaved |= bool(asks) or not had_plan  # No event would show that it was planned.
                 break
             learner.hand_out(ask)
@@ -115,13 +120,33 @@ class Ledger:
             self._write(Event.of_asks("ask", asks))
         else:
             self._position = len(self.log)
-        return asks, obstacle
+        return asks, obstacle or (None if asks else learner.rule.obstacle())
 
     def tell(self, told: Observations, together: bool, receipts: Iterable[Receipt] = ()) -> None:
         """Record observations that are checked and new."""
         self._position = None
         self._learner.record(told, together)
         self._write(Event.of_tell("batch" if together else "tell", told), receipts)
+
+    def tell_known(self, told: Observations) -> None:
+        """Record results on items that are checked and new, and that cost nothing."""
+        self._position = None
+        self._learner.record(told, together=True, known=True)
+        self._write(Event.of_tell("known", told))
+
+    @property
+    def history(self) -> Earlier | None:
+        """The results that were given as `known`, and do not count as told."""
+        return None if self.log.get("history") is None else Earlier(**self.log.get_arrays("history"))
+
+    def set_history(self, history: Earlier) -> None:
+        """In a transaction of its own, which writes only if it is another. It affects only the policy."""
+        with self.current():
+            if history.equals(self.history):
+                return
+        with self.current(write=True):
+            self._position = None
+            self.log.put_arrays("history", history._asdict())
 
     def cancel(self, asks: list[Any]) -> None:
         self._position = None
@@ -215,10 +240,11 @@ class Ledger:
         if start is None or self._learner.unsaved or (stored_at or 0) > start:
             self._check_parameters()
             start, self._tail = stored_at, 0
+            settings = dataclasses.replace(self.settings, history=item_scores(self.history, self.settings))
             self._learner = (
-                start_book(log, self.settings)
+                start_book(log, settings)
                 if start is None
-                else load_book(log, self.settings, lambda: self.told.read(log))
+                else load_book(log, settings, lambda: self.told.read(log))
             )
             self._parameters = read_parameters(self.settings.problem)
         if start is not None:
@@ -241,6 +267,8 @@ def open_ledger(settings: Settings, storage: str | os.PathLike[str] | None, same
     """
     learner = Learner(settings)
     given = describe(learner)
+    if advice := unranged_advice(settings):
+        warnings.warn(advice, stacklevel=3)
     if storage is None:
         log = Log()
         log.put("settings", json.dumps(given))
@@ -250,6 +278,11 @@ def open_ledger(settings: Settings, storage: str | os.PathLike[str] | None, same
     with interrupts.held():
         file = FileLog(storage, {"settings": json.dumps(given)})
     stored = file.settings
+    if (
+        settings.items is not None
+    ):  # A listing of a folder, or a shuffle, may come in another order each time.
+        items = settings.items.in_order_of(Items.from_json(stored))
+        settings, given = dataclasses.replace(settings, items=items), given | items.to_json()
     as_begun = given["arms"] == stored["arms"]
     check_same(
         stored if as_begun else file.current_settings,
@@ -269,7 +302,7 @@ def _notes(told: Observations, settings: Settings) -> tuple[str, ...]:
     """Of a pool nothing is assumed but its range. Endless items are checked in their own order."""
     if settings.items is None:
         return find_notes(*settings.sources.by_arm(told)[:2], settings.noise)
-    if settings.items != ENDLESS:
+    if not settings.items.generalize:
         return ()
     arms, values, _ = told.only(np.argsort(told.items, kind="stable"))  # type: ignore[arg-type]
     return find_notes(arms, values, with_unknown_sigma(settings.noise))

@@ -15,14 +15,15 @@ from paretoopt.learning.observations import Observations
 from paretoopt.study.locks import lock_of
 from paretoopt_solvers.arrays import Floats, Ints
 
-TELLS = ("tell", "batch")
+TELLS = ("tell", "batch", "known")
 """The kinds of event that hold observations."""
 _NO_TRANSACTION = nullcontext()
 
 
 class Event(NamedTuple):
     kind: str
-    """Such as "ask", "cancel", "tell" (one observation), "batch" (any number, weighed together) or "add".
+    """Such as "ask", "cancel", "tell" (one observation), "batch" (any number, weighed together),
+    "known" (a batch that cost nothing) or "add".
 
     A log keeps events of any kind, whatever bytes they hold.
     """

@@ -14,6 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from paretoopt.study.awaiting import awaited
 from paretoopt.study.session import Call, Session
 from paretoopt_solvers import interrupts
 from paretoopt_solvers.arrays import Floats
@@ -45,10 +46,11 @@ class Failure:
             return Failure, (RuntimeError(repr(self.error)),)
 
 
-def evaluate(sample: Callable[..., Any], ask: Any, may_fail: bool, token: str) -> Any:
+def evaluate(sample: Callable[..., Any], arguments: tuple[Any, ...], may_fail: bool, token: str) -> Any:
     """One call. The token makes it unique, as Dask would hand equal calls the same result."""
     try:
-        return sample(*ask) if isinstance(ask, tuple) else sample(ask)
+        values = sample(*arguments)
+        return awaited(values) if hasattr(values, "__await__") else values
     except Exception as error:
         if not may_fail:
             raise
@@ -67,7 +69,7 @@ class Runner:
     Args:
         executor: None to make each call in this thread.
         workers: How many calls run at a time.
-        limit: The number of samples at which to give up.
+        limit: The number of samples at which to give up, without those that were known beforehand.
         failed: The values of a call that raises; None if that is to end the run.
     """
 
@@ -147,7 +149,8 @@ class Runner:
 
     def _room(self) -> int:
         """How many calls may start now."""
-        room = min(self._workers - len(self._running), self._limit - self._study.samples - len(self._untold))
+        taken = self._study.samples - self._study.known + len(self._untold)
+        room = min(self._workers - len(self._running), self._limit - taken)
         if self._running:
             room = min(room, next(iter(self._running)).number + LEAD * self._workers - self._started)
         if self._doubts:  # Enough for every arm to have its tries, twice over.
@@ -158,7 +161,7 @@ class Runner:
         interrupts.heed()
         call = Call(ask, self._started, f"{self._name}-{self._started}")
         self._started += 1
-        arguments = self._sample, ask, self._failed is not None, call.token
+        arguments = self._sample, self._study.arguments(ask), self._failed is not None, call.token
         if self._executor is None:
             self._untold.append(call)
             self._receive(call, interrupts.lifted, evaluate, *arguments)

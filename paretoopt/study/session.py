@@ -53,7 +53,7 @@ class Session:
 
     def __init__(self, ledger: Ledger, settings: Settings, bar: Bar) -> None:
         self._ledger = ledger
-        self._settings = settings
+        self._settings = replace(settings, items=ledger.settings.items)
         self._bar = bar
         self._left_pending: deque[Any] = deque()
         self.arms = settings.shape[0]
@@ -61,8 +61,10 @@ class Session:
         self.key: Hashable = self._ledger.log.lock
         """The same for all sessions of this process on one file."""
         self.samples = 0
+        self.known = 0
+        """How many of those were known beforehand."""
         self.done = False
-        """These two are as of the last ask or tell."""
+        """These three are as of the last ask or tell."""
         self._refresh()
 
     def _refresh(self) -> None:
@@ -72,6 +74,7 @@ class Session:
     def _follow(self, learner: Learner) -> None:
         """Take note of where the study stands. Another process may have changed it."""
         self.samples, self.done = learner.samples, self._ledger.done
+        self.known = learner.spending.free.sum().item() if self.shares_items else 0
         if learner.settings.shape[0] != self.arms:
             arms = list(learner.settings.arms or ()) or learner.settings.shape[0]
             raise ValueError(f"arms were added to the stored study, so pass them all: arms={arms!r:.300}")
@@ -88,7 +91,7 @@ class Session:
         with self._ledger.current() as learner:
             self._follow(learner)
             asks = learner.pending_asks
-            affordable = learner.settings.affords(learner.counts + learner.pending, self._ledger.budget)
+            affordable = learner.spending.is_within(learner.statistics, self._ledger.budget)
         # Pairs that are cancelled come again, in their order, if a bet waits for them.
         kept = 0 if not affordable else self.arms if self.shares_items else len(asks)
         self._left_pending.extend(asks[:kept])
@@ -106,6 +109,11 @@ class Session:
                 self._follow(learner)
                 asks += self._ledger.ask(count - len(asks))[0]
         return asks
+
+    def arguments(self, ask: Any) -> tuple[Any, ...]:
+        """What the user's function is given."""
+        asked = self._settings.as_asked(ask)
+        return asked if isinstance(asked, tuple) else (asked,)
 
     def accept(self, call: Call, values: Any) -> None:
         """Give a call its values, or raise the error with which `tell` would refuse them."""
@@ -131,6 +139,7 @@ class Session:
                 )
                 new = 1
             else:
+                item = self.arguments(call.ask)[-1] if self.shares_items else None
                 new = tell_call(self._ledger, learner, call.arm, call.row, id, item, call.failed)
         self.samples += new
 
@@ -144,6 +153,8 @@ class Session:
 
     def cancel(self, asks: list[Any]) -> None:
         with self._ledger.current(write=True) as learner, suppress(ValueError):
+            if items := self._settings.items:
+                asks = [(action, items.id(item)) for action, item in asks]
             # Another process may have answered or withdrawn one of them.
             if asks := learner.asks.to_cancel(asks, learner.statistics.pending):
                 self._ledger.cancel(asks)
@@ -162,8 +173,9 @@ class Session:
         return np.where(self._settings.noise.sigma[arm] == 0, success, failed)
 
     def mention(self, call: Call) -> str:
-        arm = self._settings.mention_action(call.arm)
-        return f"the evaluation of {arm} on item {call.ask[1]}" if self.shares_items else f"a sample of {arm}"
+        if self.shares_items:
+            return f"the evaluation of {self._settings.mention_pair(call.ask)}"
+        return f"a sample of {self._settings.mention_action(call.arm)}"
 
     def explain(self, error: Exception, unstored: int) -> Exception:
         """An error of the file speaks of one ask or tell. Say what is true of the whole run."""

@@ -40,11 +40,19 @@ def describe(learner: Learner) -> StoredSettings:
         "rule": {"name": learner.rule.name},
         "format": FORMAT,
         "seed": settings.seed,
-        "items": settings.items,
-        "costs": plain(settings.costs),
+        "items": None,
+        "costs": costs_to_json(settings),
         "design": settings.design_data,
     }
+    stored |= settings.items.to_json() if settings.items else {}
     return json.loads(json.dumps(stored))
+
+
+def costs_to_json(settings: Settings) -> Any:
+    """The prices, or the name of the objective that measures them."""
+    if settings.objectives and settings.cost_objective is not None:
+        return settings.objectives[settings.cost_objective]
+    return plain(settings.costs)
 
 
 def reopen(
@@ -87,6 +95,8 @@ def reopen(
         seed=stored["seed"],
         rule=stored["rule"],
         items=stored.get("items"),
+        item_weights=stored.get("item_weights"),
+        generalize=stored.get("generalize", False),
         costs=stored.get("costs"),
         design=design,
     )
@@ -141,6 +151,8 @@ def stored_problem(settings: StoredSettings) -> Problem:
 
 def check_same(stored: StoredSettings, given: StoredSettings, path: Any) -> None:
     """Refuse settings that differ from the stored ones. The stored rule stands in any case."""
+    if "items" in given:
+        given = {"item_weights": None, "generalize": None} | given
     for name, value in given.items():
         if name not in ("rule", "format") and not _same(name, stored, value):
             raise ValueError(

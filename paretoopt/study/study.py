@@ -17,6 +17,7 @@ from paretoopt.model.design import Design
 from paretoopt.model.problem import Problem
 from paretoopt.noise.models import Noise
 from paretoopt.study.export import Export
+from paretoopt.study.known import read_known, stored_results, take_known
 from paretoopt.study.ledger import Ledger, open_ledger
 from paretoopt.study.observations import labels
 from paretoopt.study.plays import cell_actions
@@ -45,14 +46,18 @@ class Study:
         sampler: What `ask` follows, as for `identify`.
         stopping: As for `identify`.
         backend: As for `identify`. It is not stored.
-        items: The number of items that the arms share, or `"endless"`, as for `identify`. An ask is then a
-            pair of an arm and an item.
+        items: The ids or the number of the items that the arms share, or `"endless"`, as for `identify`. An
+            ask is then a pair of an arm and an item.
+        item_weights: As for `identify`.
+        generalize: As for `identify`.
+        known: Earlier results, as for `identify`. They are stored, and more may be given when it resumes.
         design: What can be measured, if not whole arms in any shares. An ask is then an action's position,
             or under `Design.by_objective` an arm and an objective, and in a pool an item after them.
-        costs: The price of one sample of each arm.
+        costs: The price of one sample of each arm, or the name of the objective that measures it.
         budget: `ask` refuses to spend more, on samples told or pending. A stored one stays unless
             another is given, and `math.inf` lifts it.
-        max_samples: `ask` refuses to go beyond this many samples, told or pending. It is not stored.
+        max_samples: `ask` refuses to go beyond this many samples, told or pending, and not counting those
+            that were `known`. It is not stored.
         seed: For the order in which a batch is weighed, and for a sampler that draws at random.
             Leave it out in a real study: it then comes from entropy, and is stored.
         storage: A SQLite file, to start or to resume; a `tell` that has returned is on the disk.
@@ -75,7 +80,10 @@ class Study:
         sampler: Any = "auto",
         stopping: Any = "proven",
         backend: Any = "auto",
-        items: int | str | None = None,
+        items: Any = None,
+        item_weights: Any = None,
+        generalize: bool = False,
+        known: Any = None,
         design: Design | None = None,
         costs: Any = None,
         budget: float | None = None,
@@ -97,10 +105,15 @@ class Study:
             backend=backend,
             seed=seed,
             items=items,
+            item_weights=item_weights,
+            generalize=generalize,
             costs=costs,
             design=design,
         )
+        earlier = None if known is None else read_known(known, settings)
         self._start(open_ledger(settings, storage, same_seed=is_position(seed)))
+        if earlier is not None:
+            take_known(self._ledger, earlier)
         if budget is not None:
             self.budget = limit
 
@@ -172,7 +185,7 @@ class Study:
     def pending(self) -> tuple[Any, ...]:
         """The asks not yet told or cancelled, sorted, as `ask` gave them."""
         with self._ledger.current() as learner:
-            return tuple(sorted(map(learner.settings.as_asked, learner.pending_asks)))
+            return tuple(map(learner.settings.as_asked, sorted(learner.pending_asks)))
 
     @property
     def spent(self) -> float:
@@ -231,7 +244,8 @@ class Study:
             own = ledger.stored["sampler"]["own"]
             raise ValueError(f"to ask, open this study with Study.load(path, sampler={own}(...))")
         with ledger.current(write=True) as learner:
-            if limit is None or ledger.done or learner.samples + learner.pending.sum() + count <= limit:
+            taken = learner.samples - learner.spending.free.sum() + learner.pending.sum()
+            if limit is None or ledger.done or taken + count <= limit:
                 asks, obstacle = ledger.ask(count)
                 return list(map(learner.settings.as_asked, asks)), obstacle
         return [], f"{count} more would go beyond max_samples={limit}"
@@ -285,6 +299,8 @@ class Study:
     def add(self, name: str | None = None, *, cost: float | None = None) -> int:
         """Add an arm after the others, and return its position. What is certified of them is kept.
 
+        Any results under its name that were given as `known` now count as told.
+
         Args:
             name: Its name, if the arms have names.
             cost: The price of one of its samples. In a study without `costs`, the others' is 1.
@@ -292,8 +308,12 @@ class Study:
         with self._ledger.current(write=True) as learner:
             arms, objectives = learner.settings.shape
             check_size(arms + 1, objectives)
-            self._ledger.change(learner.settings.with_arm(name, cost))
-            return learner.settings.shape[0] - 1
+            settings = learner.settings.with_arm(name, cost)
+            earlier = stored_results(self._ledger, settings)
+            self._ledger.change(settings)
+            if earlier is not None:
+                self._ledger.tell_known(earlier)
+            return arms
 
     def result(self) -> Result:
         """The state of the question, as `identify` gives it. Once done, only `add` or `retire` changes it."""

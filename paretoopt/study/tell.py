@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from paretoopt.inputs import is_frame
+from paretoopt.learning.items import Id
 from paretoopt.learning.learner import Learner
 from paretoopt.learning.observations import Observations
 from paretoopt.learning.validation import RowError
@@ -61,7 +62,7 @@ def tell(
 
 
 def tell_call(
-    ledger: Ledger, learner: Learner, action: int, row: Any, id: str | None, item: int | None, failed: bool
+    ledger: Ledger, learner: Learner, action: int, row: Any, id: str | None, item: Id | None, failed: bool
 ) -> int:
     """`tell` for the values that were kept of one call. `failed` marks the score of a failure."""
     try:
@@ -150,13 +151,14 @@ def _items(learner: Learner, items: Any, count: int) -> Ints:
     """The checked item of each row. One item may stand for all."""
     if items is None:
         raise TypeError(_NEEDS_ITEM)
+    assert learner.settings.items is not None
     given = list(items) if is_batch(items) else [items] * count
     if len(given) != count:
         raise ValueError(f"item must be one item, or one for each of the {count} rows; got {len(given)}")
     checked = np.empty(count, np.int64)
     for row, item in enumerate(given):
         try:
-            checked[row] = learner.asks.as_item(item)
+            checked[row] = learner.settings.items.position(item)
         except ValueError as error:
             raise RowError(row, str(error)) from None
     return checked

@@ -11,7 +11,7 @@ the number of results that it expects. How large θ is, within its limits, is on
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +47,15 @@ class Block:
     awaited_arms: Ints
     awaited_items: Ints
     """In a pool, the pairs that were pending. Each counts as known, at the value that it will have."""
+    rates: Floats = field(default_factory=lambda: np.empty(0))
+    caps: Floats = field(default_factory=lambda: np.empty(0))
+    """By result, in a pool whose items are not drawn alike: its item's rate, and N over its weight."""
+    least_rates: Floats = field(default_factory=lambda: np.empty(0))
+    """By source, in such a pool: at a reach n, no result could have had an own reach below n times this."""
+
+    def own_reaches(self, results: Ints, reaches: Floats) -> Floats:
+        """What divides the residuals of these results, if their terms have these reaches."""
+        return np.minimum(reaches * self.rates[results], self.caps[results]) if len(self.rates) else reaches
 
 
 class Outcomes(NamedTuple):
@@ -171,7 +180,8 @@ def _take(bets: Bets, block: Block, values: Floats) -> _Taken:
     sizes = ends - starts
     terms = np.arange(len(sizes)).repeat(sizes)
     results = np.arange(len(terms)) + (ends - sizes.cumsum())[terms]
-    objectives, stakes = bets.objectives[terms], (bets.slopes / bets.reaches)[terms]
+    objectives = bets.objectives[terms]
+    stakes = bets.slopes[terms] / block.own_reaches(results, bets.reaches[terms])
     cells = results * d + objectives if width == d else results
     every = terms, bets.rows[terms], objectives, block.units[results], stakes
     taken = _Taken(*every, block.predictions.take(cells), values.take(cells))

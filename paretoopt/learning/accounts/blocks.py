@@ -49,12 +49,15 @@ class Blocks:
             found, needed = None, in_reach
 
         plays = statistics.counts + statistics.pending
-        spent = float(plays @ settings.prices)
-        doubt = _doubt(float(self.decision.demand @ sources.prices), spent, budget)
+        spending = self.design.spending
+        spent = spending.expected(plays)
+        doubt = _doubt(float(self.decision.demand @ spending.source_prices), spent, budget)
         guessing = doubt is not None
         needs = found and found.needs.aimed(seen.pending, doubt)
         oracle = OpenRows(needs, lambda: self.answer(statistics), self.chooser, sources)
-        size = self._size(seen, found, needed, spent, budget)
+        # In a pool, what was known beforehand says nothing of how long the run will be.
+        work = float(plays @ spending.prices) if self.design.whole else spent
+        size = self._size(seen, found, needed, work, budget - spent)
         if not sources.one_to_one:  # So far it counts results, of which a play gives several.
             size = math.ceil(size * plays.sum() / committed.sum())
         sampler = planner.sampler
@@ -67,8 +70,12 @@ class Blocks:
         wishes = planner.block(statistics, self.decision, oracle, size, useful)
         as_wished = sampler.literal or guessing
         if settings.items is not None and not as_wished:
-            # A bet on Gaussians takes only the items that all its arms have.
-            evenness = 1.0 if self.design.whole and has_gaussian_noise(settings.noise) else POLICY.evenness
+            # A bet on Gaussians takes only the items that all its arms have. And where items that stand for
+            # others can run out, an arm that skips one has lost it.
+            alike = self.design.whole and (
+                has_gaussian_noise(settings.noise) or settings.items.size is not None
+            )
+            evenness = 1.0 if alike else POLICY.evenness
             # Objectives that are measured apart are evened apart.
             columns = (array.reshape(settings.shape[0], -1).T for array in (wishes, needed, left))
             wishes = np.transpose(list(map(functools.partial(_evened, evenness=evenness), *columns))).ravel()
@@ -87,15 +94,15 @@ class Blocks:
         statistics: ArmStatistics,
         found: OpenQuestion | None,
         needed: Bools,
-        spent: float,
-        budget: float,
+        work: float,
+        budget_left: float,
     ) -> int:
         """Blocks are long while the end is far, which saves time, and short near it, which saves samples."""
-        prices = self.design.settings.sources.prices
+        prices = self.design.spending.source_prices
         demand = self.decision.demand * needed if found else needed
         to_go = float(demand @ prices)
-        money = POLICY.to_end * min(to_go, budget - spent)
-        money = min(max(money, POLICY.least_block * spent), POLICY.most_block * spent)
+        money = POLICY.to_end * min(to_go, budget_left)
+        money = min(max(money, POLICY.least_block * work), POLICY.most_block * work)
         if found and not self.design.whole:  # Once a pool's dear arms are complete, little may be left to do.
             money = min(money, to_go / 2)
         money = min(money, POLICY.longest_block * to_go / float(demand.sum()))

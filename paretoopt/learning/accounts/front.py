@@ -84,13 +84,14 @@ class FrontQuestion(Question):
             covariance=covariance,
             pairs=pairs,
             settled=~settings.in_play,
-            costs=settings.sources.prices / settings.sources.prices.min(),
+            costs=np.ones(settings.sources.count),
             efforts=np.empty((0 if settings.sources.whole_arms else arms, len(axes))),
         )
         decision.member[:] = settings.in_play
         decision.evidence[~settings.in_play] = math.inf
 
     def descend(self, standing: Standing, estimates: Estimates) -> Wanted:
+        self.front.costs[:] = estimates.costs
         rows, keys, gaps = _descend(self.front, standing, estimates, self.decision)
         return Wanted(Rows(*rows), keys, gaps)
 

@@ -22,6 +22,7 @@ from paretoopt.learning.observations import Observations, joined
 from paretoopt.learning.protocols import Arrays
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.sources import positions
+from paretoopt.learning.spending import Spending
 from paretoopt.learning.statistics import ArmStatistics, best_guess, scatters
 from paretoopt.noise.gaussian import SMALLEST
 from paretoopt_solvers.arrays import Floats, Ints
@@ -32,8 +33,8 @@ UNMEASURED = 1e8
 
 
 class Actions(Design):
-    def __init__(self, settings: Settings, asks: Asks) -> None:
-        super().__init__(settings, asks)
+    def __init__(self, settings: Settings, asks: Asks, spending: Spending) -> None:
+        super().__init__(settings, asks, spending)
         self._sources, noise = settings.sources, settings.noise
         self._allotted = np.zeros(self._sources.actions, np.int64)
         """How many of each action's plays belong to the blocks so far, or were passed over."""

@@ -15,6 +15,7 @@ from paretoopt.learning.differences import Intervals
 from paretoopt.learning.observations import Observations, Pair
 from paretoopt.learning.protocols import Part
 from paretoopt.learning.settings import Settings
+from paretoopt.learning.spending import Spending
 from paretoopt.learning.statistics import ArmStatistics
 from paretoopt_solvers.arrays import Floats, Ints
 
@@ -29,14 +30,18 @@ class Design(Part, ABC):
     whole = True
     """Whether a block has a whole number of results of each arm. If not, its counts are only expected."""
 
-    def __init__(self, settings: Settings, asks: Asks) -> None:
-        self.settings, self.asks = settings, asks
+    def __init__(self, settings: Settings, asks: Asks, spending: Spending) -> None:
+        self.settings, self.asks, self.spending = settings, asks, spending
         self.noise = settings.noise
         """The model as the bets may use it."""
-        self._prices = settings.sources.prices / settings.sources.prices.min()
         self._covariances = np.empty((0, 0, 0))
         self._owed = np.zeros(settings.sources.actions)
         """What rounding has kept from each action so far."""
+
+    @property
+    def _prices(self) -> Floats:
+        """Of a result of each source, the least being 1."""
+        return self.spending.source_prices / self.spending.source_prices.min()
 
     def visible(self, statistics: ArmStatistics) -> ArmStatistics:
         """The statistics of the results that the policy may read."""
@@ -51,6 +56,10 @@ class Design(Part, ABC):
 
     def is_complete(self) -> bool:
         """Whether every result that there is has been told."""
+        return False
+
+    def is_exhausted(self) -> bool:
+        """Whether the items that stand for others have all been used."""
         return False
 
     def for_ties(self, statistics: ArmStatistics) -> ArmStatistics | None:

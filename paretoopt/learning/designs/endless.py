@@ -1,4 +1,5 @@
-"""Endless items, such as seeds. An action evaluates some arms on a new item (Lemma 10).
+"""Items that stand for others: endless seeds, or a shuffled test set. An action
+evaluates some arms on a new item (Lemma 10).
 
 A block names its items, the next of 0, 1, 2, …, since the order in which results arrive may depend on them. A
 result on an item that no block has reached is kept from the policy until one does.
@@ -6,6 +7,7 @@ result on an item that no block has reached is kept from the policy until one do
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,6 +24,7 @@ from paretoopt.learning.differences import Intervals
 from paretoopt.learning.observations import Observations
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.sources import positions
+from paretoopt.learning.spending import Spending
 from paretoopt.learning.statistics import ArmStatistics, new_statistics, record_rows
 from paretoopt_solvers.arrays import Floats, Ints
 
@@ -29,9 +32,24 @@ _NO_PAIRS = np.empty(0, np.int64)
 
 
 class Endless(SharedItems):
-    def __init__(self, settings: Settings, asks: Asks) -> None:
-        super().__init__(settings, asks)
+    def __init__(self, settings: Settings, asks: Asks, spending: Spending) -> None:
+        super().__init__(settings, asks, spending)
+        assert settings.items is not None
+        self._size = settings.items.size or math.inf
         self._next_item = np.zeros(1, np.int64)
+
+    @property
+    def _items_left(self) -> float:
+        return self._size - self._next_item.item()
+
+    def left(self, statistics: ArmStatistics) -> Floats:
+        return np.where(self.settings.playable, self._items_left, 0.0)
+
+    def is_exhausted(self) -> bool:
+        return not (self._items_left or self.asks.pending or self.asks.first())
+
+    def _rounded(self, counts: Floats) -> Ints:
+        return np.minimum(super()._rounded(counts), self._items_left).astype(np.int64)
 
     def _readable(self) -> Observations:
         told = self.table.all()
@@ -84,8 +102,8 @@ class Endless(SharedItems):
         if len(kinds) and (kinds == NO_BET).all() and self.fitted().counts[terms.arms].all():
             raise ValueError(
                 "the question cannot be settled on endless items: it adds a Gaussian objective to one that "
-                "is not, and no bet on such a sum is fair. Give every objective a range, or pass a finite "
-                "pool as items"
+                "is not, and no bet on such a sum is fair. Give every objective a range, or ask about a "
+                "finite pool alone"
             )
         return kinds
 
@@ -122,6 +140,11 @@ class Endless(SharedItems):
             [-1, *np.asarray(self.table.all().items).tolist(), *(item for _, item in earlier.asks.pending)]
         )
         self._next_item[0] = max(self._next_item.item(), last + 1)
+        if not self._items_left:
+            raise ValueError(
+                "under generalize, a change of the arms needs items that no arm has had, and none is left. "
+                "Start a new study, with this one's export as known="
+            )
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"next_item": self._next_item}

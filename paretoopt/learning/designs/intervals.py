@@ -74,6 +74,9 @@ class _OnItems(Intervals):
             for name in ("arms", "items", "places", "predictions")
         }
         columns["values"] = [outcomes.values for outcomes in self._outcomes]
+        for name, even in (("rates", 1.0), ("caps", math.inf)):
+            parts = ((getattr(block, name), len(block.arms)) for block in self._blocks)
+            columns[name] = [part if len(part) else np.full(count, even) for part, count in parts]
         columns["blocks"] = [np.full(len(block.arms), n) for n, block in enumerate(self._blocks)]
         order = np.concatenate(columns["arms"]).argsort(kind="stable")
         return {name: np.concatenate(parts)[order] for name, parts in columns.items()}
@@ -96,6 +99,14 @@ class PoolIntervals(_OnItems):
                 centres[:, n] += outcomes.awaited
         return reaches, centres
 
+    @cached_property
+    def _least_rates(self) -> Floats:
+        """blocks×sources."""
+        least = np.ones((len(self._blocks), self._noise.sigma.size))
+        for row, block in zip(least, self._blocks, strict=True):
+            row[: len(block.least_rates)] = block.least_rates
+        return least
+
     def _bounds(self, arms: list[int], blocks: Bools, level: float) -> tuple[Floats, Floats]:
         reaches = self._by_block[0][:, arms].min(axis=1)
         reaches = np.where(blocks[:, None] & (reaches < math.inf), reaches, 0.0)
@@ -109,22 +120,24 @@ class PoolIntervals(_OnItems):
         """A lower bound on a signed sum of means. A result that is missing takes its worst value."""
         low, high = self._noise.low[c], self._noise.high[c]
         span, predicted, parts = len(arms) * (high - low), np.zeros(len(reaches)), []
-        width = self._results["values"].shape[1]
+        width, d = self._results["values"].shape[1], len(self._noise.families)
+        least = self._least_rates[:, [(arm * d + c) // width for arm in arms]].min(axis=1)
         for arm, sign in zip(arms, signs, strict=False):
-            source, column = divmod(arm * len(self._noise.families) + c, width)
-            blocks, items, places, values, predictions = self._of_arm(
-                source, "blocks", "items", "places", "values", "predictions"
+            source, column = divmod(arm * d + c, width)
+            blocks, items, places, values, predictions, rates, caps = self._of_arm(
+                source, "blocks", "items", "places", "values", "predictions", "rates", "caps"
             )
             residuals = sign * (
                 np.nan_to_num(values[:, column], nan=low if sign > 0 else high) - predictions[:, column]
             )
+            residuals *= least[blocks] * np.maximum(1 / rates, reaches[blocks] / caps)
             parts.append(np.array([blocks, items, residuals])[:, places < reaches[blocks]])
             predicted += sign * self._by_block[1][int(sign < 0), :, arm, c]
         blocks, items, residuals = np.hstack(parts)
         _, first, units = np.unique(items * len(reaches) + blocks, return_index=True, return_inverse=True)
         gains = np.log1p(STAKES[:, None] * np.bincount(units, residuals) / span)
         paid = np.array([np.bincount(blocks[first].astype(np.int64), row, len(reaches)) for row in gains])
-        stakes = STAKES[:, None] * reaches / span
+        stakes = STAKES[:, None] * reaches * least / span
         used = reaches > 0
         return float(
             (

@@ -2,6 +2,8 @@
 
 In each objective, a result is taken to be the arm's level, plus its slope times the item's effect, plus noise
 of its own. The effects are standard normal. This is factor analysis with one factor, fitted by EM.
+What a history's score of the item explains is taken out first, by the arm's *trend* in that score. So a
+useless history does no harm.
 """
 
 from __future__ import annotations
@@ -36,6 +38,7 @@ class Fit:
     counts: Ints
     """Of each source."""
     levels: Floats
+    trends: Floats
     slopes: Floats
     scatters: Floats
     """K×d: the sums of squares that the effects leave."""
@@ -92,7 +95,8 @@ def has_gaussian_noise(noise: ResolvedNoise) -> bool:
     return bool((noise.gaussian & (noise.sigma != 0)).any())
 
 
-def fit(told: Observations, noise: ResolvedNoise) -> Fit:
+def fit(told: Observations, noise: ResolvedNoise, scores: Floats | None = None) -> Fit:
+    """`scores` has the history's score of each result's item."""
     assert told.items is not None
     arms, (size, objectives) = told.arms, noise.sigma.shape
     items, columns = np.unique(told.items, return_inverse=True)
@@ -101,6 +105,12 @@ def fit(told: Observations, noise: ResolvedNoise) -> Fit:
     means = _sums(arms, told.values, size) / at_least_one
     means[counts == 0] = means[counts > 0].mean(axis=0) if len(arms) else np.clip(0.0, noise.low, noise.high)
     centred = told.values - means[arms]
+    trends = np.zeros((size, objectives))
+    if scores is not None:
+        mean_scores = _sums(arms, scores, size) / at_least_one
+        trends = _trends(arms, scores - mean_scores[arms], centred, size)
+        centred -= trends[arms] * (scores - mean_scores[arms])
+        means -= trends * mean_scores
     squares = _sums(arms, centred**2, size)
     pooled = squares.sum(axis=0) / max(len(arms) - np.count_nonzero(counts), 1)
     floor = 1e-6 * pooled + 1e-280
@@ -125,25 +135,38 @@ def fit(told: Observations, noise: ResolvedNoise) -> Fit:
         effects -= mean_effect
         shifts = -slopes * (mean_effects - mean_effect) * (counts > 0)[:, None]
     levels = np.clip(means + shifts, noise.low, noise.high)
-    return Fit(told, items, columns, counts, levels, slopes, scatters, effects, doubts)
+    return Fit(told, items, columns, counts, levels, trends, slopes, scatters, effects, doubts)
 
 
-def fit_by_cell(told: Observations, noise: ResolvedNoise) -> Fit:
+def _trends(arms: Ints, scores: Floats, values: Floats, size: int) -> Floats:
+    """Each arm's regression on the scores, drawn towards the common one. Both are centred within each arm."""
+    products, spreads = _sums(arms, scores * values, size), _sums(arms, scores**2, size)
+    common = products.sum(axis=0) / (spreads.sum(axis=0) + 1)
+    return (products + IMAGINED * common) / (spreads + IMAGINED)
+
+
+def fit_by_cell(told: Observations, noise: ResolvedNoise, scores: Floats | None = None) -> Fit:
     """The same for results of single cells. Each objective is fitted alone, as it is in any case."""
     assert told.items is not None
     d = noise.sigma.shape[1]
     items, columns = np.unique(told.items, return_inverse=True)
     by_arm = told._replace(arms=told.arms // d)
-    fits = [fit(by_arm.only(told.arms % d == c), noise.of_objective(c)) for c in range(d)]
+    fits = []
+    for c in range(d):
+        own = told.arms % d == c
+        fits.append(
+            fit(by_arm.only(own), noise.of_objective(c), None if scores is None else scores[own][:, [c]])
+        )
     effects, doubts = np.zeros((len(items), d)), np.ones((len(items), d))
-    for c, own in enumerate(fits):
-        rows = items.searchsorted(own.items)
-        effects[rows, c], doubts[rows, c] = own.effects[:, 0], own.doubts[:, 0]
-    levels, slopes, scatters = (
-        np.hstack([getattr(own, name) for own in fits]) for name in ("levels", "slopes", "scatters")
-    )
-    counts = np.bincount(told.arms, minlength=levels.size)
-    return Fit(told, items, columns, counts, levels, slopes, scatters, effects, doubts)
+    for c, one in enumerate(fits):
+        rows = items.searchsorted(one.items)
+        effects[rows, c], doubts[rows, c] = one.effects[:, 0], one.doubts[:, 0]
+    by_cell = [
+        np.hstack([getattr(one, name) for one in fits]) for name in ("levels", "trends", "slopes", "scatters")
+    ]
+    counts = np.bincount(told.arms, minlength=noise.sigma.size)
+    levels, trends, slopes, scatters = by_cell
+    return Fit(told, items, columns, counts, levels, trends, slopes, scatters, effects, doubts)
 
 
 def _sums(groups: Ints, values: Floats, size: int) -> Floats:

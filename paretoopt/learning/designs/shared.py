@@ -17,6 +17,7 @@ from paretoopt.learning.designs.predictions import Fit, fit, fit_by_cell
 from paretoopt.learning.observations import Observations, Pair
 from paretoopt.learning.protocols import Arrays, packed, prefixed, under, unpacked
 from paretoopt.learning.settings import Settings
+from paretoopt.learning.spending import Spending
 from paretoopt.learning.table import ItemTable
 from paretoopt.noise.gaussian import with_unknown_sigma
 from paretoopt_solvers.arrays import Bools, Floats
@@ -26,8 +27,8 @@ IMAGINED = 0.05
 
 
 class SharedItems(Design):
-    def __init__(self, settings: Settings, asks: Asks) -> None:
-        super().__init__(settings, asks)
+    def __init__(self, settings: Settings, asks: Asks, spending: Spending) -> None:
+        super().__init__(settings, asks, spending)
         self.noise = with_unknown_sigma(settings.noise)
         self._blocks: list[Block] = []
         self._backed: list[bool] = []
@@ -42,13 +43,15 @@ class SharedItems(Design):
     def _readable(self) -> Observations:
         """The results that the policy may read."""
 
+    def _scores(self, told: Observations) -> Floats | None:
+        """A history's score of each result's item."""
+        return None
+
     def fitted(self) -> Fit:
         version = len(self.table), len(self._blocks) * self.whole
         if self._fit is None or self._fit[0] != version:
-            self._fit = (
-                version,
-                (fit if self.settings.sources.whole_arms else fit_by_cell)(self._readable(), self.noise),
-            )
+            told, fitting = self._readable(), fit if self.settings.sources.whole_arms else fit_by_cell
+            self._fit = version, fitting(told, self.noise, self._scores(told))
         return self._fit[1]
 
     def _own_variances(self) -> Floats:
@@ -109,6 +112,12 @@ class SharedItems(Design):
             terms.coefficients**2 * variances[cells],
         )
         contrasts = self._contrast_variances(terms, terms.by_row(alone))
+        if (
+            not self.whole
+        ):  # A lone term has nothing to cancel against, but its prediction explains some of it.
+            contrasts = np.where(
+                np.bincount(rows, minlength=len(contrasts)) == 1, terms.by_row(alone), contrasts
+            )
         least, most, shared = terms.least_by_row(own), -terms.least_by_row(-own), terms.least_by_row(share)
         with np.errstate(divide="ignore", invalid="ignore"):
             apart = terms.by_row(alone * (share / own - (shared / most)[rows])) + contrasts * shared / most

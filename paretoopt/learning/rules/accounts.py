@@ -33,8 +33,9 @@ from paretoopt.learning.observations import Observations
 from paretoopt.learning.planner import Planner
 from paretoopt.learning.protocols import Arrays, Findings, Rule, Sampler, prefixed, under
 from paretoopt.learning.result import Claim
+from paretoopt.learning.rules.ranges import unranged_advice
 from paretoopt.learning.samplers.cheapest import Cheapest
-from paretoopt.learning.settings import ENDLESS, Settings
+from paretoopt.learning.settings import Settings
 from paretoopt.learning.statistics import ArmStatistics, best_guess
 from paretoopt.learning.variance import check_scale
 from paretoopt.model.problem import overrides
@@ -54,8 +55,8 @@ class Accounts(Rule):
         super().__init__(settings, claims=settings.shape[0] if self.marks_front else 1)
         if not settings.rule:
             check_scale(settings.noise)
-        kind = Actions if settings.items is None else Endless if settings.items == ENDLESS else Pool
-        self.design: Design = kind(settings, self.asks)
+        kind = Actions if settings.items is None else Endless if settings.items.generalize else Pool
+        self.design: Design = kind(settings, self.asks, self.spending)
         self._question = self._new_question()
         self._ceilings = Ceilings(settings)
         self.wagers = Wagers(settings.delta, capital=1 - self._ceilings.share)
@@ -80,6 +81,7 @@ class Accounts(Rule):
     def assess(self, statistics: ArmStatistics) -> Decision:
         if self._stale:
             self._stale = False
+            self.spending.reprice(self.design.visible(statistics))
             self.wagers.settle(self.design, statistics.samples.item())
             self._descend(statistics)
             self.asks.drop_told()
@@ -138,7 +140,15 @@ class Accounts(Rule):
         if self.budget == math.inf:
             return len(self.asks.planned)
         actions = np.array(list(map(arm_of, self.asks.planned)), np.int64)
-        return self.settings.affordable(statistics.counts + statistics.pending, actions, self.budget)
+        return self.spending.affordable(statistics, actions, self.budget)
+
+    def obstacle(self) -> str | None:
+        if not self.design.is_exhausted():
+            return None
+        return (
+            "the items have run out, and do not settle the question for items like these. That takes a new "
+            "study with more items, or with a tolerance"
+        )
 
     def has_block_waiting(self) -> bool:
         return self.design.has_block_waiting()
@@ -221,6 +231,8 @@ class Accounts(Rule):
             settings = replace(settings, noise=replace(self.design.noise, sigma=sigma))
             statistics = statistics._replace(means=estimates.means)
         findings = self._question.findings(self.wagers, settings, self.settings.sources.view(statistics))
+        if self.design.whole:
+            return findings
         left = self.settings.sources.by_source(self.design.left(statistics) + statistics.pending)
         return findings._replace(demand=np.minimum(findings.demand, left))
 
@@ -228,6 +240,8 @@ class Accounts(Rule):
         return self.design.intervals(statistics)
 
     def advice(self, claim: Claim, statistics: ArmStatistics) -> str | None:
+        if obstacle := self.obstacle():
+            return obstacle
         design, sources = self.settings.design, self.settings.sources
         if design and self._found and not overrides(self.settings.problem, "domain"):
             terms = self._found.needs.terms
@@ -250,10 +264,11 @@ class Accounts(Rule):
             ]
         if awaited:
             more = f" and {len(awaited) - 3:,} more" if len(awaited) > 3 else ""
-            names = ", ".join(map(self.asks.mention, awaited[:3]))
+            names = ", ".join(map(self.settings.mention_pair, awaited[:3]))
             return f"the study waits for {names}{more}. Tell what is missing, or cancel it to be asked again"
-        paired = self.design.for_ties(statistics)
-        return None if paired is None else super().advice(claim, self.settings.sources.view(paired))
+        if (paired := self.design.for_ties(statistics)) is None:
+            return unranged_advice(self.settings)
+        return super().advice(claim, self.settings.sources.view(paired))
 
     def state(self) -> dict[str, Any]:
         return {"decision": self.decision}

@@ -27,14 +27,14 @@ def new_sampler(settings: Settings, rule: Rule) -> Sampler:
     if not isinstance(given, str):
         return fixed.shares(settings) if fixed.are_shares(given) else Custom(settings)
     if given == "auto":
-        return rule.own_sampler() or _by_name("top-two", settings)
+        return rule.own_sampler() or _by_name("top-two", settings, rule)
     if given not in SAMPLERS:
         names = ", ".join(["auto", *SAMPLERS])
         raise ValueError(f"unknown sampler {given!r}; choose from {names}, or pass shares or an object")
-    return _by_name(given, settings)
+    return _by_name(given, settings, rule)
 
 
-def _by_name(name: str, settings: Settings) -> Sampler:
+def _by_name(name: str, settings: Settings, rule: Rule) -> Sampler:
     if settings.design is not None and name in PLAIN_ONLY:
         raise ValueError(f"sampler={name!r} chooses among whole arms, so it takes no design")
     if name == "top-two" and not settings.sources.one_to_one:
@@ -43,4 +43,5 @@ def _by_name(name: str, settings: Settings) -> Sampler:
             'ones. Use "auto", "game" or "track-and-stop"'
         )
     sampler = SAMPLERS[name](settings)
-    return Priced(sampler, settings) if sampler.uses_oracle and settings.has_prices else sampler
+    is_priced = sampler.uses_oracle and settings.has_prices
+    return Priced(sampler, settings, rule.spending) if is_priced else sampler

@@ -11,6 +11,7 @@ import numpy as np
 from paretoopt.learning.decision import Decision
 from paretoopt.learning.protocols import Arrays, Sampler
 from paretoopt.learning.settings import Settings
+from paretoopt.learning.spending import Spending
 from paretoopt.learning.statistics import ArmStatistics
 from paretoopt.learning.tracking import is_starved
 from paretoopt_solvers.arrays import Floats
@@ -29,10 +30,14 @@ class Priced(Sampler):
     uses_oracle = True
     literal = False
 
-    def __init__(self, sampler: Sampler, settings: Settings) -> None:
+    def __init__(self, sampler: Sampler, settings: Settings, spending: Spending) -> None:
         self._sampler, self._in_play = sampler, settings.in_play & (settings.design is None)
         """The arms that must not starve. Under a design, a block has each source that an open row needs."""
-        self._costs = settings.prices / settings.prices.min()
+        self._spending = spending
+
+    @property
+    def _costs(self) -> Floats:
+        return self._spending.prices / self._spending.prices.min()
 
     def plan(self, statistics: ArmStatistics, decision: Decision, oracle: Any, shares: Floats) -> int:
         committed = statistics.counts + statistics.pending
