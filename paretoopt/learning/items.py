@@ -83,6 +83,14 @@ class Items:
             return "on items like these"
         return "on this item" if self.size == 1 else f"on these {self.size} items"
 
+    @cached_property
+    def relative_weights(self) -> Floats | None:
+        """The weights over their mean."""
+        if self.weights is None:
+            return None
+        scaled = self.weights / self.weights.max()
+        return scaled / scaled.mean()
+
     def id(self, position: int) -> Id:
         return position if self.ids is None else self.ids[position]
 

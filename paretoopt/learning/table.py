@@ -75,3 +75,15 @@ def _shortest(value: float, distance: float) -> float:
     """The number with the fewest decimal digits within this distance of a value."""
     candidates = (0.0, *(float(f"{value:.{digits}g}") for digits in range(1, 18)))
     return next(candidate for candidate in candidates if abs(candidate - value) <= distance)
+
+
+def tied(means: Floats, roundings: Floats) -> Floats:
+    """The same means, each run of which that lie within rounding of each other made equal. NaN sorts last."""
+    order = means.argsort(axis=0)
+    ranked, slack = np.take_along_axis(means, order, 0), np.take_along_axis(roundings, order, 0)
+    starts = np.ones(means.shape, bool)
+    starts[1:] = ranked[1:] - ranked[:-1] > slack[1:] + slack[:-1]
+    firsts = np.maximum.accumulate(np.where(starts, np.arange(len(means))[:, None], 0), axis=0)
+    equal = np.empty(means.shape)
+    np.put_along_axis(equal, order, np.take_along_axis(ranked, firsts, 0), 0)
+    return equal

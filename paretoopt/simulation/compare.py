@@ -61,6 +61,8 @@ def compare(
     for single in ("sampler", "stopping", "delta"):
         if single in options:
             raise TypeError(f"compare takes a list, {single}s=, in place of {single}=")
+    if options.get("items"):
+        raise TypeError("compare takes true means. To replay a table, call simulate for each setting")
     table = as_means(means)
     arms = table.arms or len(table.values)
     objectives = table.objectives or table.values.shape[1]

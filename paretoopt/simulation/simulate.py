@@ -22,6 +22,7 @@ from paretoopt.noise.models import Noise
 from paretoopt.noise.resolved import resolve_noise
 from paretoopt.problems.pareto_front import is_stock_front
 from paretoopt.simulation.environment import new_environment
+from paretoopt.simulation.replay import Replay
 from paretoopt.simulation.trial import Outcome, Trial
 from paretoopt.simulation.workers import on_cores, on_executor
 from paretoopt_solvers.arrays import Bools, Floats, Ints
@@ -33,7 +34,7 @@ class Simulation:
 
     samples: Ints
     done: Bools
-    """False for a run that `max_samples` or the `budget` ended."""
+    """False for a run that `max_samples` or the `budget` ended, or whose items ran out."""
     correct: Bools
     """Whether the answer, or the best guess of an unfinished run, is a right one."""
     counts: Ints
@@ -98,6 +99,9 @@ def simulate(
     sampler: Any = "auto",
     stopping: Any = "proven",
     backend: Any = "auto",
+    items: bool | str | None = None,
+    item_weights: Any = None,
+    generalize: bool = False,
     design: Design | None = None,
     costs: Any = None,
     budget: float | None = None,
@@ -109,10 +113,11 @@ def simulate(
     executor: Executor | None = None,
     progress: bool = False,
 ) -> Simulation:
-    """Run the learner of `identify`, with the same settings, on samples drawn around known means.
+    """Run the learner of `identify`, with the same settings, on samples around known means or on a table.
 
     Args:
-        means: The K×d true means.
+        means: The K×d true means. With `items`, a finished table: K×N×d, or a data frame or a path with a
+            row for each arm and item, all of whose columns of numbers are objectives.
         noise: What the learner assumes.
         problem: The question; by default, the Pareto front.
         minimize: `True`, or the objectives in which smaller is better.
@@ -120,6 +125,9 @@ def simulate(
         sampler: As for `identify`. Each run gets its own copy of an object.
         stopping: As for `identify`.
         backend: As for `identify`.
+        items: `True` replays the table as a pool. `"endless"` draws its items with replacement.
+        item_weights: As for `identify`.
+        generalize: As for `identify`. The table stands for the law, and each run draws N items from it.
         design: As for `identify`.
         costs: As for `identify`.
         budget: Where a run is ended unfinished, before its samples cost more than this.
@@ -133,12 +141,15 @@ def simulate(
         executor: Any `concurrent.futures` executor, such as Dask's `client.get_executor()`.
         progress: Whether to draw a bar on stderr.
     """
-    table, runs = as_means(means), as_count(runs, "runs")
+    replay = None if items is None or items is False else Replay.of(means)
+    table, runs = replay or as_means(means), as_count(runs, "runs")
+    if replay and draw is not None:
+        raise TypeError("with items the results come from the table, so there is no draw")
     limit = None if max_samples is None else as_count(max_samples, "max_samples", 0)
     workers = None if workers is None else as_count(workers, "workers")
     if executor is not None and (workers is not None or not isinstance(executor, Executor)):
         raise TypeError("executor must be a concurrent.futures.Executor, and cannot be given with workers")
-    arms, objectives = table.values.shape
+    arms, objectives = table.values.shape[0], table.values.shape[-1]
     settings = Settings.of(
         table.arms or arms,
         table.objectives or objectives,
@@ -150,15 +161,18 @@ def simulate(
         stopping=stopping,
         backend=backend,
         seed=seed,
+        items=replay and replay.items(items),
+        item_weights=item_weights,
+        generalize=generalize,
         costs=costs,
         design=design,
     )
     rule = Learner(settings).rule
-    settings.noise.check_means(table.values)
-    trial = Trial(settings, _true_law(table.values, settings, draw), limit, as_budget(budget))
+    true_means = replay.means(settings) if replay else table.values
+    trial = Trial(settings, replay or _true_law(true_means, settings, draw), limit, as_budget(budget))
     outcomes = _gather(trial, runs, workers, executor, progress)
     plays = np.array([outcome.counts for outcome in outcomes])
-    is_right = functools.cache(functools.partial(_is_right, settings.problem, table.values))
+    is_right = functools.cache(functools.partial(_is_right, settings.problem, true_means))
     return Simulation(
         samples=plays.sum(axis=1),
         done=np.array([outcome.done for outcome in outcomes]),
@@ -168,7 +182,7 @@ def simulate(
         rule=rule.name.partition("/")[0],
         proven=rule.proven,
         delta=settings.delta,
-        spent=plays @ settings.prices,
+        spent=np.array([outcome.spent for outcome in outcomes]),
         plays=plays,
     )
 
@@ -190,6 +204,7 @@ def _gather(
 
 def _true_law(means: Floats, settings: Settings, draw: Any) -> Any:
     """A function `draw(k, rng)`, or the environment that a noise model fixes."""
+    settings.noise.check_means(means)
     if callable(draw) and not isinstance(draw, type):
         return draw
     arms, objectives = settings.shape

@@ -21,6 +21,7 @@ from paretoopt.learning.sources import Sources
 from paretoopt.problems.resolve import resolve_problem
 from paretoopt.simulation.environment import Environment, draw_rows
 from paretoopt.simulation.loop import Loop, stays_in_kernels
+from paretoopt.simulation.replay import Replay
 from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.jit import halted_by, interruptible
 
@@ -32,6 +33,7 @@ LONGEST = 1 << 13
 
 class Outcome(NamedTuple):
     counts: Ints
+    spent: float
     done: bool
     answer: Hashable
 
@@ -41,7 +43,7 @@ class Trial:
     """All that a worker needs. Run number n depends on `settings.seed` and on n alone."""
 
     settings: Settings
-    truth: Environment | Callable[[int, np.random.Generator], Any]
+    truth: Environment | Replay | Callable[[int, np.random.Generator], Any]
     max_samples: int | None
     budget: float = math.inf
 
@@ -54,6 +56,7 @@ class Trial:
         return (
             isinstance(self.truth, Environment)
             and self.budget == math.inf
+            and self.settings.cost_objective is None
             and stays_in_kernels(self.learner(0))
         )
 
@@ -61,17 +64,20 @@ class Trial:
         rng = np.random.default_rng(np.random.SeedSequence(self.settings.seed, spawn_key=(number,)))
         learner = self.learner(int(rng.integers(2**63)))
         limit = math.inf if self.max_samples is None else self.max_samples
-        if isinstance(self.truth, Environment) and learner.rule.plans_blocks:
+        measured = self.settings.cost_objective is not None  # Each call then changes what is left to spend.
+        if isinstance(self.truth, Replay):
+            self.truth.play(learner, rng, limit, self.budget, halt.is_set if halt else lambda: False)
+        elif isinstance(self.truth, Environment) and learner.rule.plans_blocks and not measured:
             with interruptible():
                 _play_in_blocks(learner, self.truth, rng, limit, self.budget, halt)
-        elif isinstance(self.truth, Environment) and self.budget == math.inf:
+        elif isinstance(self.truth, Environment) and self.budget == math.inf and not measured:
             with interruptible():
                 _play_in_slices(learner, self.truth, rng, limit, halt)
         else:
             truth = partial(_draw_one, self.truth) if isinstance(self.truth, Environment) else self.truth
             _play_singly(learner, truth, rng, limit, self.budget, halt)
         answer = learner.answer if learner.done else learner.rule.findings(learner.statistics).answer
-        return Outcome(learner.counts, learner.done, answer)
+        return Outcome(learner.counts, learner.spent, learner.done, answer)
 
     def runs(self, numbers: range, halt: threading.Event | None = None) -> list[Outcome]:
         with halted_by(halt):

@@ -35,12 +35,10 @@ class Strata:
     def __init__(self, settings: Settings) -> None:
         assert settings.items is not None
         assert settings.items.size is not None
-        self.size, given, d = settings.items.size, settings.items.weights, settings.shape[1]
+        self.size, given, d = settings.items.size, settings.items.relative_weights, settings.shape[1]
         self.is_weighted, self.has_history = given is not None, settings.history is not None
-        self.weights = np.broadcast_to(1.0, self.size)
+        self.weights = np.broadcast_to(1.0, self.size) if given is None else given
         """They average 1."""
-        if given is not None:
-            self.weights = given / given.max() / (given / given.max()).mean()
         self.of_items = np.broadcast_to(0, (self.size, d))
         """N×d: each item's stratum in each objective."""
         self.scores, self.masses = np.zeros((1, d)), np.full((1, d), float(self.size))

@@ -29,7 +29,7 @@ from paretoopt.learning.settings import Settings
 from paretoopt.learning.sources import positions
 from paretoopt.learning.spending import Spending
 from paretoopt.learning.statistics import ArmStatistics
-from paretoopt.learning.table import exact_means
+from paretoopt.learning.table import exact_means, tied
 from paretoopt.model.problem import overrides
 from paretoopt_solvers.arrays import Floats, Ints
 
@@ -73,7 +73,7 @@ class Pool(SharedItems):
         known = np.full((2, *noisy.shape), np.nan)
         known[:, complete] = np.transpose([self._exact[source] for source in complete.tolist()], (1, 0, 2))
         exact, roundings = known.reshape(2, *means.shape)
-        return np.where(np.isnan(exact), means, _tied(exact, roundings))
+        return np.where(np.isnan(exact), means, tied(exact, roundings))
 
     def estimates(self, statistics: ArmStatistics) -> Estimates:
         untold = self.forecast().untold / self.size
@@ -168,7 +168,7 @@ class Pool(SharedItems):
         rng, finite = self._new_generator(), np.where(reaches < np.inf, reaches, 0.0)
         top = min(finite.max() * rates.strongest, self.size)
         drawn = rng.choice(self.size, rng.binomial(self.size, top / self.size), replace=False)
-        places = np.sort(rng.uniform(0, top, len(drawn))) / rates.pulls[drawn]
+        places = rng.uniform(0, top, len(drawn)) / rates.pulls[drawn]
         order = places.argsort(kind="stable")
         drawn, places = drawn[order], places[order]
         arms, units = positions(places.searchsorted(finite))
@@ -221,15 +221,3 @@ class Pool(SharedItems):
         return PoolIntervals(
             self._blocks, self._backed, outcomes, (known.means, low, high), self.noise, self.settings.delta
         )
-
-
-def _tied(means: Floats, roundings: Floats) -> Floats:
-    """The same means, each run of which that lie within rounding of each other made equal. NaN sorts last."""
-    order = means.argsort(axis=0)
-    ranked, slack = np.take_along_axis(means, order, 0), np.take_along_axis(roundings, order, 0)
-    starts = np.ones(means.shape, bool)
-    starts[1:] = ranked[1:] - ranked[:-1] > slack[1:] + slack[:-1]
-    firsts = np.maximum.accumulate(np.where(starts, np.arange(len(means))[:, None], 0), axis=0)
-    tied = np.empty(means.shape)
-    np.put_along_axis(tied, order, np.take_along_axis(ranked, firsts, 0), 0)
-    return tied

@@ -9,7 +9,9 @@ import pytest
 import paretoopt as po
 from paretoopt.learning.accounts.bets import log_factors
 from paretoopt.learning.accounts.policy import POLICY
+from paretoopt.learning.learner import Learner
 from paretoopt.learning.observations import Observations
+from paretoopt.learning.settings import Settings
 from support.bets import bet_on
 from support.declared import Declared
 from support.items import UNIT, study_of, table_of
@@ -19,6 +21,14 @@ SIZE = 5
 ROW = np.array([[1.0, -0.5], [-1.0, 2.0]])
 KNOWN = [(0, 0), (1, 0), (1, 1)]
 PENDING = {"none pending": [], "two pending": [(0, 1), (1, 2)]}
+WEIGHTS = np.array([1.0, 0.3, 0.5, 6.0, 1.2])
+HISTORY = np.array([[1.0, -1.0], [0.5, 0.0], [-2.0, 0.3], [0.0, 2.0], [1.5, -1.0]])
+POOLS = {
+    "even": (None, None),
+    "weights": (WEIGHTS, None),
+    "history": (None, HISTORY),
+    "both": (WEIGHTS, HISTORY),
+}
 
 
 class Rigged:
@@ -35,26 +45,30 @@ class Rigged:
 
     def choice(self, size, count, replace):
         assert (size, count, replace) == (SIZE, self._below.sum(), False)
-        return np.flatnonzero(self._below)[self.bands[self._below, 0].argsort(kind="stable")]
+        return np.flatnonzero(self._below)
 
     def uniform(self, low, high, count):
         self.chance *= (np.diff(self.bands[self._below]) / (high - low)).prod()
         return self.bands[self._below].mean(axis=1)
 
 
-def every_draw(seed, pending, counts, gap, monkeypatch):
+def every_draw(seed, pending, counts, gap, monkeypatch, pool):
     """A bet against a row with this true gap, and each of its blocks with its outcomes and its chance."""
     rng = np.random.default_rng(seed)
     table = rng.random((2, SIZE, 2)).round(seed % 2)
-    bound = (ROW * table.mean(axis=1)).sum() + gap
+    weights, history = POOLS[pool]
+    bound = (ROW * np.average(table, axis=1, weights=weights)).sum() + gap
     problem = Declared(lambda lam: lam[0] @ ROW[0] + lam[1] @ ROW[1] >= bound)
-    learner = learner_of(ROW, noise=UNIT, problem=problem, items=SIZE, seed=0)
+    settings = Settings.of(2, 2, noise=UNIT, problem=problem, items=SIZE, item_weights=weights, seed=0)
+    learner = Learner(dataclasses.replace(settings, history=history))
     design, (arms, items) = learner.rule.design, np.transpose(KNOWN)
     for pair in pending:
         learner.hand_out(pair)
     _, bets, block = bet_on(learner, Observations(arms, table[arms, items], items), counts)
     blocks, chances = [], []
-    for bands in itertools.product(itertools.pairwise(np.unique([0, *block.reaches, SIZE])), repeat=SIZE):
+    pulls = design.forecast().rates.pulls
+    ends = [[0, *(block.reaches * pull), block.reaches.max() * pulls.max(), SIZE] for pull in pulls]
+    for bands in itertools.product(*(itertools.pairwise(np.unique(np.minimum(own, SIZE))) for own in ends)):
         rigged = Rigged(bands)
         monkeypatch.setattr(design, "_new_generator", lambda rigged=rigged: rigged)
         blocks.append(design.draw(np.array(counts, float), block.centres))
@@ -73,11 +87,13 @@ def every_draw(seed, pending, counts, gap, monkeypatch):
     return bets, blocks, mean_factor
 
 
-@pytest.mark.parametrize("pending", PENDING)
+@pytest.mark.parametrize(
+    ("pending", "pool"), [("none pending", "even"), *(("two pending", pool) for pool in POOLS)]
+)
 @pytest.mark.parametrize("counts", [(1.0, 1.0), (0.4, 1.7), (9.0, 0.5)], ids=str)
 @pytest.mark.parametrize(("seed", "gap"), [(0, 0.0), (1, -0.1)])
-def test_a_bet_is_fair_and_its_residuals_make_up_the_true_gap(seed, gap, counts, pending, monkeypatch):
-    bets, _, mean_factor = every_draw(seed, PENDING[pending], counts, gap, monkeypatch)
+def test_a_bet_is_fair_and_its_residuals_make_up_the_true_gap(seed, gap, counts, pending, pool, monkeypatch):
+    bets, _, mean_factor = every_draw(seed, PENDING[pending], counts, gap, monkeypatch, pool)
     stake = bets.slopes[0] / ROW[0, 0]
     assert stake > 0
     assert mean_factor(bets) <= np.exp(stake * gap) + 1e-12
@@ -85,17 +101,19 @@ def test_a_bet_is_fair_and_its_residuals_make_up_the_true_gap(seed, gap, counts,
     assert np.log(mean_factor(timid)) / (stake * 1e-6) == pytest.approx(gap, abs=1e-4)
 
 
+@pytest.mark.parametrize("pool", POOLS)
 @pytest.mark.parametrize("counts", [(1.0, 1.0), (0.4, 1.7)], ids=str)
-def test_the_keenest_stake_leaves_a_tenth_at_the_worst_outcome_of_any_item(counts, monkeypatch):
+def test_the_keenest_stake_leaves_a_tenth_at_the_worst_outcome_of_any_item(counts, pool, monkeypatch):
     monkeypatch.setattr(POLICY, "bet_hope", 1e12)
-    bets, blocks, mean_factor = every_draw(0, PENDING["two pending"], counts, 0.0, monkeypatch)
+    bets, blocks, mean_factor = every_draw(0, PENDING["two pending"], counts, 0.0, monkeypatch, pool)
     assert mean_factor(bets) <= 1 + 1e-12
     least = 1.0
     for block in blocks:
         gains = np.zeros(SIZE)
         for arm, c, slope, reach in zip(bets.arms, bets.objectives, bets.slopes, bets.reaches, strict=True):
             own = (block.arms == arm) & (block.places < reach)
-            gains[block.items[own]] -= slope * ((slope > 0) - block.predictions[own, c]) / reach
+            loss = slope * ((slope > 0) - block.predictions[own, c])
+            gains[block.items[own]] -= loss / block.own_reaches(own, reach)
         least = min(least, 1 + gains.min())
     assert 0.1 - 1e-12 <= least < 0.6
 

@@ -138,7 +138,7 @@ def test_a_bad_tell_is_refused_whole_and_a_retry_counts_once(arguments, item, me
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"items": ["a", "b"]}, "number of items"),
+        ({"items": [{"question": "?"}]}, "ids or their number"),
         ({"items": "forever"}, "endless"),
         ({"items": 0}, "at least 1"),
         ({"items": 10**9}, "at most 10,000,000"),
