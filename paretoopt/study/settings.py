@@ -152,7 +152,7 @@ def stored_problem(settings: StoredSettings) -> Problem:
 def check_same(stored: StoredSettings, given: StoredSettings, path: Any) -> None:
     """Refuse settings that differ from the stored ones. The stored rule stands in any case."""
     if "items" in given:
-        given = {"item_weights": None, "generalize": None} | given
+        given = given | {name: given.get(name) for name in ("item_weights", "generalize")}
     for name, value in given.items():
         if name not in ("rule", "format") and not _same(name, stored, value):
             raise ValueError(

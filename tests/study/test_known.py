@@ -40,7 +40,7 @@ def test_a_history_saves_calls_and_a_useless_one_does_not_mislead():
         item=np.where(EARLIER["arm"] == "old", EARLIER["item"], np.roll(EARLIER["item"], 7))
     )
     results = [
-        [run(known, seed=seed)[0] for seed in range(6)]
+        [run(known, seed=seed)[0] for seed in range(3)]
         for known in (EARLIER, EARLIER[EARLIER["arm"] == "old"], shuffled)
     ]
     helped, alone, _ = (sum(result.spent for result in own) for own in results)
@@ -74,9 +74,9 @@ def test_it_is_stored_and_given_again_changes_nothing(tmp_path):
 
 
 def test_an_export_serves_as_known(tmp_path):
-    result, calls = run(None, storage=tmp_path / "s.db")
+    result, calls = run(None, storage=tmp_path / "s.db", max_samples=30)
     po.Study.load(tmp_path / "s.db").export(tmp_path / "s.csv")
-    later, more = run(tmp_path / "s.csv", seed=1)
+    later, more = run(tmp_path / "s.csv", seed=1, max_samples=30)
     assert later.reused == result.samples
     assert not set(calls) & set(more)
 

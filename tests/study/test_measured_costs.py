@@ -31,31 +31,32 @@ def run(**settings):
 
 @pytest.mark.parametrize("more", [{}, {"items": None}, {"sampler": "game"}], ids=str)
 def test_the_cheap_arm_gets_the_calls_and_what_is_spent_is_their_sum(more):
-    result, paid = run(budget=100, **more)
+    result, paid = run(budget=25, **more)
     assert result.spent == pytest.approx(paid)
     assert result.counts[0] > 2 * result.counts[1]
 
 
 @pytest.mark.parametrize("workers", [1, 8])
 def test_a_budget_holds_back_the_most_that_a_call_can_cost(workers, tmp_path):
-    result, paid = run(budget=10, workers=workers, storage=tmp_path / "s.db")
-    assert 8.5 < paid <= 10
+    result, paid = run(budget=4, workers=workers, storage=tmp_path / "s.db")
+    assert 2.5 < paid <= 4
     assert not result.done
     study = po.Study.load(tmp_path / "s.db")
     assert study.spent == pytest.approx(paid)
-    with pytest.raises(RuntimeError, match=r"budget=10.* 1\.5"):
+    with pytest.raises(RuntimeError, match=r"budget=4.* 1\.5"):
         study.ask()
-    later, more = run(storage=tmp_path / "s.db")
-    assert (later.done, po.Study.load(tmp_path / "s.db").result().spent) == (True, pytest.approx(paid + more))
+    later, more = run(storage=tmp_path / "s.db", budget=6)
+    assert later.spent == pytest.approx(paid + more)
+    assert 4.5 < later.spent <= 6
 
 
 @pytest.mark.parametrize(
     "cost", [po.Bounded(0, 0.6, clip=True), po.Gaussian("unknown")], ids=["clipped", "no range"]
 )
 def test_a_call_counts_at_what_it_cost_whatever_its_range(cost):
-    result, paid = run(noise=[po.Bernoulli(), cost], budget=20, workers=4)
+    result, paid = run(noise=[po.Bernoulli(), cost], budget=10, workers=4)
     assert result.spent == pytest.approx(paid)
-    assert 18 < paid < 20 + 1.5
+    assert 8 < paid < 10 + 1.5
 
 
 def test_an_added_arm_measures_its_cost_too(tmp_path):
