@@ -1,4 +1,4 @@
-"""An oracle's later calls on small arrays take a shortcut, and must give what `best_response` gives."""
+"""An oracle's later calls on small arrays take a shortcut, and must give what its first one gives."""
 
 import pickle
 
@@ -32,7 +32,7 @@ def test_it_agrees_with_the_general_path(arms, settings):
     for call in range(6):
         means, weights = rng.normal(size=(3, arms)).T.round(1), rng.random(2 * arms)[::2]
         means[-1] = -5, 0, 5
-        response, expected = oracle(means, weights), po.best_response(means, weights, **settings)
+        response, expected = oracle(means, weights), po.Oracle(**settings)(means, weights)
         assert ("_solve_again" in vars(response)) == (call > 0 and arms < 64)
         means[:], weights[:] = 0, 0
         assert all_of(pickle.loads(pickle.dumps(response))) == all_of(response) == all_of(expected)
@@ -50,7 +50,7 @@ def test_it_agrees_with_the_general_path(arms, settings):
 )
 def test_bad_numbers_get_the_same_errors(means, weights):
     with pytest.raises((ValueError, po.SolverError)) as expected:
-        po.best_response(means, weights)
+        po.Oracle()(means, weights)
     with pytest.raises(expected.type) as found:
         warm_oracle()(means, weights)
     assert str(found.value) == str(expected.value)
@@ -63,3 +63,14 @@ def test_it_yields_to_an_answer_a_backend_and_a_changed_problem():
     oracle = warm_oracle(problem=problem)
     problem.minimize = True
     assert oracle(MEANS, WEIGHTS).answer == po.best_response(MEANS, WEIGHTS, problem=problem).answer == (2,)
+
+
+@pytest.mark.parametrize(
+    ("means", "weights"),
+    [(MEANS.tolist(), [1, 2, 3]), (MEANS.astype(int), (1.0, 2, 3)), ([3, 1.5, 2], WEIGHTS.astype("float32"))],
+)
+def test_lists_whole_numbers_and_vectors_take_it_too(means, weights):
+    oracle = po.Oracle()
+    expected, response = oracle(np.array(means, float), WEIGHTS), oracle(means, weights)
+    assert "_solve_again" in vars(response)
+    assert all_of(response) == all_of(expected)

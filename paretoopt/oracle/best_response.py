@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-import numpy as np
-
+from paretoopt.inputs import Table
 from paretoopt.model.problem import Problem
 from paretoopt.model.projection import convex_pieces
 from paretoopt.model.snapshot import Snapshot
-from paretoopt.oracle.question import Default, Question, checked, make_task
+from paretoopt.oracle.question import Default, Question, checked, make_task, plain_arrays
+from paretoopt.oracle.recognition import Opaque, fingerprint
 from paretoopt.oracle.response import BestResponse, SolvablePiece
 from paretoopt.oracle.shortcut import Shortcut
 from paretoopt.problems.directed import Directed
-from paretoopt.problems.resolve import resolve_problem
+from paretoopt.problems.resolve import is_built_in, resolve_problem
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.pruning.expand import expand
@@ -22,11 +23,14 @@ from paretoopt_solvers.registry import Chooser
 
 MAX_SHAPES = 32
 """For how many shapes of table an oracle keeps its set-up."""
-_FLOAT, _OWN_ANSWER = np.dtype(float), Default.ANSWER
+MAX_ORACLES = 16
+"""For how many settings `best_response` keeps an oracle."""
+_OWN_ANSWER = Default.ANSWER
+_oracles: dict[Hashable, Oracle] = {}
 
 
 class Oracle:
-    """`best_response` with its settings fixed. It keeps what it has set up, and can be pickled."""
+    """`best_response` with its settings fixed. Each search starts from the last, and it can be pickled."""
 
     def __init__(
         self,
@@ -50,30 +54,35 @@ class Oracle:
         self._snapshot = Snapshot(given) if isinstance(given, Directed) else None
 
     def __call__(self, means: Any, weights: Any, *, answer: Any = Default.ANSWER) -> BestResponse:
+        return self._respond(means, weights, answer, self._chooser)
+
+    def _respond(self, means: Any, weights: Any, answer: Any, chooser: Chooser) -> BestResponse:
         if self._snapshot is not None and not self._snapshot.is_current():
             self._read_problem()
-        if (
-            answer is _OWN_ANSWER
-            and type(means) is type(weights) is np.ndarray
-            and means.dtype is weights.dtype is _FLOAT
-            and weights.ndim == 1
-            and (shortcut := self._shortcuts.get(means.shape))
-            and (response := shortcut.respond(means, weights))
-        ):
-            return response
+        if (arrays := plain_arrays(means, weights)) is not None:
+            means, weights = arrays
+            if (
+                answer is _OWN_ANSWER
+                and chooser.takes_closed_form
+                and (shortcut := self._shortcuts.get(means.shape))
+                and (response := shortcut.respond(means, weights))
+            ):
+                return response
         table, weights = checked(means, weights)
+        task, answer = self._question(table).task(table.values, weights, answer)
+        solution, backend = chooser.solve(task)
+        return BestResponse(task, solution, answer, backend, table.arms)
+
+    def _question(self, table: Table) -> Question:
         key = (table.values.shape, table.arms, table.objectives)
         if (question := self._questions.get(key)) is None:
             if len(self._questions) >= MAX_SHAPES:
                 self._questions.clear()
                 self._shortcuts.clear()
             question = self._questions[key] = Question(self._problem, None, self._settings["noise"], table)
-            unnamed = table.arms is None and table.objectives is None
-            if unnamed and self._settings["backend"] in ("auto", "closed-form") and Shortcut.serves(question):
+            if table.arms is None and table.objectives is None and Shortcut.serves(question):
                 self._shortcuts[table.values.shape] = Shortcut(question)
-        task, answer = question.task(table.values, weights, answer)
-        solution, backend = self._chooser.solve(task)
-        return BestResponse(task, solution, answer, backend, table.arms)
+        return question
 
     def __getstate__(self) -> dict[str, Any]:
         problem = resolve_problem(self._settings["problem"], self._settings["minimize"])
@@ -98,8 +107,6 @@ def best_response(
 ) -> BestResponse:
     """Minimise Σ_k weights[k]·KL(means[k], λ_k) over the λ at which the answer is wrong.
 
-    For many calls with the same settings, an `Oracle` is faster.
-
     Args:
         means: K×d, with a row for each arm and a column for each objective.
         weights: K non-negative numbers, such as counts. They are not normalised. K×d weights are by cell,
@@ -113,12 +120,24 @@ def best_response(
     Raises:
         SolverError: The backend failed, or does not accept the problem.
     """
-    resolved = resolve_problem(problem, minimize)
-    chooser = Chooser(backend)
-    table, weights = checked(means, weights)
-    task, answer = Question(resolved, None, noise, table).task(table.values, weights, answer)
-    solution, name = chooser.solve(task)
-    return BestResponse(task, solution, answer, name, table.arms)
+    # The backend is new, so that no result depends on an earlier call, and threads share no search.
+    return _oracle_for(problem, noise, minimize)._respond(means, weights, answer, Chooser(backend))
+
+
+def _oracle_for(problem: Any, noise: Any, minimize: Any) -> Oracle:
+    """An oracle with these settings: the one of an earlier call, if they are known to be the same."""
+    # An oracle watches a problem of the user's for changes. Of all else it is given a copy.
+    watched = problem is not None and not is_built_in(problem)
+    try:
+        key = id(problem) if watched else fingerprint(problem), fingerprint(noise), fingerprint(minimize)
+    except Opaque:
+        return Oracle(problem=problem, noise=noise, minimize=minimize)
+    if (oracle := _oracles.get(key)) is None:
+        if len(_oracles) >= MAX_ORACLES:
+            _oracles.clear()
+        own = problem if watched else copy.deepcopy(problem)
+        oracle = _oracles[key] = Oracle(problem=own, noise=copy.deepcopy(noise), minimize=copy.copy(minimize))
+    return oracle
 
 
 def refute(

@@ -46,17 +46,34 @@ def are_valid(means: Floats, weights: Floats) -> bool:
     return valid
 
 
+def plain_arrays(means: Any, weights: Any) -> tuple[Floats, Floats] | None:
+    """A matrix and a vector of floats, from arrays or lists of numbers alone. They may be those given."""
+    if type(means) not in _PLAIN or type(weights) not in _PLAIN:
+        return None
+    try:
+        values, vector = np.asarray(means), np.asarray(weights)
+    except ValueError:  # The rows have different lengths.
+        return None
+    if values.dtype is not _FLOAT or vector.dtype is not _FLOAT:
+        if values.dtype.kind not in "fiu" or vector.dtype.kind not in "fiu":
+            return None
+        values, vector = values.astype(float), vector.astype(float)
+    if values.ndim == 1 and values.size:
+        values = values[:, None]
+    return (values, vector) if values.ndim == 2 and vector.ndim == 1 else None
+
+
 def checked(means: Any, weights: Any) -> tuple[Table, Floats]:
-    """Our own copies of both. Float arrays that are plainly right skip the slower, general checks."""
-    if type(means) is type(weights) is np.ndarray and means.dtype == weights.dtype == _FLOAT:
-        values, vector = (means[:, None] if means.ndim == 1 else means).copy(), weights.copy()
-        if values.ndim == 2 and vector.ndim == 1 and are_valid(values, vector):
+    """Our own copies of both. Numbers that are plainly right skip the slower, general checks."""
+    if (arrays := plain_arrays(means, weights)) is not None:
+        values, vector = arrays[0].copy(), arrays[1].copy()
+        if are_valid(values, vector):
             return Table(values), vector
     table = as_means(means)
     return table, as_weights(weights, table)
 
 
-_FLOAT = np.dtype(float)
+_PLAIN, _FLOAT = (np.ndarray, list, tuple), np.dtype(float)
 
 
 class Question:

@@ -1,4 +1,4 @@
-"""The commonest call of an `Oracle` in one kernel: float arrays, their own front, and Gaussian noise.
+"""The commonest call of the oracle in one kernel: plain numbers, their own front, and Gaussian noise.
 
 A small search takes less time than the objects around it, so a task and a solution are made only on demand.
 """

@@ -26,11 +26,6 @@ _AUTO = ("closed-form", "active-set", "newton", "rational", "decimal", "cvxpy", 
 GROUP = "paretoopt.backends"
 
 
-@functools.cache
-def _built_in(name: str) -> metadata.EntryPoint:
-    return metadata.EntryPoint(name, _BUILT_IN[name], GROUP)
-
-
 def _plug_ins() -> dict[str, metadata.EntryPoint]:
     points = metadata.entry_points(group=GROUP)
     return {point.name: point for point in points if point.name not in (*_BUILT_IN, "auto")}
@@ -41,16 +36,26 @@ def available() -> tuple[str, ...]:
     return ("auto", *_BUILT_IN, *sorted(_plug_ins()))
 
 
+def _imported(point: metadata.EntryPoint) -> Any:
+    try:
+        return point.load()
+    except (ImportError, AttributeError) as error:
+        raise SolverError(f"backend {point.name!r} cannot be loaded: {error}") from error
+
+
+@functools.cache
+def _built_in(name: str) -> Any:
+    return _imported(metadata.EntryPoint(name, _BUILT_IN[name], GROUP))
+
+
 def load(backend: Any) -> Backend:
     """A new backend of this name, or the given object once it is seen to be one."""
     if isinstance(backend, str):
-        point = _built_in(backend) if backend in _BUILT_IN else _plug_ins().get(backend)
-        if point is None:
+        if backend in _BUILT_IN:
+            return _built_in(backend)()
+        if (point := _plug_ins().get(backend)) is None:
             raise ValueError(f"unknown backend {backend!r}; choose from {', '.join(available())}")
-        try:
-            backend = point.load()
-        except (ImportError, AttributeError) as error:
-            raise SolverError(f"backend {point.name!r} cannot be loaded: {error}") from error
+        backend = _imported(point)
     if isinstance(backend, type):
         backend = backend()
     if missing := [part for part in ("name", "accepts", "solve") if not hasattr(backend, part)]:
@@ -92,7 +97,10 @@ class Chooser:
     """Hands each task to the backend asked for or, for "auto", to the fastest that can solve it."""
 
     def __init__(self, backend: Any) -> None:
-        self._asked = None if isinstance(backend, str) and backend == "auto" else load(backend)
+        name = backend if isinstance(backend, str) else None
+        self.takes_closed_form = name in ("auto", "closed-form")
+        """Whether a task that the closed form serves would go to it."""
+        self._asked = None if name == "auto" else load(backend)
         self._loaded: dict[str, Backend] = {}
 
     def _named(self, name: str) -> Backend:

@@ -173,8 +173,8 @@ def test_a_search_that_gives_up_raises_and_returns_no_guess(monkeypatch):
     """As plain Python, since the limit is fixed when the kernel is compiled."""
     monkeypatch.setattr(closed_form, "nearest_alternative", closed_form.nearest_alternative.py_func)
     means, weights = [[1, 9, 9], [9, 1, 9], [9, 9, 1], [0, 0, 0]], [1, 1, 1, 1]
-    assert po.best_response(means, weights).value == close(0.75, 1e-9)
+    assert po.Oracle()(means, weights).value == close(0.75, 1e-9)
     monkeypatch.setattr(branching, "MAX_WORK", 1)
     with pytest.raises(po.SolverError, match="gave up"):
-        po.best_response(means, weights, backend="closed-form")
-    assert po.best_response(means, weights).value == close(0.75, 1e-9)
+        po.Oracle(backend="closed-form")(means, weights)
+    assert po.Oracle()(means, weights).value == close(0.75, 1e-9)

@@ -90,10 +90,10 @@ def test_only_auto_goes_on_when_a_backend_gives_up(monkeypatch):
 
     expected = po.best_response(MEANS, [1, 2, 3]).value
     monkeypatch.setattr("paretoopt_solvers.backends.closed_form.backend.ClosedForm.solve", give_up)
-    response = po.best_response(MEANS, [1, 2, 3])
+    response = po.Oracle()(MEANS, [1, 2, 3])
     assert (response.value, response.stats.backend) == (pytest.approx(expected), "active-set")
     with pytest.raises(po.SolverError, match="tired"):
-        po.best_response(MEANS, [1, 2, 3], backend="closed-form")
+        po.Oracle(backend="closed-form")(MEANS, [1, 2, 3])
     for backend in ("newton.backend.Newton", "high_precision.backend.HighPrecision", "conic.backend.Cvxpy"):
         monkeypatch.setattr(f"paretoopt_solvers.backends.{backend}.solve", give_up)
     with pytest.raises(po.SolverError, match=r"(?s)closed-form: it is tired.*cvxpy: it is tired"):
