@@ -18,8 +18,8 @@ from paretoopt_solvers.arrays import Bools, Floats
 from paretoopt_solvers.backends.closed_form.backend import ClosedForm
 from paretoopt_solvers.backends.closed_form.search import FrontSearch, nearest_alternative, new_search
 from paretoopt_solvers.backends.newton.backend import Newton
-from paretoopt_solvers.backends.newton.search import nearest
-from paretoopt_solvers.backends.newton.tree import Tree, tree_of
+from paretoopt_solvers.backends.newton.nearest import nearest
+from paretoopt_solvers.backends.newton.tree import RangedTree, tree_of
 from paretoopt_solvers.jit import jit, jit_dispatch, jit_helper
 
 
@@ -34,7 +34,7 @@ class FrontOracle(NamedTuple):
 class TreeOracle(NamedTuple):
     """The `newton` backend on the alternative of one answer, for callers that stay compiled."""
 
-    tree: Tree
+    tree: RangedTree
     alternative: Floats
 
 

@@ -30,6 +30,23 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class Ellipsoid:
+    """The λ at which ‖u‖ ≤ radius, where u_i = Σ coefficients·λ[entries] − bound for the i-th of `lines`.
+
+    The radius is positive. A line may have no entries, and the set need not be bounded.
+    """
+
+    lines: tuple[Row, ...]
+    radius: float
+
+    def moved(self, place: Callable[[tuple[int, ...]], tuple[int, ...]]) -> Ellipsoid:
+        """The same set, with the entries of each line at other positions."""
+        return Ellipsoid(
+            tuple(line._replace(entries=place(line.entries)) for line in self.lines), self.radius
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Convex:
     """A convex CVXPY constraint on `Union.variable` that has no rows, and the entries that it may touch."""
 
@@ -38,6 +55,8 @@ class Convex:
     strict: bool = False
     has_auxiliary: bool = False
     """Whether some of the entries stand for auxiliary variables."""
+    ellipsoids: tuple[Ellipsoid, ...] = ()
+    """If there are any, it is their intersection."""
 
     def at(self, variable: Any, value: Any) -> Any:
         """The constraint with a CVXPY expression in place of the variable."""

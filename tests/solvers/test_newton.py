@@ -113,4 +113,4 @@ def test_the_compiled_sampler_is_that_of_ask_and_tell(monkeypatch):
     settings = {"noise": po.Bernoulli(), "problem": BEST, "stopping": "heuristic", "runs": 2, "workers": 1}
     compiled, told = (po.simulate(rates, sampler="game", draw=law, **settings) for law in (None, draw))
     np.testing.assert_array_equal(compiled.counts, told.counts)
-    assert len({tree.tree.coefficient.tobytes() for tree in trees if tree}) > 1
+    assert len({tree.tree.flat.rows.value.tobytes() for tree in trees if tree}) > 1

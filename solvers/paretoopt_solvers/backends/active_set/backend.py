@@ -9,9 +9,9 @@ import numpy as np
 
 from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.backends.active_set.graph import NO_GRAPH, Graph, graph_of
+from paretoopt_solvers.backends.active_set.nearest import nearest
 from paretoopt_solvers.backends.active_set.reduced import nearest_reduced, reduction_of
-from paretoopt_solvers.backends.active_set.search import nearest
-from paretoopt_solvers.backends.active_set.tree import FlatTree, flat_tree
+from paretoopt_solvers.backends.active_set.tree import GaussianTree, gaussian_tree
 from paretoopt_solvers.jit import same_types
 from paretoopt_solvers.task import Solution, SolverError, Task
 
@@ -72,7 +72,7 @@ class ActiveSet:
         self, task: Task, means: Floats, weights: Floats, alternative: Floats, gradient: Floats
     ) -> tuple[float, float, int]:
         """The result of `nearest`, with every equality as a row."""
-        tree = flat_tree(task.union, task.divergence)
+        tree = gaussian_tree(task.union, task.divergence)
         last = self._last_piece(tree)
 
         def search(graph: Graph, limit: int) -> tuple[float, float, int]:
@@ -84,8 +84,9 @@ class ActiveSet:
             nodes += more
         return value, lower, nodes
 
-    def _last_piece(self, tree: FlatTree) -> Ints:
+    def _last_piece(self, tree: GaussianTree) -> Ints:
         """Only the order of the search depends on it, so another union's does no harm."""
-        if len(self._last) != len(tree.kind):
-            self._last = np.zeros(len(tree.kind), np.int64)
-        return self._last
+        last = self._last  # It is read once, as another thread may replace it.
+        if len(last) != len(tree.flat.kind):
+            last = self._last = np.zeros(len(tree.flat.kind), np.int64)
+        return last

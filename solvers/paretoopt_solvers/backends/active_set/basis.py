@@ -16,11 +16,8 @@ import numpy as np
 
 from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.backends.active_set.rows import Rows
-from paretoopt_solvers.backends.active_set.tree import CANCELLED
+from paretoopt_solvers.backends.flat_tree import CANCELLED, TRUSTED
 from paretoopt_solvers.jit import jit_helper, jit_inline
-
-TRUSTED = 1e-9
-"""A pivot below this share of its terms has lost too many digits to divide by."""
 
 
 class Basis(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.backends.active_set.basis import subtract
 from paretoopt_solvers.backends.active_set.rows import Rows
-from paretoopt_solvers.backends.active_set.tree import ANY, EQUALITY
+from paretoopt_solvers.backends.flat_tree import ANY, EQUALITY
 from paretoopt_solvers.jit import jit_helper, jit_inline
 from paretoopt_solvers.jit.signals import heed_signals
 

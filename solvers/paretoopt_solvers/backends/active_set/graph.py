@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from paretoopt_solvers.arrays import Floats, Ints
-from paretoopt_solvers.backends.active_set.tree import FlatTree, flat_tree, preorder
+from paretoopt_solvers.backends.branch_and_bound import Path
+from paretoopt_solvers.backends.flat_tree import FlatTree, flat_tree, preorder
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.jit import jit_helper, jit_inline
 from paretoopt_solvers.pruning.cells import add_edges, clear_edges, has_cell
@@ -37,7 +38,7 @@ def graph_of(union: Union, divergence: Divergence) -> Graph:
     before, graph = union.cache.get(__name__, (None, NO_GRAPH))
     if before is not divergence:
         found = patterns(union, divergence)
-        graph = _marked(union, flat_tree(union, divergence), found) if found else NO_GRAPH
+        graph = _marked(union, flat_tree(union), found) if found else NO_GRAPH
         union.cache[__name__] = divergence, graph
     return graph
 
@@ -86,19 +87,17 @@ def _load_point(graph: Graph, points: Ints, end: Ints, union: int, point: Ints) 
 
 
 @jit_helper
-def cut_cycles(
-    graph: Graph, points: Ints, end: Ints, unions: Ints, chosen: Ints, lower_bound: Floats
-) -> None:
-    """Raise to inf the bound of each option of the last of `unions` that the cell lemma rules out."""
-    union = unions[-1]
+def cut_cycles(graph: Graph, points: Ints, end: Ints, path: Path, depth: int) -> None:
+    """Raise to inf the bound of each option at this depth that the cell lemma rules out."""
+    unions, union = path.union, path.union[depth]
     point = np.empty(graph.axes, np.int64)
     distances = np.empty((graph.axes, graph.axes), np.int64)
     clear_edges(distances, _FAR)
-    for level in range(len(unions) - 1):
+    for level in range(depth):
         if graph.pattern[unions[level]] == graph.pattern[union]:
             _load_point(graph, points, end, unions[level], point)
-            add_edges(point, distances, graph.axis[chosen[level]], distances)
+            add_edges(point, distances, graph.axis[path.entered[level + 1]], distances)
     _load_point(graph, points, end, union, point)
     for option in range(union + 1, end[union]):
         if not has_cell(point, distances, graph.axis[option], 0):
-            lower_bound[option] = np.inf
+            path.lower_bound[option] = np.inf

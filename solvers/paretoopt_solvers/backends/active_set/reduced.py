@@ -12,16 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from paretoopt_solvers.arrays import Bools, Floats, Ints
-from paretoopt_solvers.backends.active_set.basis import TRUSTED
 from paretoopt_solvers.backends.active_set.graph import Graph
+from paretoopt_solvers.backends.active_set.nearest import inverse_weights, write_alternative, write_solution
+from paretoopt_solvers.backends.active_set.relaxation import new_relaxation
 from paretoopt_solvers.backends.active_set.rows import Rows, rows_at
-from paretoopt_solvers.backends.active_set.search import (
-    inverse_weights,
-    search,
-    write_alternative,
-    write_solution,
-)
-from paretoopt_solvers.backends.active_set.tree import CsrMatrix, FlatTree, flat_tree
+from paretoopt_solvers.backends.active_set.tree import GaussianTree, gaussian_tree
+from paretoopt_solvers.backends.branch_and_bound import search
+from paretoopt_solvers.backends.flat_tree import TRUSTED, CsrMatrix, FlatTree
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.jit import jit, jit_helper, jit_inline
 from paretoopt_solvers.jit.signals import heed_signals
@@ -44,7 +41,7 @@ class Reduction(NamedTuple):
     """K×d×d: the pseudo-inverses of the L_k, which turn a move of the tied entries into z."""
 
 
-def reduction_of(union: Union, divergence: Divergence) -> tuple[FlatTree, Reduction] | None:
+def reduction_of(union: Union, divergence: Divergence) -> tuple[GaussianTree, Reduction] | None:
     """The tree without the domain's equalities, and what stands for them; None if they must stay rows."""
     if union.domain is None:
         return None
@@ -58,12 +55,14 @@ def reduction_of(union: Union, divergence: Divergence) -> tuple[FlatTree, Reduct
         return None
     factors = divergence.factors.tobytes()
     if before != factors:
-        reduced = _reduced(subspace, flat_tree(rest, divergence), divergence)
+        reduced = _reduced(subspace, gaussian_tree(rest, divergence), divergence)
         union.cache[__name__] = subspace, rest, factors, reduced
     return reduced
 
 
-def _reduced(subspace: Subspace, tree: FlatTree, divergence: Divergence) -> tuple[FlatTree, Reduction] | None:
+def _reduced(
+    subspace: Subspace, tree: GaussianTree, divergence: Divergence
+) -> tuple[GaussianTree, Reduction] | None:
     """None if a tied entry cannot move freely, or if a covariance ties too many others to them."""
     from scipy.sparse import csr_array
 
@@ -84,7 +83,8 @@ def _reduced(subspace: Subspace, tree: FlatTree, divergence: Divergence) -> tupl
         inverses = np.linalg.pinv(divergence.factor / unit[:, :, None]) / unit[:, None]
         inverses *= (touched[:, None] & noisy)[:, None]
         tied = np.repeat(touched[:, None], d, axis=1)
-    rows = csr_array((tree.rows.value, tree.rows.column, tree.rows.start), shape=(len(tree.kind), arms * d))
+    start, column, value = tree.flat.rows
+    rows = csr_array((value, column, start), shape=(len(start) - 1, arms * d))
     on_z = (inverses @ basis.reshape(arms, d, -1)).reshape(arms * d, -1)
     lines = np.vstack([on_z, rows @ basis]).T
     sizes = np.append(np.abs(inverses).sum(axis=2), abs(rows) @ tied.ravel())
@@ -147,9 +147,9 @@ def _orthogonalise(lines: Floats, weight: Floats, z: Floats, lengths: Floats) ->
 
 
 @jit_helper
-def _normals(tree: FlatTree, lines: Floats, coordinate: Ints) -> CsrMatrix:
+def _normals(tree: GaussianTree, lines: Floats, coordinate: Ints) -> CsrMatrix:
     """The rows, acting on the lines and on the entries of z that have a `coordinate` of their own."""
-    nodes, normals = len(tree.kind), tree.normals
+    nodes, normals = len(tree.flat.kind), tree.normals
     room = nodes * len(lines) + len(normals.value)
     start, column, value = np.zeros(nodes + 1, np.int64), np.empty(room, np.int64), np.empty(room)
     count = 0
@@ -189,7 +189,7 @@ def _allow_for_rounding(
 
 @jit
 def nearest_reduced(
-    tree: FlatTree,
+    tree: GaussianTree,
     reduction: Reduction,
     graph: Graph,
     means: Floats,
@@ -223,10 +223,11 @@ def nearest_reduced(
 
     write_alternative(tree.factors, means, z, alternative, gradient)
     normals = _normals(tree, lines, coordinate)
-    rows = rows_at(tree, normals, alternative.ravel(), own_inverse_weight[:size])
-    _allow_for_rounding(rows, tree, reduction, means, alternative)
+    rows = rows_at(tree.flat, normals, alternative.ravel(), own_inverse_weight[:size])
+    _allow_for_rounding(rows, tree.flat, reduction, means, alternative)
     step, baseline = np.zeros(size), 0.5 * _inner(z, z, weight)
-    lower, upper, nodes = search(tree, graph, rows, last, node_limit, np.inf, step)
+    relaxation = new_relaxation(tree.flat, graph, rows, step)
+    lower, upper, nodes = search(relaxation, tree.flat, last, node_limit, np.inf)
     for line in range(len(lines)):
         _add_multiple(z, step[line], lines[line])
     for entry in range(len(z)):

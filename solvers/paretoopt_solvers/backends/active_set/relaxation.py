@@ -11,10 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from paretoopt_solvers.arrays import Floats, Ints
-from paretoopt_solvers.backends.active_set.basis import Basis, coefficient, set_line
+from paretoopt_solvers.backends.active_set.basis import Basis, coefficient, new_basis, set_line
 from paretoopt_solvers.backends.active_set.equalities import equalities_of
+from paretoopt_solvers.backends.active_set.graph import Graph, cut_cycles, grid_points
 from paretoopt_solvers.backends.active_set.rows import Rows, cost_bound, slack
-from paretoopt_solvers.backends.active_set.tree import ANY, EQUALITY, INEQUALITY
+from paretoopt_solvers.backends.branch_and_bound import Path, added_cost, keep_point, rule_out, solve_node
+from paretoopt_solvers.backends.flat_tree import ANY, EQUALITY, INEQUALITY, FlatTree
 from paretoopt_solvers.jit import jit_helper, jit_inline
 from paretoopt_solvers.jit.signals import heed_signals
 
@@ -31,13 +33,28 @@ class SearchStack(NamedTuple):
     """The first `lines` active rows are tight at z, with these multipliers."""
 
 
+class ActiveRows(NamedTuple):
+    """The relaxation, for `branch_and_bound`."""
+
+    rows: Rows
+    end: Ints
+    basis: Basis
+    stack: SearchStack
+    graph: Graph
+    points: Ints
+    best: Floats
+    """The best z found."""
+
+
 @jit_helper
-def new_stack(depths: int, lines: int, entries: int) -> SearchStack:
-    """A stack that stands at the root, with z = 0."""
+def new_relaxation(tree: FlatTree, graph: Graph, rows: Rows, best: Floats) -> ActiveRows:
+    """It stands at the root, with z = 0."""
+    depths, entries = tree.choices[0] + 1, len(best)
+    lines = min(tree.most_rows, entries) + 1
     z = np.empty((depths, entries))
     for entry in range(entries):
         z[0, entry] = 0.0
-    return SearchStack(
+    stack = SearchStack(
         node=np.zeros(depths, np.int64),
         z=z,
         cost=np.zeros(depths),
@@ -45,10 +62,12 @@ def new_stack(depths: int, lines: int, entries: int) -> SearchStack:
         active=np.empty((depths, lines), np.int64),
         multiplier=np.empty((depths, lines)),
     )
+    points = grid_points(graph, rows.offset)
+    return ActiveRows(rows, tree.end, new_basis(lines, entries), stack, graph, points, best)
 
 
 @jit_inline
-def descend(stack: SearchStack, depth: int, node: int) -> None:
+def _descend(stack: SearchStack, depth: int, node: int) -> None:
     """Enter `node` at `depth`, starting from the parent's solution."""
     stack.node[depth] = node
     stack.cost[depth] = stack.cost[depth - 1]
@@ -139,7 +158,7 @@ def _worst_row(rows: Rows, end: Ints, stack: SearchStack, depth: int) -> tuple[i
 
 
 @jit_helper
-def relax(rows: Rows, end: Ints, basis: Basis, stack: SearchStack, depth: int, cutoff: float) -> float:
+def _relax(rows: Rows, end: Ints, basis: Basis, stack: SearchStack, depth: int, cutoff: float) -> float:
     """The least cost under the rows on the stack that lie in no open union.
 
     It is inf once it is known to reach `cutoff`, and nan if rounding keeps the method from ending.
@@ -162,3 +181,34 @@ def relax(rows: Rows, end: Ints, basis: Basis, stack: SearchStack, depth: int, c
         _enforce(rows, basis, stack, depth, row)
         work = heed_signals(work + stack.lines[depth] * len(basis.entry))
     return np.nan
+
+
+@solve_node.register(ActiveRows)
+@jit_inline
+def _solve_node(relaxation: ActiveRows, entered: Ints, depth: int, cutoff: float) -> tuple[float, int]:
+    rows, stack = relaxation.rows, relaxation.stack
+    if depth > 0:
+        _descend(stack, depth, entered[depth])
+    cost = _relax(rows, relaxation.end, relaxation.basis, stack, depth, cutoff)
+    return cost, len(rows.normals.value) + len(relaxation.best) * (1 + stack.lines[depth])
+
+
+@added_cost.register(ActiveRows)
+@jit_inline
+def _added_cost(relaxation: ActiveRows, leaf: int, depth: int) -> float:
+    return cost_bound(relaxation.rows, leaf, relaxation.stack.z[depth])
+
+
+@keep_point.register(ActiveRows)
+@jit_inline
+def _keep_point(relaxation: ActiveRows, depth: int) -> None:
+    for entry in range(len(relaxation.best)):
+        relaxation.best[entry] = relaxation.stack.z[depth, entry]
+
+
+@rule_out.register(ActiveRows)
+@jit_inline
+def _rule_out(relaxation: ActiveRows, path: Path, depth: int) -> None:
+    graph = relaxation.graph
+    if graph.axes and graph.pattern[path.union[depth]] >= 0:
+        cut_cycles(graph, relaxation.points, relaxation.end, path, depth)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from paretoopt_solvers.arrays import Floats, Ints
-from paretoopt_solvers.backends.active_set.tree import CANCELLED, EQUALITY, CsrMatrix, FlatTree
+from paretoopt_solvers.backends.flat_tree import CANCELLED, EQUALITY, CsrMatrix, FlatTree
 from paretoopt_solvers.jit import jit_helper, jit_inline
 
 ROUNDING = 4 * np.finfo(float).eps

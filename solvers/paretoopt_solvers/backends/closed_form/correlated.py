@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from paretoopt_solvers.arrays import Bools, Floats, Ints
-from paretoopt_solvers.backends.active_set.tree import ALL, ANY
 from paretoopt_solvers.backends.closed_form.addition import dominates, gap_to, passing_cost
 from paretoopt_solvers.backends.closed_form.metric import Metric, meeting_cost, stiffness
 from paretoopt_solvers.backends.closed_form.moves import NODE_WORK, Moves, move_arm, new_moves
 from paretoopt_solvers.backends.closed_form.removal import lead_over, removal_cost
 from paretoopt_solvers.backends.closed_form.search import ARM, RIVAL, SOLVED, Arms, arms_of, search_under
 from paretoopt_solvers.backends.closed_form.small_trees import Found, solve_small_tree
+from paretoopt_solvers.backends.flat_tree import ALL, ANY
 from paretoopt_solvers.jit import jit, jit_helper, jit_inline
 from paretoopt_solvers.jit.signals import heed_signals
 

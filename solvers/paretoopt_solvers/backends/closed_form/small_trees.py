@@ -7,9 +7,10 @@ import numpy as np
 
 from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.backends.active_set.graph import Graph
-from paretoopt_solvers.backends.active_set.search import nearest
-from paretoopt_solvers.backends.active_set.tree import ALL, ANY, INEQUALITY, CsrMatrix, FlatTree, new_tree
+from paretoopt_solvers.backends.active_set.nearest import nearest
+from paretoopt_solvers.backends.active_set.tree import GaussianTree
 from paretoopt_solvers.backends.closed_form.metric import Metric
+from paretoopt_solvers.backends.flat_tree import ALL, ANY, INEQUALITY, CsrMatrix, new_tree, whiten
 from paretoopt_solvers.jit import jit_helper
 
 NODE_LIMIT = 1_000_000
@@ -38,14 +39,14 @@ def solve_small_tree(
             for column in range(d):
                 own_factors[n, c, column] = factors[arm, c, column]
     tree, graph = _tree(metric, own_factors, arms, joint == ANY)
-    last, lam, terms = np.zeros(len(tree.kind), np.int64), np.empty((size, d)), np.empty(size)
+    last, lam, terms = np.zeros(len(tree.flat.kind), np.int64), np.empty((size, d)), np.empty(size)
     limit = int(NODE_LIMIT)  # A literal would compile the search again.
     value, lower, nodes = nearest(tree, graph, own_means, own_weights, last, limit, cutoff, lam, terms)
     return Found(value if lower == value else math.nan, nodes, lam, terms)
 
 
 @jit_helper
-def _tree(metric: Metric, factors: Floats, arms: Ints, adds: bool) -> tuple[FlatTree, Graph]:
+def _tree(metric: Metric, factors: Floats, arms: Ints, adds: bool) -> tuple[GaussianTree, Graph]:
     """A row that cannot move is left out. The caller has seen that it holds in a removal, and else fails."""
     d = len(metric.scale)
     room = 1 + len(arms) * (d + 1)
@@ -73,4 +74,5 @@ def _tree(metric: Metric, factors: Floats, arms: Ints, adds: bool) -> tuple[Flat
     rows = CsrMatrix(start[: size + 1], column[: start[size]], value[: start[size]])
     marked = size if metric.cells and len(arms) > 3 else 0
     graph = Graph(pattern[:marked], axis[:marked], scale[:marked], d if marked else 0)
-    return new_tree(kind[:size], children[:size], rows, bound[:size], factors), graph
+    flat = new_tree(kind[:size], children[:size], rows, bound[:size])
+    return GaussianTree(flat, whiten(rows, factors), factors), graph

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from paretoopt_solvers.backends.newton.search import MAX_NODES, nearest
+from paretoopt_solvers.backends.newton.nearest import MAX_NODES, nearest
 from paretoopt_solvers.backends.newton.tree import tree_of
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.jit import same_types
@@ -36,7 +36,7 @@ class Newton:
         alternative, gradient = np.empty(task.means.shape), np.empty(len(task.means))
         tree = tree_of(task.union, task.divergence)
         value, nodes = _nearest(tree, task.means, task.weights, alternative, gradient)
-        if nodes == MAX_NODES:
+        if math.isnan(value) and nodes == MAX_NODES:
             raise SolverError(f"newton gave up after {nodes:,} nodes")
         if math.isnan(value):
             raise SolverError(

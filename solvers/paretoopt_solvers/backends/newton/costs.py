@@ -13,11 +13,10 @@ import numpy as np
 
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.backends.closed_form.metric import bregman
-from paretoopt_solvers.backends.newton.tree import Tree
+from paretoopt_solvers.backends.flat_tree import WEIGHTLESS, weight_range
+from paretoopt_solvers.backends.newton.tree import RangedTree
 from paretoopt_solvers.jit import jit_helper, jit_inline
 
-WEIGHTLESS = 1e-60
-"""An entry of weight zero is solved as a Gaussian one with this share of the least other weight."""
 FLAT = 1e-30
 """The curvature given to a Poisson mean of 0, whose cost is linear."""
 
@@ -28,7 +27,7 @@ class Costs(NamedTuple):
     weight: Floats
     """In a unit that keeps the lightest and the heaviest from overflowing."""
     weightless: float
-    """The weight that stands for zero."""
+    """The weight that stands for zero. An entry that has it is solved as a Gaussian one."""
     sigma: Floats
     below: Floats
     above: Floats
@@ -43,15 +42,9 @@ class Costs(NamedTuple):
 
 
 @jit_helper
-def costs_at(tree: Tree, means: Floats, weights: Floats) -> Costs:
+def costs_at(tree: RangedTree, means: Floats, weights: Floats) -> Costs:
     """The costs from these K×d means, expanded at the means themselves."""
-    lightest, heaviest = math.inf, 0.0
-    for weight in weights:
-        if weight > 0:
-            lightest, heaviest = min(lightest, weight), max(heaviest, weight)
-    if heaviest == 0:
-        lightest = heaviest = 1.0
-    unit = math.sqrt(lightest) * math.sqrt(heaviest)
+    lightest, unit = weight_range(weights)
     size, d = means.size, means.shape[1]
     costs = Costs(
         weight=np.zeros(size),

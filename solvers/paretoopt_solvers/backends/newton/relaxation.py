@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paretoopt_solvers.arrays import Ints
-from paretoopt_solvers.backends.active_set.tree import EQUALITY
-from paretoopt_solvers.backends.newton.costs import Costs, divergence_of, expand_at, rooms
-from paretoopt_solvers.backends.newton.rows import ROUNDING, Rows, slack
-from paretoopt_solvers.backends.newton.tableau import Tableau, aim, cleaned, eliminate
-from paretoopt_solvers.backends.newton.tree import Tree
+from paretoopt_solvers.arrays import Floats, Ints
+from paretoopt_solvers.backends.branch_and_bound import Path, added_cost, keep_point, rule_out, solve_node
+from paretoopt_solvers.backends.flat_tree import ALL, ANY, ELLIPSOID, EQUALITY, CsrMatrix
+from paretoopt_solvers.backends.newton.costs import Costs, costs_at, divergence_of, expand_at, rooms
+from paretoopt_solvers.backends.newton.rows import ROUNDING, Rows, cost_bound, rows_at, slack
+from paretoopt_solvers.backends.newton.tableau import Tableau, aim, cleaned, eliminate, new_tableau
+from paretoopt_solvers.backends.newton.tree import RangedTree
 from paretoopt_solvers.jit import jit_helper, jit_inline
 
 SOLVED, EMPTY, UNSURE = range(3)
@@ -36,20 +37,27 @@ class Commitment(NamedTuple):
     """The numbers of those rows, of the tableau's lines and of its entries."""
 
 
+class Expansions(NamedTuple):
+    """The relaxation, for `branch_and_bound`."""
+
+    end: Ints
+    rows: Rows
+    costs: Costs
+    tableau: Tableau
+    committed: Commitment
+    best: Floats
+    """The moves to the best point found."""
+
+
 @jit_helper
-def new_commitment(tree: Tree) -> Commitment:
-    size = len(tree.kind)
-    return Commitment(np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(3, np.int64))
-
-
-@jit_inline
-def release(committed: Commitment, tableau: Tableau, costs: Costs) -> None:
-    """Drop every row, and go back to the means."""
-    for column in range(committed.counts[WIDTH]):
-        tableau.column[tableau.entry[column]] = -1
-        expand_at(costs, tableau.entry[column], 0.0)
-    for count in range(3):
-        committed.counts[count] = 0
+def new_relaxation(
+    tree: RangedTree, normals: CsrMatrix, sigma: Floats, means: Floats, weights: Floats
+) -> Expansions:
+    """It stands at the means. `normals` and `sigma` are those of `rows_at`."""
+    costs, size = costs_at(tree, means, weights), len(tree.flat.kind)
+    rows = rows_at(tree.flat, normals, sigma, costs, means)
+    committed = Commitment(np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(3, np.int64))
+    return Expansions(tree.flat.end, rows, costs, new_tableau(tree), committed, np.zeros(len(sigma)))
 
 
 @jit_inline
@@ -65,20 +73,37 @@ def _activate(committed: Commitment, tableau: Tableau, row: int) -> None:
 
 
 @jit_inline
-def commit(committed: Commitment, tableau: Tableau, tree: Tree, row: int) -> None:
+def commit(committed: Commitment, tableau: Tableau, rows: Rows, costs: Costs, row: int) -> None:
     """Require a row, and the ranges of its entries. An equality is active from the start."""
-    if tree.kind[row] == EQUALITY:
+    if rows.kind[row] == EQUALITY:
         _activate(committed, tableau, row)
     else:
         _append(committed, row)
-    for at in range(tree.start[row], tree.start[row + 1]):
-        n = tree.entry[at]
-        if tableau.column[n] < 0 and tree.sigma[n] > 0:
+    for at in range(rows.start[row], rows.start[row + 1]):
+        n = rows.entry[at]
+        if tableau.column[n] < 0 and costs.sigma[n] > 0:
             tableau.column[n], tableau.entry[committed.counts[WIDTH]] = committed.counts[WIDTH], n
             committed.counts[WIDTH] += 1
-            for end in range(len(tree.end) + 2 * n, len(tree.end) + 2 * n + 2):
-                if tree.bound[end] > -math.inf:
+            for end in range(rows.first_end + 2 * n, rows.first_end + 2 * n + 2):
+                if rows.bound[end] > -math.inf:
                     _append(committed, end)
+
+
+@jit_inline
+def commit_entered(relaxation: Expansions, entered: Ints, depth: int) -> None:
+    """Go back to the means, and require just the rows that are entered and lie in no open union."""
+    end, rows, costs, tableau, committed, _ = relaxation
+    for column in range(committed.counts[WIDTH]):
+        tableau.column[tableau.entry[column]] = -1
+        expand_at(costs, tableau.entry[column], 0.0)
+    for count in range(3):
+        committed.counts[count] = 0
+    for level in range(depth + 1):
+        node = entered[level]
+        while node < end[entered[level]]:
+            if ALL < rows.kind[node] < ELLIPSOID:
+                commit(committed, tableau, rows, costs, node)
+            node = end[node] if rows.kind[node] == ANY else node + 1
 
 
 @jit_inline
@@ -106,13 +131,13 @@ def _contradiction(tableau: Tableau, rows: Rows, lines: int) -> tuple[float, flo
 
 
 @jit_inline
-def _advance(tableau: Tableau, tree: Tree, lines: int, added: int, longest: float) -> int:
+def _advance(tableau: Tableau, rows: Rows, lines: int, added: int, longest: float) -> int:
     """Move the multipliers along `direction`, and return the line whose inequality reaches 0 first, or −1."""
     length, blocking = longest, -1
     for line in range(lines):
         fall, row = -tableau.direction[line], tableau.row[line]
         if (
-            tree.kind[row] != EQUALITY
+            rows.kind[row] != EQUALITY
             and row != added
             and fall > 0
             and tableau.multiplier[line] < length * fall
@@ -124,14 +149,15 @@ def _advance(tableau: Tableau, tree: Tree, lines: int, added: int, longest: floa
 
 
 @jit_inline
-def _worst_row(committed: Commitment, tableau: Tableau, tree: Tree, rows: Rows, costs: Costs) -> int:
+def _worst_row(committed: Commitment, tableau: Tableau, rows: Rows, costs: Costs) -> int:
     """The committed row that the target violates most; −1 if all hold."""
+    tableau.work[0] += committed.counts[ROWS]
     for line in range(committed.counts[LINES]):
         committed.implied[tableau.row[line]] = 1
     worst, highest = -1, 0.0
     for place in range(committed.counts[ROWS]):
         row = committed.rows[place]
-        spare, size = slack(tree, rows, row, costs.target)
+        spare, size = slack(rows, row, costs.target)
         if -spare > max(ROUNDING * size, highest) and not committed.implied[row]:
             worst, highest = row, -spare
     return worst
@@ -144,13 +170,13 @@ def _forget_implied(committed: Commitment) -> None:
 
 
 @jit_inline
-def _minimise_expansion(committed: Commitment, tableau: Tableau, tree: Tree, rows: Rows, costs: Costs) -> int:
+def minimise_expansion(committed: Commitment, tableau: Tableau, rows: Rows, costs: Costs) -> int:
     """Set the costs' `target`. The multipliers stay feasible, and the dual value only rises."""
     width, added = committed.counts[WIDTH], -1
     _forget_implied(committed)
     for _ in range(20 * (committed.counts[ROWS] + 5)):
         lines = committed.counts[LINES]
-        rank = eliminate(tableau, tree, rows, costs, lines, width)
+        rank = eliminate(tableau, rows, costs, lines, width)
         if rank < 0:
             return UNSURE
         bound = margin = 0.0
@@ -160,7 +186,7 @@ def _minimise_expansion(committed: Commitment, tableau: Tableau, tree: Tree, row
             # Only the added row can have made the others dependent, unless they are all equalities.
             own = lines - 1 if added >= 0 else dependent
             unit = tableau.matrix[dependent, width + own]
-            if unit == 0 or (added < 0 and tree.kind[tableau.row[lines - 1]] != EQUALITY):
+            if unit == 0 or (added < 0 and rows.kind[tableau.row[lines - 1]] != EQUALITY):
                 return UNSURE
             for line in range(lines):
                 tableau.direction[line] = tableau.matrix[dependent, width + line] / unit
@@ -177,7 +203,7 @@ def _minimise_expansion(committed: Commitment, tableau: Tableau, tree: Tree, row
             _compact(committed, tableau)
             added = -1
             continue
-        blocking = _advance(tableau, tree, lines, added, 1.0 if rank == lines else math.inf)
+        blocking = _advance(tableau, rows, lines, added, 1.0 if rank == lines else math.inf)
         if blocking >= 0:
             tableau.row[blocking] = -1
             _compact(committed, tableau)
@@ -185,7 +211,7 @@ def _minimise_expansion(committed: Commitment, tableau: Tableau, tree: Tree, row
         elif rank < lines:  # If only the margins are in the way, the cost is finite, and out of reach.
             return EMPTY if bound >= 0 else UNSURE
         else:
-            added = _worst_row(committed, tableau, tree, rows, costs)
+            added = _worst_row(committed, tableau, rows, costs)
             if added < 0:
                 return SOLVED
             _activate(committed, tableau, added)
@@ -193,12 +219,12 @@ def _minimise_expansion(committed: Commitment, tableau: Tableau, tree: Tree, row
 
 
 @jit_inline
-def _step(committed: Commitment, tableau: Tableau, tree: Tree, rows: Rows, costs: Costs) -> bool:
+def step_to_target(committed: Commitment, tableau: Tableau, rows: Rows, costs: Costs) -> bool:
     """Move each entry towards its target, and say whether the expansion held all the way."""
     for line in range(committed.counts[LINES]):
         row = tableau.row[line]
-        if row >= len(tree.end):  # An entry at an end is there exactly.
-            costs.target[tree.entry[tree.start[row]]] = -rows.offset[row] * tree.coefficient[tree.start[row]]
+        if 0 <= row - rows.first_end < 2 * len(costs.target):  # An entry at an end is there exactly.
+            costs.target[rows.entry[rows.start[row]]] = -rows.offset[row] * rows.coefficient[rows.start[row]]
     settled = True
     for column in range(committed.counts[WIDTH]):
         n = tableau.entry[column]
@@ -213,7 +239,7 @@ def _step(committed: Commitment, tableau: Tableau, tree: Tree, rows: Rows, costs
 
 
 @jit_inline
-def _cost(committed: Commitment, tableau: Tableau, rows: Rows, costs: Costs) -> float:
+def cost_of_point(committed: Commitment, tableau: Tableau, rows: Rows, costs: Costs) -> float:
     """The cost of the point; nan if the margins have added to it."""
     paid = free = 0.0
     for column in range(committed.counts[WIDTH]):
@@ -233,13 +259,35 @@ def _cost(committed: Commitment, tableau: Tableau, rows: Rows, costs: Costs) -> 
     return paid
 
 
+@solve_node.register(Expansions)
 @jit_inline
-def relax(committed: Commitment, tableau: Tableau, tree: Tree, rows: Rows, costs: Costs) -> float:
-    """The least cost on the committed rows, reached at the costs' `move`; nan if rounding hides it."""
-    for _ in range(MAX_STEPS):
-        outcome = _minimise_expansion(committed, tableau, tree, rows, costs)
+def _solve_node(relaxation: Expansions, entered: Ints, depth: int, cutoff: float) -> tuple[float, int]:
+    _, rows, costs, tableau, committed, _ = relaxation
+    commit_entered(relaxation, entered, depth)
+    work = len(rows.entry)
+    for _step in range(MAX_STEPS):
+        outcome = minimise_expansion(committed, tableau, rows, costs)
         if outcome != SOLVED:
-            return math.inf if outcome == EMPTY else math.nan
-        if _step(committed, tableau, tree, rows, costs):
-            return _cost(committed, tableau, rows, costs)
-    return math.nan
+            return math.inf if outcome == EMPTY else math.nan, work
+        if step_to_target(committed, tableau, rows, costs):
+            return cost_of_point(committed, tableau, rows, costs), work
+    return math.nan, work
+
+
+@added_cost.register(Expansions)
+@jit_inline
+def _added_cost(relaxation: Expansions, leaf: int, depth: int) -> float:
+    return cost_bound(relaxation.rows, relaxation.costs, leaf)
+
+
+@keep_point.register(Expansions)
+@jit_inline
+def _keep_point(relaxation: Expansions, depth: int) -> None:
+    for n in range(len(relaxation.best)):
+        relaxation.best[n] = relaxation.costs.move[n]
+
+
+@rule_out.register(Expansions)
+@jit_inline
+def _rule_out(relaxation: Expansions, path: Path, depth: int) -> None:
+    """The cell lemma does not hold under kl."""

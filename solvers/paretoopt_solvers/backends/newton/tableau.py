@@ -11,14 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from paretoopt_solvers.arrays import Floats, Ints
-from paretoopt_solvers.backends.active_set.tree import CANCELLED
+from paretoopt_solvers.backends.flat_tree import CANCELLED, TRUSTED
 from paretoopt_solvers.backends.newton.costs import Costs
 from paretoopt_solvers.backends.newton.rows import ROUNDING, Rows, slack
-from paretoopt_solvers.backends.newton.tree import Tree
+from paretoopt_solvers.backends.newton.tree import RangedTree
 from paretoopt_solvers.jit import jit_helper, jit_inline
-
-TRUSTED = 1e-9
-"""A pivot below this share of its terms has lost too many digits to divide by."""
+from paretoopt_solvers.jit.signals import heed_signals
 
 
 class Tableau(NamedTuple):
@@ -49,10 +47,12 @@ class Tableau(NamedTuple):
     force: Floats
     direction: Floats
     """For each line: the slope at its pivot after the step, and the way in which its multiplier is to go."""
+    work: Ints
+    """One number: the work done since signals were heeded."""
 
 
 @jit_helper
-def new_tableau(tree: Tree) -> Tableau:
+def new_tableau(tree: RangedTree) -> Tableau:
     width = tree.most_entries
     lines = max(width, tree.most_equalities) + 1
     column = np.zeros(len(tree.sigma), np.int64)
@@ -73,6 +73,7 @@ def new_tableau(tree: Tree) -> Tableau:
         gram=np.empty((lines, lines)),
         force=np.zeros(lines),
         direction=np.zeros(lines),
+        work=np.zeros(1, np.int64),
     )
 
 
@@ -83,17 +84,17 @@ def cleaned(total: float, size: float) -> float:
 
 
 @jit_inline
-def _load(tableau: Tableau, tree: Tree, rows: Rows, costs: Costs, lines: int, width: int) -> None:
+def _load(tableau: Tableau, rows: Rows, costs: Costs, lines: int, width: int) -> None:
     for line in range(lines):
         row = tableau.row[line]
         for column in range(width + lines):
             tableau.matrix[line, column] = tableau.size[line, column] = column == width + line
-        for at in range(tree.start[row], tree.start[row + 1]):
-            column = tableau.column[tree.entry[at]]
+        for at in range(rows.start[row], rows.start[row + 1]):
+            column = tableau.column[rows.entry[at]]
             if column >= 0:
-                tableau.matrix[line, column] = tree.coefficient[at]
-                tableau.size[line, column] = abs(tree.coefficient[at])
-        tableau.shortfall[line] = -slack(tree, rows, row, costs.move)[0]
+                tableau.matrix[line, column] = rows.coefficient[at]
+                tableau.size[line, column] = abs(rows.coefficient[at])
+        tableau.shortfall[line] = -slack(rows, row, costs.move)[0]
         tableau.pivot[line] = tableau.longest[line] = -1
 
 
@@ -148,9 +149,9 @@ def _longest_line(tableau: Tableau, costs: Costs, lines: int, width: int) -> int
 
 
 @jit_inline
-def eliminate(tableau: Tableau, tree: Tree, rows: Rows, costs: Costs, lines: int, width: int) -> int:
+def eliminate(tableau: Tableau, rows: Rows, costs: Costs, lines: int, width: int) -> int:
     """Reduce the active rows by complete pivoting, and return their rank; −1 if rounding hides it."""
-    _load(tableau, tree, rows, costs, lines, width)
+    _load(tableau, rows, costs, lines, width)
     for rank in range(lines):
         chosen = _longest_line(tableau, costs, lines, width)
         if chosen < 0:
@@ -160,13 +161,16 @@ def eliminate(tableau: Tableau, tree: Tree, rows: Rows, costs: Costs, lines: int
             return -1
         tableau.pivot[chosen] = pivot
         _clear_column(tableau, chosen, lines, width)
+        tableau.work[0] = heed_signals(tableau.work[0] + lines * (width + lines))
     return lines
 
 
 @jit_inline
 def _solve_symmetric(matrix: Floats, vector: Floats, size: int) -> None:
     """Overwrite the vector with the solution. The upper half of a positive definite matrix is given."""
+    work = 0
     for line in range(size):
+        work = heed_signals(work + size * size)
         for later in range(line + 1, size):
             multiple = matrix[line, later] / matrix[line, line]
             vector[later] -= multiple * vector[line]
@@ -199,6 +203,7 @@ def _find_forces(tableau: Tableau, costs: Costs, lines: int, width: int) -> None
             tableau.force[line] -= reach * tableau.drive[column]
             for other in range(line, lines if reach != 0 else 0):
                 tableau.gram[line, other] += reach * matrix[other, column]
+        tableau.work[0] = heed_signals(tableau.work[0] + lines * width)
     _solve_symmetric(tableau.gram, tableau.force, lines)
 
 
