@@ -32,12 +32,13 @@ def _run(arguments: Sequence[str] | None) -> None:
     from typer import Abort
 
     from paretoopt.cli.app import app
-    from paretoopt.cli.output import reader_may_leave
+    from paretoopt.cli.output import reader_may_leave, warnings_as_notes
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may not fit the terminal's encoding.
     try:
-        app(arguments, prog_name="paretoopt")
+        with warnings_as_notes():
+            app(arguments, prog_name="paretoopt")
     except SystemExit as end:
         if end.code == 1 and isinstance(end.__context__, Abort | BrokenPipeError):  # Typer's own 1.
             raise end.__context__ from None

@@ -50,11 +50,11 @@ def gate(result: "Result", arm: int | None) -> None:
 
 
 def _side(result: "Result", arm: int) -> str:
-    """An arm can be settled before the rest of the answer is."""
-    if result.done:
-        members = result.answer if isinstance(result.answer, tuple) else (result.answer,)
-        return "in" if arm in members else "out"
-    return result.status[arm] if result.status else "open"
+    """An arm can be settled before the rest of the answer is. A heuristic rule gives no statuses."""
+    if result.status is not None:
+        return result.status[arm]
+    members = result.answer if isinstance(result.answer, tuple) else (result.answer,)
+    return "open" if not result.done else "in" if arm in members else "out"
 
 
 def _doubt(result: "Result") -> str | None:

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,6 +41,23 @@ def use_utf8_for(text: str) -> None:
 def note(text: str) -> None:
     """Print a remark that is not part of the result."""
     print(f"Note: {printable(text)}.", file=sys.stderr)
+
+
+@contextmanager
+def warnings_as_notes() -> Iterator[None]:
+    """Print each of the library's warnings once, without the line of code that Python would show."""
+    shown, show_other = set(), warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *place: Any, **options: Any) -> None:
+        if category is not UserWarning:
+            show_other(message, category, *place, **options)
+        elif str(message) not in shown:
+            shown.add(str(message))
+            note(str(message).removesuffix("."))
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield
 
 
 def shows_progress() -> bool:

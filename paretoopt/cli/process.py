@@ -80,8 +80,10 @@ def run_program(words: Sequence[str], timeout: float | None, stop: threading.Eve
 def _follow(program: subprocess.Popen[bytes], pipes: selectors.BaseSelector) -> None:
     """Wait a moment for output and keep it or, once there can be no more, for the program's end."""
     if not pipes.get_map():
-        with suppress(subprocess.TimeoutExpired):
-            program.wait(_TICK)
+        pause = _TICK / 1024  # As a rule it is just ending, and `wait` would first sleep for a millisecond.
+        while program.poll() is None and pause < _TICK:
+            time.sleep(pause)
+            pause *= 2
         return
     for pipe, _ in pipes.select(_TICK):
         if chunk := os.read(pipe.fd, 2**16):

@@ -75,7 +75,9 @@ class QuestionFlags:
         if self.top is not None:
             if self.top >= len(arms):
                 raise ValueError(f"--top must be less than the number of arms, {len(arms)}; got {self.top}")
-            return po.problems.TopM(self.top, minimize=front.minimize)
+            return po.problems.TopM(
+                self.top, epsilon=_first_tolerance(flags, columns), minimize=front.minimize
+            )
         if self.cone is not None:
             return po.ParetoFront(front.minimize, epsilon=front.epsilon, cone=self._cone(self.cone))
         return front

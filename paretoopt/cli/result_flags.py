@@ -2,16 +2,23 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
 
 import paretoopt as po
 from paretoopt.cli.expect import Expect, expected_arm, gate
 from paretoopt.cli.options import Explain, Json, Plot
-from paretoopt.cli.output import print_json, say
+from paretoopt.cli.output import check_output, print_json, say
 from paretoopt.tables import position
 
 if TYPE_CHECKING:
     from paretoopt.learning.result import Result
+
+
+def _check_report(path: Path | None) -> Path | None:
+    return path and check_output(Path(po.reports.check_page_path(path)), "--report", (".html", ".htm"))
 
 
 @dataclass(frozen=True)
@@ -19,6 +26,9 @@ class ResultFlags:
     expect: Expect = None
     explain: Explain = None
     plot: Plot = None
+    report: Annotated[
+        Path | None, Option(metavar="FILE", callback=_check_report, help="Save a report, as one HTML page.")
+    ] = None
     json: Json = False
 
     def check(self, arms: Sequence[str], problem: "po.Problem", retired: Sequence[int] = ()) -> None:
@@ -44,6 +54,8 @@ class ResultFlags:
                 say(line)
         if self.plot:
             po.reports.save_picture(result, self.plot)
+        if self.report:
+            result.report(self.report)
         gate(result, expected)
 
     def _explained(self, arms: Sequence[str]) -> int | None:

@@ -67,7 +67,7 @@ def run(
     if not is_new:
         _check_stored(file, arms, shown)
     try:
-        study = po.Study(**settings, storage=file)
+        study = po.Study(**settings, known=setup.known, storage=file)
         _keep_method(study, {"command": words, "failed": scores, "timeout": timeout}, allow_change)
         budget = study.budget if setup.budget is None else setup.budget
         _identify(command, workers, **settings, storage=file, budget=budget, failed=scores)

@@ -50,7 +50,7 @@ def new(
 ) -> None:
     """Start a study. Only its arms and budget can change. It needs --noise, or else --sigma or --cov."""
     settings = setup.settings(front, question, noise, by_objective)
-    study = po.Study(**settings, budget=setup.budget, storage=file)
+    study = po.Study(**settings, known=setup.known, budget=setup.budget, storage=file)
     if json:
         print_json(state_json(study))
     else:
@@ -93,8 +93,8 @@ def ask(
     if json:
         print_json(fields)
     elif asks:
-        use_utf8_for(printable("".join(arms + objectives * apart)))
         columns = [fields[name] for name in ("next_names", "objective_names", "items") if name in fields]
+        use_utf8_for(printable("".join(str(word) for column in columns for word in set(column))))
         with reader_may_leave():
             print(
                 "\n".join(

@@ -13,6 +13,7 @@ from paretoopt.cli.output import print_json, say
 from paretoopt.cli.study_file import (
     StudyFile,
     is_by_objective,
+    item_reader,
     open_study,
     pending_line,
     state_json,
@@ -27,8 +28,8 @@ def cancel(
         Argument(metavar="[ARM]...", help="Arms that were asked for and will not be sampled."),
     ] = None,
     item: Annotated[
-        list[int] | None,
-        Option(metavar="N", help="With items: the item of all these arms, or repeat it for each."),
+        list[str] | None,
+        Option(metavar="ID", help="With items: the item of all these arms, or repeat it for each."),
     ] = None,
     objective: Annotated[
         str | None, Option(metavar="NAME", help="In a study by objective: the objective of all these arms.")
@@ -54,8 +55,8 @@ def cancel(
     if item:
         if len(item) != len(asks) and 1 not in (len(item), len(asks)):
             raise ValueError(f"give --item once, or once for each of the {len(asks)} arms")
-        count = max(len(item), len(asks))
-        asks = list(zip(asks * (count // len(asks)), item * (count // len(item)), strict=True))
+        count, ids = max(len(item), len(asks)), list(map(item_reader(study), item))
+        asks = list(zip(asks * (count // len(asks)), ids * (count // len(ids)), strict=True))
     if objective is not None:
         chosen = choose_objectives(objective, objectives)
         asks = [(ask[0], c, ask[1]) if item else (ask, c) for ask in asks for c in chosen]

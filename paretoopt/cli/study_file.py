@@ -1,5 +1,7 @@
 """What the `study` commands share: opening the file, and naming its arms and its asks."""
 
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +11,7 @@ import paretoopt as po
 from paretoopt.cli.analyze import tally
 from paretoopt.cli.fixed_flags import FixedFlags
 from paretoopt.cli.result_flags import ResultFlags
-from paretoopt.text import counted
+from paretoopt.text import counted, printable
 
 StudyFile = Annotated[Path, Argument(metavar="STUDY", help="The study's file, such as trial.db.")]
 
@@ -34,6 +36,21 @@ def is_by_objective(study: "po.Study") -> bool:
     if design and design["actions"]:
         raise ValueError("this study has listed actions, so ask, tell and cancel in Python, with Study.load")
     return bool(design and design["by_objective"])
+
+
+def item_reader(study: "po.Study") -> Callable[[str], str | int]:
+    """From an item as typed, or as `ask` printed it, to what the study takes: an id or else a number."""
+    items = study.settings["items"]
+    if isinstance(items, list):
+        printed = {printable(str(id)): id for id in items} | {str(id): id for id in items}
+        return lambda text: printed.get(text, text)
+
+    def number(text: str) -> int:
+        if not (whole := re.fullmatch(r"(\d+)(?:[.,]0{1,2})?", text)):
+            raise ValueError(f"an item is a number that `study ask` gave; got {text!r}")
+        return int(whole[1])
+
+    return number
 
 
 def pending_line(study: "po.Study", arms: list[str]) -> str:

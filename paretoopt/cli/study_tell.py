@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,7 +17,7 @@ from paretoopt.cli.options import (
     with_groups,
 )
 from paretoopt.cli.output import note, print_json, say
-from paretoopt.cli.study_file import StudyFile, is_by_objective, open_study, state_json
+from paretoopt.cli.study_file import StudyFile, is_by_objective, item_reader, open_study, state_json
 from paretoopt.cli.table_flags import TableFlags
 from paretoopt.tables import arm_named, tidy
 from paretoopt.text import all_such, counted, spans
@@ -43,8 +42,8 @@ def tell(
         str | None, Option(metavar="COLUMN", help="An id for each row of the table. Known rows count once.")
     ] = None,
     item: Annotated[
-        int | None,
-        Option(metavar="N", help="With items: the item of this observation, or of the whole table."),
+        str | None,
+        Option(metavar="ID", help="With items: the item of this observation, or of the whole table."),
     ] = None,
     item_column: Annotated[
         str | None, Option(metavar="COLUMN", help="With items: the table's column of them. By default, item.")
@@ -72,6 +71,7 @@ def tell(
         raise ValueError("this study shares no items. That takes `study new --items`")
     if has_items and item is None and not is_table:
         raise ValueError("this study shares items, so give the one that was evaluated, with --item")
+    one_item = None if item is None else item_reader(study)(item)
     offered, echo, apart = 1, "", is_by_objective(study)
 
     def read(ids: str | None) -> tuple["po.tables.ParsedTable", int]:
@@ -92,7 +92,7 @@ def tell(
         column = item_column or (_item_column(objectives) if item is None else None)
         table, offered = read(column)
         added = _tell_table(
-            study, arms, table, what[0], id, _items_in(table, what[0]) if item is None else item, True
+            study, arms, table, what[0], id, _items_in(study, table) if item is None else one_item, True
         )
     elif is_table:
         table, offered = read(id_column)
@@ -113,7 +113,7 @@ def tell(
         offered = len(given) if apart else 1
         pairs = ", ".join(f"{name} = {value:.15g}" for name, value in given)
         try:
-            added = study.tell(k, values, id, item=item, refuse_repeats=not allow_repeats)
+            added = study.tell(k, values, id, item=one_item, refuse_repeats=not allow_repeats)
         except po.RepeatError:
             raise ValueError(
                 f"{arms[k]} with {pairs} was told before, so nothing was added. If it is a new observation "
@@ -188,13 +188,14 @@ def _ids_in(table: "po.tables.ParsedTable", path: str) -> Any:
     return po.Export.ids_in(path, cells)
 
 
-def _items_in(table: "po.tables.ParsedTable", path: str) -> list[int]:
+def _items_in(study: "po.Study", table: "po.tables.ParsedTable") -> list[str | int]:
     """The items of a table that was read with them as its `ids`."""
-    items = []
+    items, read = [], item_reader(study)
     for row, cell in zip(table.rows, table.ids or (), strict=False):
-        if not (whole := re.fullmatch(r"(\d+)(?:[.,]0{1,2})?", cell)):
-            raise ValueError(f"{path}: row {row}: an item is a number that `study ask` gave; got {cell!r}")
-        items.append(int(whole[1]))
+        try:
+            items.append(read(cell))
+        except ValueError as error:
+            raise ValueError(f"{table.source}: row {row}: {error}") from None
     return items
 
 

@@ -1,4 +1,4 @@
-"""Tables as people save them, and names as they type them. `read_table` is the one way in."""
+"""Tables as people save them, and names as they type them."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,9 @@ from paretoopt.tables.request import (
 )
 
 if TYPE_CHECKING:
-    from paretoopt.tables.reader import ParsedTable, read_table
+    from paretoopt.tables.ids import read_ids
+    from paretoopt.tables.reader import read_table
+    from paretoopt.tables.sheet import ParsedTable
 
 __all__ = [
     "MAX_ARMS",
@@ -27,14 +29,16 @@ __all__ = [
     "arm_named",
     "pairs",
     "position",
+    "read_ids",
     "read_table",
     "split",
     "tidy",
 ]
+_HOMES = {"ParsedTable": "sheet", "read_ids": "ids", "read_table": "reader"}
 
 
 def __getattr__(name: str) -> Any:
-    """The reader is imported on first use, as it loads NumPy and the command's --help needs the rest."""
-    if name not in __all__:
+    """The readers are imported on first use, so that the command's --help loads no NumPy."""
+    if name not in _HOMES:
         raise AttributeError(f"module 'paretoopt.tables' has no attribute {name!r}")
-    return getattr(import_module("paretoopt.tables.reader"), name)
+    return getattr(import_module(f"paretoopt.tables.{_HOMES[name]}"), name)

@@ -36,6 +36,14 @@ def test_an_arm_is_settled_before_the_rest():
     assert codes("analyze", "rates.csv", "--objectives", "right", "--control", "c") == [0, 0, 2]
 
 
+def test_a_gate_that_fails_still_gives_its_report(tmp_path):
+    outcome = run(
+        "analyze", "rates.csv", "--objectives", "right", "--expect", "c", "--report", "a.html", "--json"
+    )
+    assert (outcome.code, sorted(outcome.json["status"])) == (1, ["open", "open", "out"])
+    assert "<svg" in (tmp_path / "a.html").read_text("utf-8")
+
+
 def test_an_approximate_level_certifies_nothing():
     command = ("analyze", "scores.csv", "--objectives", "right")
     assert run(*command, "--json").json["done"]

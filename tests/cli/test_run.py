@@ -186,6 +186,9 @@ def test_a_newcomer_is_added_first():
         (("--expect", "bad", "--control", "bad"), ["touch", "calls", "{arm}"], "names the control"),
         (("--timeout", "nan"), ["touch", "calls", "{arm}"], "positive"),
         (("--failed", 2), ["touch", "calls", "{arm}"], "must be a possible sample"),
+        (("--report", "no/a.html"), ["touch", "calls", "{arm}"], "folder does not exist"),
+        (("--report", "s.db"), ["touch", "calls", "{arm}"], "ends in .html"),
+        (("--report", "x" * 300 + ".html"), ["touch", "calls", "{arm}"], "too long"),
         (("--plot", "no/a.png"), ["touch", "calls", "{arm}"], "folder does not exist"),
     ],
 )

@@ -1,0 +1,66 @@
+"""Time what `paretoopt run` adds to a call: python benchmarks/run.py [--calls N] [--folder DIR]
+
+It is set beside the same commands started from a thread pool. The arms are tied, so a run ends at its budget.
+The time counts all that `run` does after its imports, the commits to the study in --folder included.
+"""
+
+import argparse
+import contextlib
+import functools
+import io
+import statistics
+import subprocess
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import paretoopt as po
+from paretoopt import cli
+
+SCORE = "echo $(( ($1 * 7919 + $2 * 31) % 100 < 50 ))"
+
+
+def words(arm, item):
+    return ["sh", "-c", SCORE, "sh", str(arm), str(item)]
+
+
+def with_threads(calls, workers, _):
+    start = functools.partial(subprocess.run, capture_output=True, check=True)
+    with ThreadPoolExecutor(workers) as threads:
+        list(threads.map(start, [words(n % 3, n) for n in range(calls)]))
+
+
+def with_run(calls, workers, file):
+    flags = f"--arms 0,1,2 --objectives right --noise bernoulli --items {10 * calls} --delta 1e-9 --seed 0"
+    limits = f"--budget {calls} --workers {workers}"
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.suppress(SystemExit):
+        cli.main(["run", file, *flags.split(), *limits.split(), "--", *words("{arm}", "{item}")])
+    assert po.Study.load(file).samples == calls
+
+
+def milliseconds(way, calls, workers, folder):
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        start = time.perf_counter()
+        way(calls, workers, f"{scratch}/study.db")
+        return 1e3 * (time.perf_counter() - start) / calls
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--calls", type=int, default=500)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--folder", help="Where the study is kept. By default, the temporary folder.")
+    options = parser.parse_args()
+    milliseconds(with_run, options.calls, 1, options.folder)  # Imports and kernels.
+    print("workers  thread pool      run    added")
+    for workers in (1, 8):
+        rounds = [
+            [milliseconds(way, options.calls, workers, options.folder) for way in (with_threads, with_run)]
+            for _ in range(options.repeats)
+        ]
+        pool, run = map(statistics.median, zip(*rounds, strict=True))
+        print(f"{workers:7}  {pool:8.1f} ms  {run:4.1f} ms  {run - pool:4.1f} ms")
+
+
+if __name__ == "__main__":
+    main()
