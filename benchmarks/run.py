@@ -8,11 +8,13 @@ import argparse
 import contextlib
 import functools
 import io
-import statistics
+import os
 import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
 
 import paretoopt as po
 from paretoopt import cli
@@ -38,28 +40,33 @@ def with_run(calls, workers, file):
     assert po.Study.load(file).samples == calls
 
 
+def clocks():
+    """The time on the wall, and that of the processor, for this process and its children."""
+    return np.array([time.perf_counter(), sum(os.times()[:4])])
+
+
 def milliseconds(way, calls, workers, folder):
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        start = time.perf_counter()
+        start = clocks()
         way(calls, workers, f"{scratch}/study.db")
-        return 1e3 * (time.perf_counter() - start) / calls
+        return 1e3 * (clocks() - start) / calls
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--calls", type=int, default=500)
+    parser.add_argument("--calls", type=int, default=1000)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--folder", help="Where the study is kept. By default, the temporary folder.")
     options = parser.parse_args()
     milliseconds(with_run, options.calls, 1, options.folder)  # Imports and kernels.
-    print("workers  thread pool      run    added")
+    print("ms a call  workers  thread pool    run  added")
     for workers in (1, 8):
         rounds = [
             [milliseconds(way, options.calls, workers, options.folder) for way in (with_threads, with_run)]
             for _ in range(options.repeats)
         ]
-        pool, run = map(statistics.median, zip(*rounds, strict=True))
-        print(f"{workers:7}  {pool:8.1f} ms  {run:4.1f} ms  {run - pool:4.1f} ms")
+        for clock, (pool, run) in zip(("wall", "processor"), np.median(rounds, axis=0).T, strict=True):
+            print(f"{clock:9}  {workers:7}  {pool:11.1f}  {run:5.1f}  {run - pool:5.1f}")
 
 
 if __name__ == "__main__":

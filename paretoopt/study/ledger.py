@@ -61,6 +61,7 @@ class Ledger:
         """The position that holds once this transaction has ended."""
         self._tail = 0
         """How many asks and observations have come since the book was stored."""
+        self._ask_follows = False
         self._warned = False
         self._certificate: str | None = None
         self._parameters: Readings | None = None
@@ -100,6 +101,19 @@ class Ledger:
                 f"the parameter {parameter.name()} has changed since this study began, and its question "
                 "is fixed for life. Set it back to go on, and give each study a parameter of its own"
             )
+
+    @contextmanager
+    def tells_and_ask(self) -> Iterator[Learner]:
+        """One transaction for tells and then an ask, which stores the book for all of them."""
+        try:
+            with self.current(write=True) as learner:
+                self._ask_follows = True
+                yield learner
+        except BaseException:
+            self._position = None
+            raise
+        finally:
+            self._ask_follows = False
 
     def ask(self, count: int) -> tuple[list[Any], str | None]:
         """Up to so many asks, and why there are no more, unless they only wait for tells."""
@@ -178,7 +192,8 @@ class Ledger:
         self._tail += len(event.packed_arms) // 4 if log.is_file else 0
         if event.kind == "tell" and not (log.is_file or learner.rule.plans_blocks):
             learner.unsaved = False  # The same code makes the same look again, and a book would cost more.
-        if learner.unsaved or (self._tail >= _LONGEST_TAIL and self._tail >= learner.samples // 50):
+        is_due = learner.unsaved or (self._tail >= _LONGEST_TAIL and self._tail >= learner.samples // 50)
+        if is_due and not (self._ask_follows and event.kind == "tell" and not self.done):
             if "format" not in self.stored:
                 self.stored = self.stored | {"format": FORMAT, "rule": {"name": learner.rule.name}}
                 log.put("settings", json.dumps(self.stored))

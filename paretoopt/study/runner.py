@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import pickle
 import queue
@@ -129,10 +130,11 @@ class Runner:
 
     def _work(self) -> None:
         """Keep the workers busy until there is nothing to start, or something fails."""
+        asks: list[Any] = []
         try:
             while self._call_error is None and self._run_error is None:
                 interrupts.heed()
-                asks = self._study.ask(self._room())
+                asks = asks or self._study.ask(self._room())
                 for ask in asks:
                     self._start(ask)
                 if self._study.done:
@@ -143,6 +145,7 @@ class Runner:
                     self._decide_doubts()
                 elif not asks:
                     return
+                asks = self._tell_and_ask()
                 self._tell_ready()
         except Exception as error:  # Such as an executor's, once one of its processes is killed.
             self._run_error = self._run_error or error
@@ -244,6 +247,17 @@ class Runner:
         if self._call_error is None:
             error.add_note(f"This came from {self._study.mention(call)}, which has not been recorded.")
             self._call_error = error
+
+    def _tell_and_ask(self) -> list[Any]:
+        """The next asks, if they can be had in one step with the tells whose turn has come."""
+        turns = filter if self._study.shares_items else itertools.takewhile
+        ready = list(turns(lambda call: call.row is not None, self._untold))
+        if not ready or self._call_error is not None:
+            return []
+        asks = self._study.tell_and_ask(ready, self._room())
+        for call in ready if asks is not None else ():
+            self._untold.remove(call)
+        return asks or []
 
     def _tell_ready(self) -> None:
         """Tell the calls whose turn has come, and keep those that must wait."""

@@ -127,21 +127,42 @@ class Session:
                 self.samples = learner.samples
             if self.samples > call.told_before:
                 return
-        call.told_before = self.samples
+        with self._ledger.current(write=True) as learner:
+            self._record(call, learner)
+        self.samples = learner.samples
+
+    def tell_and_ask(self, calls: list[Call], count: int) -> list[Any] | None:
+        """Both in one commit, which is most of what a quick call costs in a file.
+
+        None if it has done neither. `tell` and `ask` then do it apart, and each gives its own error.
+        """
+        if self._left_pending or not self._ledger.log.is_file:
+            return None
+        before = self.samples, self.done
+        try:
+            with self._ledger.tells_and_ask() as learner:
+                for call in calls:
+                    self._record(call, learner)
+                asks = self._ledger.ask(count)[0]
+                self._follow(learner)
+        except Exception:
+            self.samples, self.done = before
+            for call in calls:
+                call.told_before = None
+            return None
+        return asks
+
+    def _record(self, call: Call, learner: Learner) -> None:
+        call.told_before = learner.samples
         id = call.token if call.kept else None
         item = call.ask[1] if self.shares_items else None
-        with self._ledger.current(write=True) as learner:
-            is_new = call.ask in learner.asks.pending if self.shares_items else id is None
-            if is_new and call.checked_at == learner.samples:  # So it needs no second check.
-                items = None if item is None else np.array([item])
-                self._ledger.tell(
-                    Observations(np.array([call.arm]), np.array([call.row]), items), together=False
-                )
-                new = 1
-            else:
-                item = self.arguments(call.ask)[-1] if self.shares_items else None
-                new = tell_call(self._ledger, learner, call.arm, call.row, id, item, call.failed)
-        self.samples += new
+        is_new = call.ask in learner.asks.pending if self.shares_items else id is None
+        if is_new and call.checked_at == learner.samples:  # So it needs no second check.
+            items = None if item is None else np.array([item])
+            self._ledger.tell(Observations(np.array([call.arm]), np.array([call.row]), items), together=False)
+        else:
+            item = self.arguments(call.ask)[-1] if self.shares_items else None
+            tell_call(self._ledger, learner, call.arm, call.row, id, item, call.failed)
 
     def keep(self, calls: list[Call]) -> None:
         """Store the calls that wait for their turn, so that `resume` finds them after a crash."""
