@@ -135,7 +135,8 @@ def characteristic_time(
     found: dict[Hashable, Bounds] = {}
 
     def probe(answer: Hashable) -> Probe:
-        return Probe(question, answer, values, units, spending, chooser, backend in ("auto", "closed-form"))
+        any_backend, free = backend in ("auto", "closed-form"), np.zeros(len(values), bool)
+        return Probe(question, answer, values, units, spending, chooser, any_backend, free)
 
     def attempt(answer: Hashable) -> Bounds:
         cutoff = min((bounds.upper for bounds in found.values()), default=math.inf)

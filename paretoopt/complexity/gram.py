@@ -6,6 +6,8 @@ The others, such as the arms of a front, are *hubs*. Eliminating the leaves fill
 
 from __future__ import annotations
 
+import copy
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +16,9 @@ import numpy as np
 from paretoopt_solvers.arrays import Floats, Ints
 
 FULL = 0.03
-"""The hubs' rows are treated as dense if this share of their entries is not 0."""
+"""The hubs' own block is treated as dense if this share of the entries in their rows is not 0."""
+CROWDED = 0.2
+"""So are those rows themselves, from this share on."""
 
 Inverse = Callable[[Floats], Floats]
 
@@ -34,25 +38,36 @@ def gram_solver(matrix: Any) -> Callable[[Floats, Floats], Inverse]:
 def _with_dense_hubs(matrix: Any, leaves: Ints, hubs: Ints) -> Callable[[Floats, Floats], Inverse]:
     from scipy.linalg import cho_factor, cho_solve
 
-    of_leaves, of_hubs = matrix[leaves], matrix[hubs].T.toarray(order="C")
+    of_leaves, of_hubs = matrix[leaves], matrix[hubs].T.tocsr()
+    squares = of_leaves.power(2)
+    if of_hubs.nnz >= CROWDED * math.prod(of_hubs.shape):
+        of_hubs = of_hubs.toarray(order="C")
 
     def factorise(inner: Floats, diagonal: Floats) -> Inverse:
-        weighted = of_leaves.multiply(inner).tocsr()
-        pivots = np.sqrt(weighted.multiply(of_leaves).sum(axis=1) + diagonal[leaves])
-        links = weighted @ of_hubs
-        links /= pivots[:, None]
-        half = of_hubs * np.sqrt(inner)[:, None]
-        factor = cho_factor(half.T @ half - links.T @ links + np.diag(diagonal[hubs]), check_finite=False)
+        pivots = np.sqrt(squares @ inner + diagonal[leaves])
+        half = _rows_times(of_hubs, np.sqrt(inner))
+        links = _rows_times(of_leaves @ _rows_times(of_hubs, inner), 1 / pivots)
+        factor = cho_factor(np.diag(diagonal[hubs]) + half.T @ half - links.T @ links, check_finite=False)
+        back = links.T
 
         def inverse(side: Floats) -> Floats:
             solution, scaled = np.empty(len(side)), side[leaves] / pivots
-            solution[hubs] = cho_solve(factor, side[hubs] - scaled @ links, check_finite=False)
+            solution[hubs] = cho_solve(factor, side[hubs] - back @ scaled, check_finite=False)
             solution[leaves] = (scaled - links @ solution[hubs]) / pivots
             return solution
 
         return inverse
 
     return factorise
+
+
+def _rows_times(matrix: Any, factors: Floats) -> Any:
+    """A dense matrix, or a sparse one in rows, with each row multiplied by its factor."""
+    if isinstance(matrix, np.ndarray):
+        return matrix * factors[:, None]
+    scaled = copy.copy(matrix)
+    scaled.data = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
+    return scaled
 
 
 def _all_sparse(matrix: Any) -> Callable[[Floats, Floats], Inverse]:

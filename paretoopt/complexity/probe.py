@@ -25,6 +25,10 @@ FEW_ARMS = 8
 """Up to this many, one alternative at a time is fast enough, and needs no kernel of its own."""
 BLIND = 1e-9
 """If the unmeasured units leave only this share of an alternative's cost, the rest is rounding."""
+MANY_ARMS = 1_000
+"""From this many on, most arms may be left out of the search at first."""
+RICH = 1e4
+"""An arm with so many times the samples of another hardly moves to meet it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,8 @@ class Probe:
     chooser: Chooser
     any_backend: bool
     """Whether the closed form may stand in for the chooser."""
+    free: Bools
+    """The arms that are left out of the search, by being given many samples for nothing."""
 
     def task(self, spending: Floats) -> Task:
         return self._task(spending / self.spending.costs)
@@ -89,27 +95,45 @@ class Probe:
         starts, plane = np.array([0, len(units)]), np.maximum(plane[units], 0.0)
         return Moves(np.array([response.value]), starts, units, response.alternative[arms[units]], plane)
 
-    def cheap(self, spending: Floats, suspects: Bools) -> tuple[Moves | None, Bools]:
-        """The best response, and with it any others below 1 that are found at little further cost.
+    def cheap(self, spending: Floats, suspects: Bools, limit: float) -> tuple[Moves | None, Bools]:
+        """The best response, and with it any others below a limit that are found at little further cost.
 
         Only the `suspects`, arms, may have one that costs less than 1. Those that still may are returned.
         """
+        if self.free.any():
+            spending = np.where(self.free, RICH * spending.max(), spending)
+        if (moves := self.listed(spending, suspects, limit)) is None:
+            return self.cheapest(spending), suspects
+        moved = self.units.arms[moves.arms[np.repeat(moves.values < 1, np.diff(moves.starts))]]
+        return moves, np.bincount(moved, minlength=len(self.means)) > 0
+
+    @property
+    def _is_closed(self) -> bool:
         question = self.question
         closed = question.front is not None and question.divergence.features <= ClosedForm.features
-        if not (closed and self.any_backend and len(self.means) > FEW_ARMS):
-            return self.cheapest(spending), suspects
-        moves = cheap_moves(self.task(spending), suspects, 1.0)
+        return closed and self.any_backend and len(self.means) > FEW_ARMS
+
+    def listed(self, spending: Floats, asked: Bools, limit: float) -> Moves | None:
+        """Each asked arm's cheapest alternative below the limit; None if the closed form gives none."""
+        moves = cheap_moves(self.task(spending), asked, limit) if self._is_closed else None
         if moves is None or not len(moves.values) or not moves.values.all():
-            return self.cheapest(spending), suspects
-        moved = np.bincount(moves.arms, minlength=len(self.means)) > 0
+            return None
         if (moves := self.units.listed(moves, self.means)) is None:
-            return self.cheapest(spending), suspects
+            return None
         planes = self._priced(moves.terms, moves.arms)
         shares = np.add.reduceat(planes * spending[moves.arms], moves.starts[:-1]) / moves.values
         if not ((shares > 1 - SPOILT) & (shares < math.inf)).all():
-            return self.cheapest(spending), suspects
-        planes /= np.repeat(np.minimum(shares, 1.0), np.diff(moves.starts))
-        return moves._replace(terms=planes), moved
+            return None
+        return moves._replace(terms=planes / np.repeat(np.minimum(shares, 1.0), np.diff(moves.starts)))
+
+    def front_of_many(self) -> Bools | None:
+        """The arms of the answer, if it is an exact front among many more, each of which can be bought."""
+        plain = self._is_closed and self.spending.direct and len(self.units.arms) == len(self.means)
+        if not plain or len(self.means) < MANY_ARMS:
+            return None
+        front = self.task(self.spending.even).front
+        assert front is not None
+        return None if front.epsilon.any() or front.member.mean() > 0.5 else front.member
 
 
 def planes_of(moves: Moves, units: int) -> Any:

@@ -6,6 +6,7 @@ one unit, as with plain arms, the two are the same numbers.
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -39,8 +40,14 @@ class Spending:
             self.costs = actions.prices
         self.even = np.ones(len(actions))
         """Some allowed spending that measures all that can be measured."""
-        self._cover = np.unique(self._reach.argmax(axis=0))
+        self._cover = np.arange(len(actions)) if self.direct else np.unique(self._reach.argmax(axis=0))
         self._working = np.arange(len(actions)) if len(actions) <= FEW_ARMS else self._cover
+
+    def repriced(self, factors: Floats) -> Spending:
+        """The same with each price multiplied, where the actions are the units."""
+        spending = copy.copy(self)
+        spending.prices = spending.costs = self.costs * factors
+        return spending
 
     def on_units(self, spent: Floats) -> Floats:
         """What this buys of each unit. One that is never measured gets an amount that counts for 0."""

@@ -11,7 +11,8 @@ from scipy.optimize import brentq, minimize_scalar
 from scipy.special import rel_entr
 
 import paretoopt as po
-from paretoopt.complexity import characteristic, gram, mixture, tolerance
+from paretoopt.complexity import characteristic, gram, mixture, probe, tolerance
+from paretoopt.complexity import planes as search
 from paretoopt.noise.resolved import resolve_noise
 
 
@@ -147,9 +148,34 @@ def test_many_arms_in_two_objectives(on_the_front):
     check_certificate(means, po.characteristic_time(means), backend="closed-form")
 
 
-@pytest.mark.parametrize("full", [0, 2])
+@pytest.mark.parametrize(
+    ("noise", "priced"),
+    [
+        (None, True),
+        (po.Gaussian(cov=[[1, 0.5], [0.5, 2]]), False),
+        (po.Gaussian(np.arange(240).reshape(120, 2) // 2 % 7 / 3), False),
+        (po.Bernoulli(), False),
+    ],
+    ids=["costs", "a covariance", "some exact arms", "rates"],
+)
+def test_a_search_that_starts_from_a_sample_of_the_arms_is_certified(monkeypatch, noise, priced):
+    rng, starts = np.random.default_rng(0), []
+    means, costs = rng.beta(4, 4, (120, 2)), rng.uniform(1, 9, 120) if priced else None
+    expected = po.characteristic_time(means, noise=noise, costs=costs)
+    from_a_sample = search._from_a_sample
+    monkeypatch.setattr(
+        search, "_from_a_sample", lambda *given: starts.append(from_a_sample(*given)) or starts[0]
+    )
+    monkeypatch.setattr(probe, "MANY_ARMS", 100)
+    t = po.characteristic_time(means, noise=noise, costs=costs)
+    assert 0 < starts[0].drawn.sum() < 60
+    assert t.value == pytest.approx(expected.value, rel=1e-6)
+    check_certificate(means, t, noise=noise, backend="closed-form", costs=costs)
+
+
+@pytest.mark.parametrize(("full", "crowded"), [(0, 0), (0, 2), (2, 0)])
 @pytest.mark.parametrize(("count", "density"), [(60, 0.1), (8, 1.0)])
-def test_the_interior_method_matches_the_simplex_method(monkeypatch, full, count, density):
+def test_the_interior_method_matches_the_simplex_method(monkeypatch, full, crowded, count, density):
     rng = np.random.default_rng(0)
     planes = rng.random((count, 30)) * (rng.random((count, 30)) < density)
     planes[np.arange(count), rng.integers(0, 30, count)] = 1
@@ -157,6 +183,7 @@ def test_the_interior_method_matches_the_simplex_method(monkeypatch, full, count
     expected = mixture.best_mixture(planes, 1e-9).bound
     monkeypatch.setattr(mixture, "FEW_ARMS", 0)
     monkeypatch.setattr(gram, "FULL", full)
+    monkeypatch.setattr(gram, "CROWDED", crowded)
     found = mixture.best_mixture(planes, 1e-9)
     assert (found.bound, found.counts.sum()) == pytest.approx((expected, expected), rel=1e-8)
     assert (planes @ found.counts).min() >= 1 - 1e-12
