@@ -15,7 +15,7 @@ from paretoopt.learning.accounts.ceilings import Ceilings
 from paretoopt.learning.accounts.declared import DeclaredQuestion
 from paretoopt.learning.accounts.descent import OpenQuestion, descend, open_question
 from paretoopt.learning.accounts.equalities import refit
-from paretoopt.learning.accounts.front import FrontQuestion
+from paretoopt.learning.accounts.front.question import FrontQuestion
 from paretoopt.learning.accounts.policy import POLICY
 from paretoopt.learning.accounts.question import Question
 from paretoopt.learning.accounts.rows import Rows, Wanted

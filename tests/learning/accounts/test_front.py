@@ -7,7 +7,7 @@ import pytest
 from scipy.optimize import nnls
 
 import paretoopt as po
-from paretoopt.learning.accounts.front import _key
+from paretoopt.learning.accounts.front.state import lead_key
 from paretoopt.learning.accounts.tree import key_of
 from paretoopt.learning.statistics import record_rows
 from paretoopt.model.compile import compiled
@@ -76,7 +76,7 @@ def settles_alike(question, rng):
     refuted = {row for row in sorted(false & tried) if rng.random() < 0.85}
 
     def front_keys(rule):
-        return (_key(rule._question.front, *name) for name, row in rows.items() if row in refuted)
+        return (lead_key(rule._question.front, *name) for name, row in rows.items() if row in refuted)
 
     learner, _ = descended(problem, means, sigma, front_keys)
     answer, done = learner.answer, learner.done
@@ -110,9 +110,9 @@ def test_each_account_is_bet_on_with_a_row_that_holds_its_set(question):
         means = rng.standard_normal((4, 2))
         learner, (wanted, keys, _) = descended(problem, means, instance(rng)[1], lambda rule: ())
         rule = learner.rule
-        sets = {_key(rule._question.front, *name): [row] for name, row in rows.items()}
+        sets = {lead_key(rule._question.front, *name): [row] for name, row in rows.items()}
         for a, b in itertools.permutations(range(4), 2):
-            sets[_key(rule._question.front, a, b, scores, True)] = [
+            sets[lead_key(rule._question.front, a, b, scores, True)] = [
                 rows[a, b, c, True] for c in range(scores)
             ]
         for n, key in enumerate(keys):
