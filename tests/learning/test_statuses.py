@@ -124,7 +124,7 @@ def test_a_study_gives_statuses_before_it_is_done(problem, items):
         study.tell(arms, table[list(arms), columns % 300], item=shared)
         result = study.result()
         assert_statuses_hold(result.status, result.answer, problem, means, result.done)
-        early |= set() if result.done else set(result.status[1:])
+        early |= set() if result.done else set(result.status[isinstance(problem, BeatsControl) :])
     assert early > {"open"}
 
 

@@ -23,6 +23,7 @@ from paretoopt.learning.facts import distinct, tree_facts
 from paretoopt.learning.protocols import Arrays, Findings
 from paretoopt.learning.result import Claim
 from paretoopt.learning.rules.answers import (
+    CANDIDATES,
     LOYALTY,
     Choice,
     check_declaration,
@@ -46,6 +47,8 @@ from paretoopt_solvers.union import Convex, Leaf, Node, Row, Union, is_nothing
 
 REVIEW = 1.25
 """Each time the samples grow by this factor, several right answers are compared, and tangents are renewed."""
+MOST_SETS = 5_000
+"""Further answers are compared only up to about so many sets in all, as each must be compiled."""
 
 
 class Descent(NamedTuple):
@@ -84,8 +87,10 @@ class DeclaredQuestion(Question):
             self._renew_tangents(estimates)
         fit, means = self._within_domain(estimates)
         several = overrides(problem, "answers")
-        candidates = list(choices(problem, means)) if several and review else []
-        candidates = candidates or [first_choice(problem, means)]
+        candidates = [first_choice(problem, means)]
+        if several and review:
+            sets = len(self._tree(candidates[0].answer, estimates.means).members)
+            candidates = list(choices(problem, means, min(CANDIDATES, 1 + MOST_SETS // max(sets, 1))))
         held = self._choice if several and self._choice else candidates[0]
         if self._choice and held.answer != self._choice.answer:
             self._renew_tangents(estimates)
