@@ -4,6 +4,7 @@ python benchmarks/size.py [PART ...] --moscore MOSCORE_Python --moscore-python P
 """
 
 import argparse
+import itertools
 import json
 import os
 import re
@@ -110,16 +111,45 @@ def many_arms(options):
 def identify(options):
     """The noise is so large that no run ends before its 20,000 samples."""
 
-    def run(arms, d, samples):
+    def run(arms, d, samples, delta):
         rng = np.random.default_rng(0)
         means, errors = rng.normal(size=(arms, d)), iter(10 * rng.normal(size=(samples, d)))
-        return po.identify(
-            lambda k: means[k] + next(errors), arms, d, noise=po.Gaussian(10), max_samples=samples
+        settings = {"noise": po.Gaussian(10), "delta": delta, "max_samples": samples}
+        return po.identify(lambda k: means[k] + next(errors), arms, d, **settings)
+
+    for delta in (0.05, 1e-300):
+        run(20, 3, 1_000, delta)
+        small, large = (timed(run, *shape, 20_000, delta)[0] for shape in ((20, 3), (200, 10)))
+        print(
+            f"identify at δ = {delta:g}: 20×3 takes {small:.2f} s and 200×10 {large:.2f} s, "
+            f"{large / small:.1f} times"
         )
 
-    run(20, 3, 1_000)
-    small, large = (timed(run, *shape, 20_000)[0] for shape in ((20, 3), (200, 10)))
-    print(f"identify: 20×3 takes {small:.2f} s and 200×10 {large:.2f} s, {large / small:.1f} times")
+
+def top_m(options):
+    """The best five and the better half, from 20 samples of each arm, by `analyze` and by a study."""
+    import pandas as pd
+
+    def one_look(table, problem):
+        po.analyze(table, arm="arm", objectives=["x"], problem=problem, once=True)
+
+    def one_batch(table, problem):
+        study = po.Study(table.arm.nunique(), 1, noise=po.Gaussian(0.5), problem=problem, seed=0)
+        study.tell(table.arm.to_numpy(), table[["x"]].to_numpy())
+
+    def seconds(look, arms, m):
+        rng, arm = np.random.default_rng(0), np.tile(np.arange(arms), 20)
+        table = pd.DataFrame({"arm": arm, "x": rng.normal(rng.normal(size=arms)[arm], 0.5)})
+        return timed(look, table, po.problems.TopM(m or arms // 2))[0]
+
+    for look, sizes in ((one_look, (20, 100)), (one_batch, (20,))):
+        seconds(look, 10, 3)
+        for arms, m in itertools.product(sizes, (5, None)):
+            small, large = seconds(look, arms, m), seconds(look, 10 * arms, m)
+            print(
+                f"TopM({m or 'K/2'}), {look.__name__.replace('_', ' ')}: {10 * arms:,} arms take {large:.2f} s, "
+                f"{large / small:.1f} times what {arms} take"
+            )
 
 
 def linear_in(features, kind):
@@ -183,7 +213,7 @@ def noc(options):
 
 
 def main():
-    parts = {part.__name__: part for part in (covariance, moscore, many_arms, identify, linear, noc)}
+    parts = {part.__name__: part for part in (covariance, moscore, many_arms, identify, top_m, linear, noc)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=f"some of {', '.join(parts)}; all by default")
     parser.add_argument("--moscore", type=Path, help="a checkout of HunterResearch/MOSCORE_Python")
