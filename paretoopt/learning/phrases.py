@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
 
 from paretoopt.inputs import Names
 from paretoopt.model.problem import Problem
@@ -73,6 +76,12 @@ def phrases_for(problem: Problem, arms: Names, tolerant: bool) -> Phrases:
     )
 
 
+def _numbers(setting: Any) -> str:
+    """One number, or one for each objective in their order."""
+    values = ", ".join(f"{value:.15g}" for value in np.ravel(setting))
+    return values if np.size(setting) == 1 else f"({values})"
+
+
 def _exact(problem: Problem, arms: Names) -> Phrases:
     """A subclass keeps its parent's words, unless it declares another question."""
     if not type(problem).alternatives.__module__.startswith("paretoopt.problems."):
@@ -92,12 +101,16 @@ def _exact(problem: Problem, arms: Names) -> Phrases:
         case TopM(m=m):
             top = f"top {m}"
             return Phrases(top, "answer", (top, "out"), (f"in the {top}", f"not in the {top}"), _BEATEN)
-        case Thresholding():
-            return replace(_PASSING, answer="list of arms that meet the threshold")
-        case BeatsControl(control=control):
+        case Thresholding(threshold=threshold):
+            claim = f"the arms listed are just those as good as {_numbers(threshold)} in every objective"
+            return replace(_PASSING, answer="list of arms that meet the threshold", claim=claim)
+        case BeatsControl(control=control, margin=margin):
             name = arms[int(control)] if arms else f"arm {control}"
             because = ("it passes against {}", "it fails against {}")
-            return replace(_PASSING, answer=f"list of arms that pass against {name}", because=because)
+            claim = f"the arms listed are just those that lead it by {_numbers(margin)} or more throughout"
+            return replace(
+                _PASSING, answer=f"list of arms that pass against {name}", because=because, claim=claim
+            )
         case ParetoSubset():
             return Phrases("choice from the front", groups=("chosen", "not chosen"))
     return Phrases()

@@ -156,6 +156,11 @@ class Result:
     def _members(self) -> Bools:
         return members(self.answer, len(self.means))
 
+    @property
+    def _lists_arms(self) -> bool:
+        """Whether the answer puts each arm in or out, which that of a user's own problem need not."""
+        return self._phrases != Phrases() or bool(self._members.any())
+
     @cached_property
     def _standing(self) -> tuple[str, ...]:
         """The statuses or, without any, what the answer as a whole says of each arm."""

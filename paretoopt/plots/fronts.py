@@ -27,11 +27,11 @@ from paretoopt.plots.canvas import (
 from paretoopt.plots.panels import (
     FEW_ARMS,
     MOST_NAMES,
-    NARROW,
     Panels,
     add_legend,
     axis_titles,
     chosen_columns,
+    is_narrow,
 )
 from paretoopt.problems import BeatsControl, Thresholding
 from paretoopt.problems.directed import signs
@@ -113,15 +113,11 @@ def front(
             _draw_front(panel, points[in_play], directions[list(pair)])
     # The arms in the answer are named first, then the open ones, then the rest if they are few.
     ranked = np.lexsort((settled, ~member))
-    worth_a_name = member if crowded else member | ~settled
+    worth_a_name = member if crowded or is_narrow(panels.axes[0]) else member | ~settled
     named = ranked if len(means) <= FEW_ARMS else ranked[worth_a_name[ranked]]
     return panels.finish(
-        means, captions(arms, len(means), "", _name_width(panels.axes[0])), named.tolist(), remark
+        means, captions(arms, len(means), "", _WIDTHS[is_narrow(panels.axes[0])]), named.tolist(), remark
     )
-
-
-def _name_width(ax: Any) -> int:
-    return _WIDTHS[ax is not None and ax.figure.figure.get_figwidth() <= NARROW]
 
 
 def leaderboard_height(result: Result, objective: int, narrow: bool = False) -> float:
@@ -153,7 +149,7 @@ def _leaderboard(ax: Any, rows: Ints, arms: Names, values: Floats, groups: list[
     if np.size(ax) != 1:
         raise ValueError(f"ax must be one axes for one objective; got {np.size(ax)}")
     ax = np.ravel(ax)[0]
-    labels = _labels(arms, count, rows, _name_width(ax))
+    labels = _labels(arms, count, rows, _WIDTHS[is_narrow(ax)])
     ax = new_axes(ax, 5.2 + label_width(labels), _height(labels))
     places = lay_out_rows(ax, labels)
     points, lower, upper = (np.column_stack([column[rows], places]) for column in values)
@@ -187,6 +183,8 @@ def _remark(result: Result) -> str:
 
 
 def _groups(result: Result, member: Bools, settled: Bools) -> list[_Group]:
+    if not result._lists_arms:
+        return [_Group(~member, "arms", INK)]
     inside, outside = result._phrases.groups
     within = members(result.within_tolerance, len(member))
     sampled = result.counts.reshape(len(member), -1).all(axis=1)

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 MOST_NAMES = 30
 FEW_ARMS = 10
 _MOST_PANELS = 15
-NARROW = 5.0
-"""A figure of at most so many inches is laid out as for a telephone."""
 
 
 class Panels:
@@ -78,13 +76,18 @@ def axis_titles(names: Names, count: int, signs: Any) -> list[str]:
     return titles
 
 
+def is_narrow(ax: Any) -> bool:
+    """Whether these axes, if there are any yet, are in a figure that is made for a telephone."""
+    return ax is not None and bool(ax.figure.figure.get_figwidth() <= 5)
+
+
 def add_legend(ax: Any, remark: str, columns: int) -> None:
     """Above the axes, under a remark in bold. In a narrow figure it has one column."""
     legend = ax.legend(
         title=remark,
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=columns if ax.figure.figure.get_figwidth() > NARROW else 1,
+        ncols=1 if is_narrow(ax) else columns,
         fontsize=8,
         title_fontsize=8,
         alignment="left",

@@ -45,9 +45,13 @@ def lead_sentences(result: Result, a: Ints, b: Ints, name_both: bool) -> list[li
         names = [arm_word(result, k) for k in pair]
         entries = zip(differences.scales, gaps[n], low[n], high[n], sure[n], strict=True)
         sentences.append(
-            [(str(scale.name), _lead(names, name_both, scale, *entry)) for scale, *entry in entries]
+            [(_title(scale), _lead(names, name_both, scale, *entry)) for scale, *entry in entries]
         )
     return sentences
+
+
+def _title(scale: Scale) -> str:
+    return scale.name if isinstance(scale.name, str) else f"objective {scale.name}"
 
 
 def _lead(

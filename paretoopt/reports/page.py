@@ -12,7 +12,6 @@ import numpy as np
 
 import paretoopt
 from paretoopt.files import replacing
-from paretoopt.learning.phrases import Phrases
 from paretoopt.learning.result import Result
 from paretoopt.problems.directed import signs
 from paretoopt.reports import words
@@ -119,10 +118,10 @@ def _render(template: str, result: Result, limits: _Limits, prefix: str) -> str:
             outlook=" ".join(words.outlook_lines(result)),
             drawings=drawings(result, prefix) if result.samples else (),
             undrawn=len(drawn[MOST_OBJECTIVES:]),
-            objectives=[objectives[c] for c in columns],
+            objectives=[objectives[c] if result.objectives else f"objective {c}" for c in columns],
             rows=_rows(result, columns, sign, limits),
             groups=dict(zip(("in", "out"), result._phrases.groups, strict=True)),
-            lists_arms=_lists_arms(result),
+            lists_arms=result._lists_arms,
             together=together(result),
         )
     )
@@ -142,11 +141,6 @@ def _isolator(names: list[str]) -> Callable[[str], str]:
     return isolated
 
 
-def _lists_arms(result: Result) -> bool:
-    """Whether the answer puts each arm in or out, which that of a user's own problem need not."""
-    return result._phrases != Phrases() or bool(result._members.any())
-
-
 def _state(result: Result) -> tuple[str, str]:
     """A word for how far the verdict can be trusted, and the standing whose colour it takes."""
     if result.proven:
@@ -160,7 +154,7 @@ def _summary(result: Result) -> Iterator[str]:
     yield words.guarantee(result)
     if not result.done and result.status is not None and (result.method or not result.notes):
         bound = "about" if result.approximate else "at most"
-        yield f"The risk that any arm shown as settled is wrongly so is {bound} {result.delta:g}."
+        yield f"The risk that any settled arm is wrongly placed is {bound} {result.delta:g}."
     if result.samples:
         yield from words.claim_lines(result)
         yield from words.scope_lines(result)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from paretoopt.learning.differences import NO_RIVAL
+from paretoopt.learning.phrases import Phrases
 from paretoopt.learning.result import Result
 from paretoopt.problems import BeatsControl, ConstrainedParetoFront, FeasibleBestArm, ParetoSubset
 from paretoopt.reports.leads import lead_sentences
@@ -39,10 +40,12 @@ def reasons(result: Result, arms: Sequence[int], most_facts: int) -> list[Reason
 
 
 def _is_compared(result: Result, arm: int) -> bool:
-    """Not if it is retired, or out on its own account, as an arm that breaks a limit is."""
+    """Not if it is retired, or out on its own account. In a user's own question, only if a fact does so."""
     grounds, standing = result._grounds, result._standing[arm]
-    alone = any(fact.terms and len(fact.arms) == 1 for fact in grounds.about[arm]) and not grounds.rivals(arm)
-    return standing != "retired" and not (standing == "out" and alone)
+    if grounds.rivals(arm):
+        return True
+    alone = standing == "out" and any(fact.terms and len(fact.arms) == 1 for fact in grounds.about[arm])
+    return not (alone or standing == "retired" or result._phrases == Phrases())
 
 
 def _sentence(result: Result, arm: int, rival: int) -> str:

@@ -117,16 +117,20 @@ def with_a_retired_arm():
         (by_objective, ["Certified The front: a, b, e", " + "]),
         (with_a_retired_arm, ["Retired a retired", "Arms settled 0 of 4"]),
         (lambda: identified(arms=5, means=np.c_[MEANS, MEANS[:, 0]], objectives=3), ["arm 0 dominates it"]),
-        (
-            lambda: identified(IsAboveOne()),
-            ["The answer: True", "What is known of each arm", "of a is above 1"],
-        ),
     ],
 )
 def test_every_kind_of_result_has_a_report(make, parts):
     text = Page(make()._repr_html_()).text
     assert [part for part in parts if part not in text] == []
     assert not re.search(r"\bnan\b|None", text)
+
+
+def test_an_answer_that_is_no_arm_puts_none_in_or_out():
+    page = Page(identified(IsAboveOne())._repr_html_())
+    assert "arms (5)" in page.drawn
+    assert "of a is above 1" in page.text
+    assert "The answer: True" in page.text
+    assert not re.search(r"\bout\b|comparison is with", page.text)
 
 
 def test_a_notebook_gets_a_small_report_of_many_arms():

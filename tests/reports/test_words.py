@@ -77,6 +77,12 @@ def test_each_question_has_its_own_words(make, problem, title, answer, statuses)
     assert not any(word in text for word in ("front", "dominat", "infeasible"))
 
 
+def test_a_threshold_and_a_margin_are_stated_in_the_objectives_order():
+    by_name = {"speed": -0.5, "gain": 2}
+    for problem in problems.Thresholding(by_name), problems.BeatsControl("c", by_name):
+        assert " (2, -0.5) " in analyzed(problem)._phrases.claim
+
+
 def test_what_was_saved():
     result = replace(on_a_pool(), samples=90, reused=30, spent=12.0, full_cost=48.0)
     assert "Known results gave 30 of the samples, at no cost." in str(result)
