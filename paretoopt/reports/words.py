@@ -140,7 +140,10 @@ def _savings(result: Result) -> Iterator[str]:
 
 def advice_lines(result: Result) -> Iterator[str]:
     if result.advice:
-        advice = _by_name(result.advice, result).replace("epsilon=,", "epsilon= (--epsilon),")
+        advice = result.advice.replace("epsilon=,", "epsilon= (--epsilon),")
+        if advice.startswith(("the ", "objective ")):  # A name keeps its own first letter.
+            advice = advice[0].upper() + advice[1:]
+        advice = _by_name(advice, result)
         yield advice.removesuffix(".") + "."
 
 

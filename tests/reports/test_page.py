@@ -39,7 +39,7 @@ class Page(HTMLParser):
 
 @pytest.fixture(scope="module")
 def pool():
-    return replace(on_a_pool(), scope="on these 40 items")
+    return on_a_pool()
 
 
 def test_the_page_has_every_part_and_needs_nothing_else(pool, tmp_path):
@@ -56,7 +56,7 @@ def test_the_page_has_every_part_and_needs_nothing_else(pool, tmp_path):
         "A note.",
         f"new best {pool.means[0, 0]:.3f}",
         "old out Shown: new is at least as good. solved: new leads by",
-        "on these 40 items, the mean solved of new is above that of old",
+        "on these 40 items, the mean solved of new is above that of poor",
     ):
         assert part in page.text
     assert {"On these 40 items", "new", "old", "poor"} <= set(page.drawn)

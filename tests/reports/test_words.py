@@ -23,15 +23,17 @@ def test_print_gives_what_the_command_prints(tmp_path):
 
 
 def test_a_lead_of_one_item_is_said_to_be_about_these_items():
-    result = replace(on_a_pool(), scope="on these 40 items")
+    result = on_a_pool()
     assert "The best on these 40 items: new\nCertified" in str(result)
     assert "It proves nothing of other items, or of another run." in str(result)
-    assert "on these 40 items, the mean solved of new is above that of old" in map(str, result.facts)
+    assert "on these 40 items, the mean solved of new is above that of poor" in map(str, result.facts)
     assert po.reports.as_data(result)["scope"] == "on these 40 items"
     assert {fact["scope"] for fact in po.reports.facts_as_data(result)} == {"on these 40 items"}
 
-    general = replace(result, scope="on items like these")
+    general = on_a_pool(generalize=True)
+    assert "So far, the best on items like these: new" in str(general)
     assert "40 items" not in str(general) + po.reports.explanation(general)
+    assert "\nThe items have run out" in str(general)
     assert "proves nothing" not in str(general)
 
 
