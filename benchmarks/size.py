@@ -146,10 +146,8 @@ def top_m(options):
         seconds(look, 10, 3)
         for arms, m in itertools.product(sizes, (5, None)):
             small, large = seconds(look, arms, m), seconds(look, 10 * arms, m)
-            print(
-                f"TopM({m or 'K/2'}), {look.__name__.replace('_', ' ')}: {10 * arms:,} arms take {large:.2f} s, "
-                f"{large / small:.1f} times what {arms} take"
-            )
+            name = f"TopM({m or 'K/2'}), {look.__name__.replace('_', ' ')}"
+            print(f"{name}: {10 * arms:,} arms take {large:.2f} s, {large / small:.1f} times {arms} arms")
 
 
 def linear_in(features, kind):

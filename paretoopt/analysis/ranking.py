@@ -16,11 +16,14 @@ from paretoopt.learning.differences import closest_rivals
 from paretoopt.learning.facts import Fact, arm_name, distinct
 from paretoopt.learning.result import Claim
 from paretoopt.learning.settings import Settings
-from paretoopt.learning.statuses import MOST_COMPARISONS, Shown, members, places, sides, status_of
+from paretoopt.learning.statuses import Shown, members, places, sides, status_of
+from paretoopt.problems import FeasibleBestArm
 from paretoopt_solvers.arrays import Bools, Floats
 
 CANDIDATES = 16
 """How many of the answers that are right at the estimates are tried. That costs nothing in δ."""
+MOST_LEADS = 5_000
+"""Beyond this many, an arm that has a status gets one fact, and not one for each rival."""
 
 
 class _Ranking:
@@ -70,19 +73,22 @@ class _Ranking:
         used = across | (self.escapes & ((inside & ~in_by_those)[:, None] | (out & ~out_by_those)))
         for arm in np.flatnonzero(member | required.missed | used.any(axis=1)).tolist():
             yield from required.facts(arm)
-        if used.sum() > MOST_COMPARISONS:
-            yield from (self._summary(arm, member[arm]) for arm in np.flatnonzero(inside | out).tolist())
+        if used.sum() > MOST_LEADS:
+            ranked = inside | (out & ~required.missed)
+            yield from (self._summary(arm, member[arm]) for arm in np.flatnonzero(ranked).tolist())
             return
         for a, b in np.argwhere(used).tolist():
             yield score_fact(self._score, a, b, -self._margin, self._is_tied(a, b), self._settings)
 
     def _summary(self, arm: int, inside: bool) -> Fact:
         name, room = arm_name(arm, self._settings), places(self._settings.problem)
+        other = "other feasible arm" if isinstance(self._settings.problem, FeasibleBestArm) else "other arm"
         if inside:
-            by = " by more than the tolerance" if self._margin else ""
-            return Fact((arm,), _text=f"fewer than {room} other arms beat {name}{by}")
-        within = ", up to the tolerance" if self._margin else ""
-        return Fact((arm,), _text=f"{room} other arms are at least as good as {name}{within}")
+            few = f"no {other} beats" if room == 1 else f"fewer than {room} {other}s beat"
+            return Fact((arm,), _text=f"{few} {name}{' by more than the tolerance' * bool(self._margin)}")
+        some = f"some {other} is" if room == 1 else f"{room} {other}s are"
+        within = ", up to the tolerance" * bool(self._margin)
+        return Fact((arm,), _text=f"{some} at least as good as {name}{within}")
 
 
 def top_of_ranking(region: Region, means: Floats, settings: Settings) -> Verdict:

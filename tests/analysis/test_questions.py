@@ -144,6 +144,27 @@ def test_a_large_front_gets_one_fact_an_arm(monkeypatch):
     assert list(map(str, result.facts)) == ["no other arm dominates A", "no other arm dominates B"]
 
 
+def test_a_large_ranking_gets_one_fact_an_arm(monkeypatch):
+    monkeypatch.setattr("paretoopt.analysis.ranking.MOST_LEADS", 0)
+    table, noise = table_of([[3], [2], [1]]), po.Gaussian(0.01)
+    assert list(map(str, analyzed(table, noise=noise, problem=TopM(2, epsilon=0.1)).facts)) == [
+        "fewer than 2 other arms beat A by more than the tolerance",
+        "fewer than 2 other arms beat B by more than the tolerance",
+        "2 other arms are at least as good as C, up to the tolerance",
+    ]
+    assert list(map(str, analyzed(table, noise=noise, problem=FeasibleBestArm([1], 2.5)).facts))[2:] == [
+        "no other feasible arm beats B",
+        "some other feasible arm is at least as good as C",
+    ]
+
+
+def test_an_arm_is_out_by_any_that_is_shown_to_lead_it():
+    noise = po.Gaussian([[9.0], [0.01], [0.01]])
+    result = analyzed(table_of([[3], [2], [1]]), noise=noise, problem=BestArm())
+    assert (result.answer, result.status) == (0, ("open", "open", "out"))
+    assert list(map(str, result.facts)) == ["the mean x of B is above that of C"]
+
+
 def test_any_result_has_the_differences_that_its_intervals_allow():
     rng = np.random.default_rng(0)
     result = po.identify(lambda k: rng.normal(), 2, 1, noise=po.Gaussian(), max_samples=20)
