@@ -58,7 +58,8 @@ def main():
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--folder", help="Where the study is kept. By default, the temporary folder.")
     options = parser.parse_args()
-    milliseconds(with_run, options.calls, 1, options.folder)  # Imports and kernels.
+    os.environ.setdefault("PARETOOPT_JIT", "always")
+    milliseconds(with_run, 200, 1, options.folder)  # Imports and kernels.
     print("ms a call  workers  thread pool    run  added")
     for workers in (1, 8):
         rounds = [

@@ -4,6 +4,7 @@ import functools
 import os
 import shlex
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,8 +21,11 @@ from paretoopt.cli.result_flags import ResultFlags
 from paretoopt.cli.study_file import StudyFile, show_study
 from paretoopt.cli.study_flags import StudyFlags
 from paretoopt.cli.user_command import CallError, CannotStart, UserCommand
+from paretoopt.text import counted
 
 _RESUMES = "Every finished call is stored, and the same command resumes"
+_QUIET = 60.0
+"""Seconds between two lines of progress, where no bar is drawn."""
 
 
 @with_groups
@@ -59,23 +63,36 @@ def run(
         raise ValueError(f"--timeout takes a positive number of seconds; got {timeout:g}")
     settings = setup.settings(front, question, noise)
     arms, objectives = settings["arms"], settings["objectives"]
-    scores = None if failed is None else numbers_by_objective(failed, objectives, "--failed")
+    scores = None if failed is None else _failure_scores(failed, settings)
     command = UserCommand(words, arms, objectives, timeout)
     command.check(has_items=settings["items"] is not None)
     shown.check(arms, settings["problem"])
     is_new = not os.path.lexists(file)
     if not is_new:
         _check_stored(file, arms, shown)
+    study = po.Study(**settings, known=setup.known, storage=file)
+    known = study.samples
     try:
-        study = po.Study(**settings, known=setup.known, storage=file)
         _keep_method(study, {"command": words, "failed": scores, "timeout": timeout}, allow_change)
         budget = study.budget if setup.budget is None else setup.budget
         _identify(command, workers, **settings, storage=file, budget=budget, failed=scores)
     except Exception:
-        if is_new and not command.successes:  # So that a first try may be mended in any way.
+        if is_new and study.samples == known:  # So that a first try may be mended in any way.
             file.unlink(missing_ok=True)
         raise
     show_study(study, shown)
+
+
+def _failure_scores(failed: str, settings: dict[str, Any]) -> list[float]:
+    """The values of --failed, if the noise allows for failures."""
+    objectives = settings["objectives"]
+    noise = po.resolve_noise(settings["noise"], settings["arms"], objectives)
+    if (unranged := ~noise.ranged & noise.sigma.any(axis=0)).any():
+        raise ValueError(
+            f"--failed needs a range for {objectives[unranged.argmax()]!r}, or an arm that seldom fails "
+            "could be certified before its first failure. In --noise, give it clipped:LOW:HIGH"
+        )
+    return numbers_by_objective(failed, objectives, "--failed")
 
 
 def _check_stored(file: Path, arms: list[str], shown: ResultFlags) -> None:
@@ -113,6 +130,8 @@ def _identify(command: UserCommand, workers: int, **settings: Any) -> None:
     try:
         with ThreadPoolExecutor(workers) as threads, stop_on_signals() as stop:
             sample = functools.partial(command.call, stop)
+            if not shows_progress():
+                threading.Thread(target=_log_progress, args=(command, stop), daemon=True).start()
             po.identify(sample, **settings, executor=threads, workers=workers, progress=shows_progress())
     except SystemExit:
         note(f"stopped. {_RESUMES}")
@@ -126,3 +145,9 @@ def _identify(command: UserCommand, workers: int, **settings: Any) -> None:
             else "No call of this arm has succeeded in this run, so --failed scores none"
         )
         raise ValueError(f"{error}\n{advice}. {_RESUMES}.") from None
+
+
+def _log_progress(command: UserCommand, stop: threading.Event) -> None:
+    """For a log, such as that of CI, which may end a job that is silent."""
+    while not stop.wait(_QUIET):
+        note(f"this run has the results of {counted(command.successes, 'call')} so far")

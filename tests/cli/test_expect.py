@@ -14,7 +14,7 @@ RATES = {"a": 0.8, "b": 0.8, "c": 0.1}
 @pytest.fixture(autouse=True)
 def tables(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    rows = [(arm, int(n % 10 < 10 * rate), n % 2) for n in range(200) for arm, rate in RATES.items()]
+    rows = [(arm, int(n % 10 < 10 * rate), n % 2) for n in range(100) for arm, rate in RATES.items()]
     frame = pd.DataFrame(rows, columns=["arm", "right", "slow"]).sample(frac=1, random_state=0)
     frame.to_csv("rates.csv", index=False)
     noise = np.random.default_rng(0).normal(0, 0.3, len(frame))

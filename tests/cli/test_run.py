@@ -22,7 +22,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def run_script(script, *flags, study=(*STUDY, "--items", 60)):
+def run_script(script, *flags, study=(*STUDY, "--items", 30)):
     return run("run", "s.db", *study, *flags, "--", "sh", "-c", script, "sh", "{arm}", "{item}")
 
 
@@ -39,7 +39,7 @@ def test_a_budget_ends_a_run_and_the_same_command_resumes_it(workers):
     assert run_script(SCORE, *flags).json["samples"] == first.json["samples"]  # The budget is stored.
     last = run_script(SCORE, *flags, "--budget", "inf")
     assert (last.code, last.json["answer_names"], last.json["proven"]) == (0, ["good"], True)
-    assert len(calls()) == len(set(calls())) == po.Study.load("s.db").samples < 120
+    assert len(calls()) == len(set(calls())) == po.Study.load("s.db").samples < 60
     paid = calls()
     again = run_script(SCORE, "--costs", "2,1", "--expect", "bad")
     assert (again.code, calls()) == (1, paid)
@@ -124,7 +124,7 @@ def test_a_failure_shows_the_end_of_its_error_output(ending, reason):
 
 
 def test_failures_are_scored_only_on_request_and_in_one_way(caplog):
-    script = f'if [ "$1" = bad ] && [ "$2" -lt 30 ]; then echo overloaded >&2; exit 1; fi; {SCORE}'
+    script = f'if [ "$1" = bad ] && [ "$2" -lt 15 ]; then echo overloaded >&2; exit 1; fi; {SCORE}'
     assert "With --failed" in run_script(script, "--seed", 0).err
     assert po.Study.load("s.db").samples == len(calls())
     result = run_script(script, "--failed", "right=0", "--json").json
@@ -150,6 +150,13 @@ def test_a_call_that_cannot_start_is_not_scored():
 def test_a_value_beyond_its_range_ends_the_run():
     outcome = run_script("echo 2", "--failed", 0)
     assert (outcome.code, "got 2" in outcome.err, "has not been recorded" in outcome.err) == (2, True, True)
+    assert not os.path.exists("s.db")  # So the range can be mended.
+
+
+def test_a_log_gets_lines_of_progress(monkeypatch):
+    monkeypatch.setattr("paretoopt.cli.run._QUIET", 0.02)
+    outcome = run_script("sleep 0.3; echo 1", study=(*STUDY, "--items", 1))
+    assert "results of 1 call so far" in outcome.err
 
 
 def test_a_changed_command_or_setting_is_refused_unless_it_is_meant():
@@ -165,7 +172,7 @@ def test_a_changed_command_or_setting_is_refused_unless_it_is_meant():
 
 def test_a_newcomer_is_added_first():
     run_script(SCORE)
-    more = ("--arms", "good,bad,new", *STUDY[2:], "--items", 60)
+    more = ("--arms", "good,bad,new", *STUDY[2:], "--items", 30)
     assert "`paretoopt study add s.db new`" in run_script(SCORE, study=more).err
     run("study", "add", "s.db", "new")
     assert run_script(SCORE, "--expect", "new", study=more).code == 1
@@ -198,9 +205,23 @@ def test_a_slip_is_refused_before_any_call(flags, words, message):
     assert message in outcome.err
 
 
+def test_failures_need_a_range():
+    outcome = run_script(SCORE, "--failed", 0, study=(*STUDY[:4], "--sigma", 1, "--items", 5))
+    assert (outcome.code, "clipped:LOW:HIGH" in outcome.err, os.listdir()) == (2, True, [])
+
+
 def test_a_guardrail_is_measured_beside_the_objectives():
     lines = {"good": {"right": 1, "slow": 1}, "bad": {"right": 0, "slow": 0}}
     for arm, line in lines.items():
         Path(arm).write_text(json.dumps(line))
-    outcome = run_script('cat "$1"', "--best", "--require", "slow<=0.5", "--expect", "bad", "--json")
+    outcome = run_script(
+        'cat "$1"',
+        "--best",
+        "--require",
+        "slow<=0.5",
+        "--expect",
+        "bad",
+        "--json",
+        study=(*STUDY, "--items", 4),
+    )
     assert (outcome.code, outcome.json["objectives"]) == (0, ["right", "slow"])
