@@ -20,6 +20,7 @@ from paretoopt.tables.request import Layout, Request, listing, matches
 from paretoopt_solvers.arrays import Floats, Ints
 
 Test = Callable[[str], bool]
+_TITLES = ("arm", "model", "item")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ def _titled(header: Header, columns: Sequence[int], title: str) -> list[int]:
 
 def _objective_columns(header: Header, objectives: Sequence[str] | None) -> dict[str, int]:
     if objectives is None:
-        labels = [c for title in ("arm", "item") for c in matches(title, header.names)]
+        labels = [c for title in _TITLES for c in matches(title, header.names)]
         numeric = [c for c, name in enumerate(header.names) if name and _holds_numbers(header, c)]
         objectives = [header.names[c] for c in numeric if c not in labels]
     found = {name: header.find(name, "the results") for name in objectives if matches(name, header.names)}
@@ -83,7 +84,7 @@ def _holds_numbers(header: Header, column: int) -> bool:
 
 def _may_label(header: Header, others: list[int]) -> list[int]:
     """A column of numbers could match the ids by chance, so it counts only if it is titled or must be it."""
-    titled = [c for title in ("arm", "model", "item") for c in _titled(header, others, title)]
+    titled = [c for title in _TITLES for c in _titled(header, others, title)]
     found = [c for c in others if c in titled or not _holds_numbers(header, c)]
     return others if len(found) < 2 and len(others) == 2 else found
 
