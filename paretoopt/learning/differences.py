@@ -145,6 +145,9 @@ def scales_of(problem: Problem, objectives: int, names: Names, rates: Sequence[i
 class Intervals(ABC):
     """Bounds on the means and on their differences that, with probability 1 − δ, all hold at all times."""
 
+    means: Floats | None = None
+    """K×d estimates, where the plain means of the results would be biased."""
+
     @property
     @abstractmethod
     def of_means(self) -> tuple[Floats, Floats]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Set, Sized
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -187,7 +187,7 @@ def _size_and_ids(items: Any) -> tuple[int, tuple[Id, ...] | None]:
         raise TypeError(f'items must be a list of ids, their number, or "endless"; got {items!r:.60}')
     if not isinstance(items, Iterable):
         return _checked_size(as_count(items, "items")), None
-    if not hasattr(items, "__len__"):
+    if not isinstance(items, Sized):
         raise TypeError(f'items must be a list of ids, or "endless"; got a {type(items).__name__}')
     _checked_size(len(items))
     ids = items.tolist() if hasattr(items, "tolist") else list(items)

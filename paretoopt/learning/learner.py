@@ -218,16 +218,7 @@ class Learner:
         statistics = self.settings.sources.view(statistics or self.statistics)
         paired = self.rule.paired_intervals(statistics)
         low, high = paired.of_means if paired else self.rule.intervals(statistics)
-        # Items that were not drawn alike give a biased mean, so the design's guess stands for it.
-        items = self.settings.items
-        uneven = items and (
-            items.weights is not None or self.settings.history is not None or self.spending.free.any()
-        )
-        guesses = (
-            np.clip(paired.guesses, low, high)
-            if paired and uneven and not items.generalize
-            else statistics.means
-        )
+        guesses = statistics.means if paired is None or paired.means is None else paired.means
         means = np.where(low == high, low, guesses)
         return np.where(cell_counts(statistics) > 0, means, np.nan), low, high, paired
 
@@ -280,7 +271,7 @@ class Learner:
         remaining = max(math.ceil(demand.sum() / per_play), until_look(statistics, self.decision), 1)
         weights = demand if demand.any() else sources.by_source(settings.playable) > 0
         mean_price = float(np.average(self.spending.source_prices, weights=weights) * per_play)
-        pool = settings.items and settings.items.size
+        pool = settings.items.size if settings.items else None
         return Result(
             answer=findings.answer,
             answer_names=answer_names(findings.answer, settings.arms),
@@ -309,7 +300,7 @@ class Learner:
             spent=self.spending.spent(statistics.counts),
             retired=tuple(sorted(settings.retired)),
             remaining_cost=0.0 if self.done else float(remaining * mean_price),
-            scope=settings.items and settings.items.scope,
+            scope=settings.items.scope if settings.items else None,
             full_samples=pool and pool * int(settings.playable.sum()),
             full_cost=pool and pool * float(self.spending.prices @ settings.playable),
             reused=int(np.minimum(self.spending.free, statistics.counts).sum()),

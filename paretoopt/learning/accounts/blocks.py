@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -16,7 +15,6 @@ from paretoopt.learning.accounts.plays import covering, steered, systematic
 from paretoopt.learning.accounts.policy import POLICY
 from paretoopt.learning.decision import Decision
 from paretoopt.learning.designs.design import Design
-from paretoopt.learning.designs.predictions import has_gaussian_noise
 from paretoopt.learning.planner import Planner
 from paretoopt.learning.statistics import ArmStatistics
 from paretoopt_solvers.arrays import Bools, Floats
@@ -53,7 +51,7 @@ class Blocks:
         spent = spending.expected(plays)
         doubt = _doubt(float(self.decision.demand @ spending.source_prices), spent, budget)
         guessing = doubt is not None
-        needs = found and found.needs.aimed(seen.pending, doubt)
+        needs = found and found.needs.aimed(seen.pending, doubt, self.design.focus)
         oracle = OpenRows(needs, lambda: self.answer(statistics), self.chooser, sources)
         # In a pool, what was known beforehand says nothing of how long the run will be.
         work = float(plays @ spending.prices) if self.design.whole else spent
@@ -69,16 +67,7 @@ class Blocks:
             useful = available & (sources.by_action(needed) > 0)
         wishes = planner.block(statistics, self.decision, oracle, size, useful)
         as_wished = sampler.literal or guessing
-        if settings.items is not None and not as_wished:
-            # A bet on Gaussians takes only the items that all its arms have. And where items that stand for
-            # others can run out, an arm that skips one has lost it.
-            alike = self.design.whole and (
-                has_gaussian_noise(settings.noise) or settings.items.size is not None
-            )
-            evenness = 1.0 if alike else POLICY.evenness
-            # Objectives that are measured apart are evened apart.
-            columns = (array.reshape(settings.shape[0], -1).T for array in (wishes, needed, left))
-            wishes = np.transpose(list(map(functools.partial(_evened, evenness=evenness), *columns))).ravel()
+        wishes = wishes if as_wished else self.design.evened(wishes, needed)
         counts = wishes if sources.one_to_one else systematic(wishes, int(plays.sum()))
         if as_wished or not self.design.whole:
             counts = np.minimum(counts if counts.any() else wishes, left)
@@ -118,12 +107,3 @@ def _doubt(to_go: float, spent: float, budget: float) -> float | None:
         return None
     share_left = 1 - spent / budget if spent < budget else 0.0
     return POLICY.doubt / max(share_left, 0.05) ** POLICY.haste
-
-
-def _evened(counts: Floats, needed: Bools, left: Floats, evenness: float) -> Floats:
-    """The same total, moved towards one rate for all arms. What items share cancels only then."""
-    if not counts.any():
-        return counts
-    alike = needed * np.where(left < np.inf, left, 1.0)
-    evened = (counts + 1e-3 * counts.max()) ** (1 - evenness) * alike**evenness
-    return evened * (counts.sum() / evened.sum())

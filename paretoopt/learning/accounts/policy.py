@@ -37,11 +37,11 @@ class Policy:
     long_block: float = 0.3
     """... up to this share of the samples."""
     focus: float = 0.65
-    """A row's part of a block goes with this power of the samples that it still needs."""
+    """Outside a pool, a row's part of a block goes with this power of the samples that it still needs."""
     wait: float = 1.5
     """A row whose need the pending asks cover 1/wait times gets half of its part."""
     evenness: float = 0.4
-    """On shared items, how far a block moves from the sampler's shares towards equal rates."""
+    """On endless items, how far a block moves from the sampler's shares towards equal counts."""
     rounds: int = 2
     """How often the plan adjusts the rows' prices."""
     bet_hope: float = 0.5

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from paretoopt.learning.accounts.bets import Block, Offer, Outcomes
+from paretoopt.learning.accounts.policy import POLICY
 from paretoopt.learning.accounts.rows import Estimates
 from paretoopt.learning.accounts.terms import Terms
 from paretoopt.learning.asks import Asks
@@ -17,7 +18,7 @@ from paretoopt.learning.protocols import Part
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.spending import Spending
 from paretoopt.learning.statistics import ArmStatistics
-from paretoopt_solvers.arrays import Floats, Ints
+from paretoopt_solvers.arrays import Bools, Floats, Ints
 
 OpenBlock = Callable[[Floats], Block | None]
 """The rule's steps 4 and 5: bet on a block of about these counts, and draw it. None if the run is done."""
@@ -42,6 +43,15 @@ class Design(Part, ABC):
     def _prices(self) -> Floats:
         """Of a result of each source, the least being 1."""
         return self.spending.source_prices / self.spending.source_prices.min()
+
+    @property
+    def focus(self) -> float:
+        """A row's part of a block goes with this power of what it still costs."""
+        return POLICY.focus
+
+    def evened(self, counts: Floats, needed: Bools) -> Floats:
+        """The sampler's wishes, moved towards what lets the `needed` arms be compared best."""
+        return counts
 
     def visible(self, statistics: ArmStatistics) -> ArmStatistics:
         """The statistics of the results that the policy may read."""

@@ -14,11 +14,13 @@ from typing import Any
 import numpy as np
 
 from paretoopt.learning.accounts.bets import BY_CELL, BY_ITEM, NO_BET, SYMMETRIC, Block, Offer, Outcomes
+from paretoopt.learning.accounts.policy import POLICY
 from paretoopt.learning.accounts.rows import Estimates
 from paretoopt.learning.accounts.terms import Terms
 from paretoopt.learning.asks import Asks
 from paretoopt.learning.designs.design import Design
 from paretoopt.learning.designs.intervals import EndlessIntervals
+from paretoopt.learning.designs.predictions import has_gaussian_noise
 from paretoopt.learning.designs.shared import SharedItems
 from paretoopt.learning.differences import Intervals
 from paretoopt.learning.observations import Observations
@@ -26,7 +28,7 @@ from paretoopt.learning.settings import Settings
 from paretoopt.learning.sources import positions
 from paretoopt.learning.spending import Spending
 from paretoopt.learning.statistics import ArmStatistics, new_statistics, record_rows
-from paretoopt_solvers.arrays import Floats, Ints
+from paretoopt_solvers.arrays import Bools, Floats, Ints
 
 _NO_PAIRS = np.empty(0, np.int64)
 
@@ -47,6 +49,18 @@ class Endless(SharedItems):
 
     def is_exhausted(self) -> bool:
         return not (self._items_left or self.asks.pending or self.asks.first())
+
+    def evened(self, counts: Floats, needed: Bools) -> Floats:
+        """The same total, moved towards one count for all arms, as what items share cancels only then.
+
+        A bet on Gaussians takes only the items that all its arms have. And where the items can run out, an
+        arm that skips one has lost it.
+        """
+        if not counts.any():
+            return counts
+        evenness = 1.0 if has_gaussian_noise(self.noise) or self._size < math.inf else POLICY.evenness
+        evened = (counts + 1e-3 * counts.max()) ** (1 - evenness) * needed
+        return evened * (counts.sum() / evened.sum())
 
     def _rounded(self, counts: Floats) -> Ints:
         return np.minimum(super()._rounded(counts), self._items_left).astype(np.int64)

@@ -37,6 +37,8 @@ class Strata:
         assert settings.items.size is not None
         self.size, given, d = settings.items.size, settings.items.relative_weights, settings.shape[1]
         self.is_weighted, self.has_history = given is not None, settings.history is not None
+        self.is_uneven = self.is_weighted or self.has_history
+        """Whether some items are drawn more often than others."""
         self.weights = np.broadcast_to(1.0, self.size) if given is None else given
         """They average 1."""
         self.of_items = np.broadcast_to(0, (self.size, d))
@@ -62,7 +64,7 @@ class Strata:
     def heaviest_untold(self, fit: Fit) -> Floats:
         """For each source, the greatest weight of an item on which it has no result."""
         if not self.is_weighted:
-            return 1.0 * (fit.counts < self.size)
+            return (fit.counts < self.size).astype(float)
         weights, ranks = self._by_weight
         sources, own_ranks = np.divmod(np.sort(fit.told.arms * self.size + ranks[fit.told.items]), self.size)
         return weights[np.bincount(sources[own_ranks == positions(fit.counts)[1]], minlength=len(fit.counts))]
@@ -180,7 +182,7 @@ class Forecast:
             least = np.sqrt((variances - lowest + lowest.sum()) / len(lowest)) / scale * (1 - 1e-12)
             of_items = of_items / scale
             pulls = pulls * of_items
-        if not (strata.has_history or strata.is_weighted):
+        if not strata.is_uneven:
             return Rates(of_items, least, pulls, size, 1.0, 1.0)
         return Rates(of_items, least, pulls, pulls.sum(), pulls.min(), pulls.max())
 

@@ -48,6 +48,11 @@ class Pool(SharedItems):
     def _readable(self) -> Observations:
         return self.table.all()
 
+    @property
+    def focus(self) -> float:
+        """The arms of the dearest rows will be run nearly in full, and then help to settle all the others."""
+        return 1.0
+
     def _scores(self, told: Observations) -> Floats | None:
         assert told.items is not None
         return self._strata.scores_of(told.items)
@@ -112,6 +117,7 @@ class Pool(SharedItems):
         """Each arm's share of the items that a draw may take, its reach, and its centres."""
         forecast, (arms, items) = self.forecast(), self._pending()
         told, rates, sources = forecast.fit.told, forecast.rates, len(counts)
+        assert told.items is not None
         unseen = self.size - forecast.fit.counts - np.bincount(arms, minlength=sources)
         seen = np.bincount(np.append(told.arms, arms), rates.pulls[np.append(told.items, items)], sources)
         pulls = np.where(unseen > 0, np.maximum(rates.total - seen, rates.weakest), 0.0)
@@ -178,7 +184,7 @@ class Pool(SharedItems):
         items = drawn[units]
         predictions = self.forecast().predict(arms, items)
         block = Block(arms, items, units, places[units], predictions, reaches, own_centres, *self._pending())
-        if self._strata.is_weighted or self._strata.has_history:
+        if self._strata.is_uneven:
             least = np.minimum(rates.least.min(), self._least_caps(reaches) / np.maximum(finite, 1e-9))
             caps = self.size / self._strata.weights[items]
             block = replace(block, rates=rates.of_items[items], caps=caps, least_rates=least)
@@ -218,6 +224,9 @@ class Pool(SharedItems):
         )
         known = self._estimates(self.means(), self._own_variances() * (self.fitted().cell_counts < self.size))
         low, high = (np.where(known.variances == 0, known.means, end) for end in self.limits())
-        return PoolIntervals(
+        intervals = PoolIntervals(
             self._blocks, self._backed, outcomes, (known.means, low, high), self.noise, self.settings.delta
         )
+        if self._strata.is_uneven or self.spending.free.any():
+            intervals.means = np.clip(known.means, *intervals.of_means)
+        return intervals

@@ -21,7 +21,9 @@ def unranged_advice(settings: Settings) -> str | None:
         unranged &= np.isin(np.arange(len(unranged)), np.array(entries, int) % len(unranged))
     if not unranged.any():
         return None
-    names = " and ".join(mention("objective", c, settings.objectives) for c in np.flatnonzero(unranged))
+    names = " and ".join(
+        mention("objective", c, settings.objectives) for c in np.flatnonzero(unranged).tolist()
+    )
     return (
         f"{names} {'has' if unranged.sum() == 1 else 'have'} no range, so any one item could overturn a "
         f"comparison, and an arm that needs one is run on all {settings.items.size:,} items. To pay less, "
