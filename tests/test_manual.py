@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 import paretoopt as po
-from paretoopt.simulation import loop
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\b.*?\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -19,12 +18,6 @@ PAGES = [
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     if BLOCK.search(page.read_text("utf-8"))
 ]
-
-
-@pytest.fixture(autouse=True)
-def outer_loop_in_python(monkeypatch):
-    """It would compile anew for each sampler that a page shows. `test_loops.py` runs it compiled."""
-    monkeypatch.setattr(loop, "_play", loop._play.py_func)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

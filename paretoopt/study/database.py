@@ -11,6 +11,8 @@ from paretoopt.study.locks import UNCHANGED, wait_until
 
 _PATIENCE = 600.0
 """Seconds to wait for another connection's transaction."""
+_SYNCHRONOUS = "EXTRA"
+"""A commit waits until the file, its journal and their folder are on the disk."""
 _SIGNS_OF_DAMAGE = (
     sqlite3.SQLITE_CORRUPT,
     sqlite3.SQLITE_ERROR,
@@ -37,7 +39,7 @@ def transaction(path: Path, name: str, write: bool) -> Iterator[sqlite3.Connecti
         raise OSError(f"{name}: {error}") from None
     try:
         with closing(connection):
-            _execute_when_free(connection, "PRAGMA synchronous = EXTRA", name)
+            _execute_when_free(connection, f"PRAGMA synchronous = {_SYNCHRONOUS}", name)
             _execute_when_free(connection, "PRAGMA fullfsync = ON", name)
             _execute_when_free(connection, "BEGIN IMMEDIATE" if write else "BEGIN", name)
             _execute_when_free(connection, "PRAGMA schema_version", name)  # The first read takes the lock.

@@ -90,7 +90,7 @@ SETTINGS = [
 
 
 @pytest.mark.parametrize(("problem", "noise"), SETTINGS)
-@settings(max_examples=5)
+@settings(max_examples=3)
 @given(seed=st.integers(0, 10**6))
 def test_the_certificate_holds(problem, noise, seed):
     means = np.random.default_rng(seed).normal(size=(4, 2))

@@ -10,7 +10,6 @@ import pytest
 import paretoopt as po
 from support.learners import MEANS, NOISE
 
-pytestmark = pytest.mark.usefixtures("uncompiled_loop")
 EASY = 2 * MEANS
 
 

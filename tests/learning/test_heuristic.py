@@ -7,7 +7,6 @@ from scipy.linalg import null_space
 import paretoopt as po
 from support.learners import NOISE, learner_of, tell_batch, tell_many
 
-pytestmark = pytest.mark.usefixtures("uncompiled_loop")
 ANGLES = np.linspace(0, 2 * np.pi, 30, endpoint=False)
 CIRCLE = np.c_[np.cos(ANGLES), np.sin(ANGLES)]
 

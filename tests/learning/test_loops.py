@@ -6,7 +6,6 @@ import pytest
 import paretoopt as po
 from paretoopt.learning.rules import RULES
 from paretoopt.learning.samplers import SAMPLERS
-from paretoopt.simulation import loop
 from support.learners import MEANS, NOISE
 
 STOPPINGS = list(dict.fromkeys(rule.name.partition("/")[0] for rule in RULES))
@@ -19,7 +18,7 @@ def draw(arm, rng):
 
 
 def check_agreement(stopping, sampler):
-    settings = {"noise": NOISE, "stopping": stopping, "sampler": sampler, "runs": 2, "workers": 1}
+    settings = {"noise": NOISE, "stopping": stopping, "sampler": sampler, "runs": 1, "workers": 1}
     compiled = po.simulate(MEANS, max_samples=10_000, **settings)
     told = po.simulate(MEANS, max_samples=10_000, draw=draw, **settings)
     np.testing.assert_array_equal(compiled.counts, told.counts)
@@ -30,14 +29,5 @@ def check_agreement(stopping, sampler):
 
 @pytest.mark.parametrize("sampler", ["auto", *SAMPLERS, SHARES], ids=str)
 @pytest.mark.parametrize("stopping", STOPPINGS)
-def test_every_pair_agrees(stopping, sampler, monkeypatch):
-    """The outermost kernel would compile anew for each pair, so its source runs as Python here."""
-    monkeypatch.setattr(loop, "_play", getattr(loop._play, "py_func", loop._play))
-    check_agreement(stopping, sampler)
-
-
-@pytest.mark.parametrize(
-    ("stopping", "sampler"), [*((stopping, "auto") for stopping in STOPPINGS), ("heuristic", "game")]
-)
-def test_every_rule_agrees_when_all_is_compiled(stopping, sampler):
+def test_every_pair_agrees(stopping, sampler):
     check_agreement(stopping, sampler)

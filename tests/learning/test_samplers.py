@@ -18,7 +18,6 @@ from support.learners import (
     tell_many,
 )
 
-pytestmark = pytest.mark.usefixtures("uncompiled_loop")
 THREE_DOMINATORS = [[1, 9, 9], [9, 1, 9], [9, 9, 1], [0, 0, 0]]
 
 

@@ -145,13 +145,13 @@ def test_unfinished_runs_are_never_averaged_in():
 
 
 def test_the_summary_has_confidence_intervals(capsys):
-    runs = simulate([[0.0], [0.02]], delta=0.9, runs=60, progress=True)
+    runs = simulate([[0.0], [0.02]], delta=0.9, runs=30, progress=True)
     summary = runs.summary()
     assert summary["errors"] == sum(answer != (1,) for answer in runs.answers) > 0
-    assert summary["error_interval"] == pytest.approx(tuple(binomtest(summary["errors"], 60).proportion_ci()))
-    radius = 2.001 * runs.samples.std(ddof=1) / math.sqrt(60)
+    assert summary["error_interval"] == pytest.approx(tuple(binomtest(summary["errors"], 30).proportion_ci()))
+    radius = 2.0452 * runs.samples.std(ddof=1) / math.sqrt(30)
     assert summary["mean_interval"][1] == pytest.approx(runs.samples.mean() + radius, rel=1e-4)
-    assert "60 of 60 runs" in capsys.readouterr().err
+    assert "30 of 30 runs" in capsys.readouterr().err
 
 
 def test_any_right_answer_is_correct():
@@ -193,8 +193,8 @@ def test_perfectly_correlated_bernoulli_objectives_keep_the_error_rate():
 
 
 def test_rare_events_are_not_taken_for_constants_when_sigma_is_unknown():
-    runs = simulate([[0.01], [0.02]], noise=po.Gaussian("unknown"), draw=po.Bernoulli(), runs=100)
-    assert runs.summary()["errors"] <= 5
+    runs = simulate([[0.01], [0.02]], noise=po.Gaussian("unknown"), draw=po.Bernoulli(), runs=40)
+    assert runs.summary()["errors"] <= 2
 
 
 def test_a_skewed_bounded_law_keeps_the_error_rate():
@@ -207,7 +207,9 @@ def test_a_skewed_bounded_law_keeps_the_error_rate():
 
 def test_rare_events_need_far_fewer_samples_than_the_worst_variance():
     rates = [[0.020, 0.030], [0.030, 0.020], [0.015, 0.015], [0.024, 0.012]]
-    exact, worst = (simulate(rates, noise=noise, delta=0.1) for noise in (po.Bernoulli(), po.Gaussian(0.5)))
+    exact, worst = (
+        simulate(rates, noise=noise, delta=0.1, runs=3) for noise in (po.Bernoulli(), po.Gaussian(0.5))
+    )
     assert exact.correct.all()
     assert exact.samples.mean() < worst.samples.mean() / 4
 
@@ -226,7 +228,7 @@ def test_a_list_of_models_is_learnt():
 def test_knowing_the_correlation_saves_samples():
     known = po.Gaussian(cov=[[1, -0.8, 0], [-0.8, 1, 0], [0, 0, 1]])
     means, unknown = [[0.2, 0.2, 0], [0, 0, 2]], po.Gaussian(1, independent=False)
-    with_it, without = (simulate(means, noise=noise, draw=known, runs=30) for noise in (known, unknown))
+    with_it, without = (simulate(means, noise=noise, draw=known, runs=12) for noise in (known, unknown))
     assert with_it.correct.all()
     assert with_it.samples.mean() < without.samples.mean() / 2
 

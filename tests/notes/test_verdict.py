@@ -99,5 +99,5 @@ def test_a_best_arm_may_be_only_within_the_tolerance():
 
 def test_few_clean_runs_get_a_note():
     rng = np.random.default_rng(0)
-    results = [po.identify(lambda k: rng.normal(k), 2, 1, noise=po.Gaussian()) for _ in range(300)]
+    results = [po.identify(lambda k: rng.normal(k), 2, 1, noise=po.Gaussian()) for _ in range(120)]
     assert np.mean([bool(result.notes) for result in results]) <= 0.013

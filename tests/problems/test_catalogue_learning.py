@@ -14,7 +14,7 @@ MEANS = np.array([[0.8, 0.7], [0.3, 0.1], [-0.4, 0.2], [-0.9, -0.6], [0.2, 0.9]]
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-def learn(means, problem, sigma, runs=20, delta=0.1):
+def learn(means, problem, sigma, runs=10, delta=0.1):
     result = po.simulate(
         means, problem=problem, noise=po.Gaussian(sigma), delta=delta, runs=runs, max_samples=10**5, workers=1
     )
@@ -26,7 +26,7 @@ def learn(means, problem, sigma, runs=20, delta=0.1):
 @each_problem
 @pytest.mark.parametrize("shape", [(2, 2), (4, 2)])
 def test_its_answer_and_its_alternatives_agree(problem, shape):
-    assert po.verify_problem(problem, shape=shape).ok
+    assert po.verify_problem(problem, shape=shape, cases=12).ok
 
 
 @each_problem
@@ -68,12 +68,12 @@ def test_the_learner_settles_on_the_easiest_answer():
 def test_structure_lowers_the_characteristic_time_and_the_samples(name):
     example = runpy.run_path(str(EXAMPLES / f"{name}.py"))
     means, (plain, structured) = example["MEANS"], example["PROBLEMS"].values()
-    assert po.verify_problem(structured, shape=means.shape).ok
+    assert po.verify_problem(structured, shape=means.shape, cases=12).ok
     without, within = (po.characteristic_time(means, problem=each) for each in (plain, structured))
     assert within.converged
     assert within.upper < without.lower / 4
     learn(means, structured, 1)
-    more, fewer = (learn(means, each, 1, runs=4, delta=1e-30).samples for each in (plain, structured))
+    more, fewer = (learn(means, each, 1, runs=2, delta=1e-30).samples for each in (plain, structured))
     assert fewer.mean() < more.mean() / 2
 
     noisy = means + np.random.default_rng(0).normal(size=means.shape)

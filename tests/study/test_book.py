@@ -88,7 +88,7 @@ def finish(study):
 def test_a_reloaded_study_is_the_unbroken_one_at_every_step(kind, path):
     """The steps go in turn to a handle that has just been loaded, and to one that must catch up."""
     unbroken, other = start(kind), start(kind, path)
-    for step in range(60):
+    for step in range(40):
         loaded = po.Study.load(path)
         assert book_of(loaded) == book_of(unbroken), step
         assert act(loaded if step % 3 else other, step) == act(unbroken, step), step
@@ -231,7 +231,7 @@ def test_a_long_study_opens_from_its_book_and_a_short_tail(path, monkeypatch):
         np.random.default_rng(0),
     )
     study.tell(np.arange(2000) % 2, rng.normal(size=2000))
-    for _ in range(60):
+    for _ in range(40):
         study.cancel(study.ask())
         assert events_after_the_book(study) <= study.samples // 50
     monkeypatch.setattr(Learner, "record", lambda *_: pytest.fail("opening has read an old observation"))

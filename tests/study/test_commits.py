@@ -51,3 +51,12 @@ def test_an_ask_that_fails_does_not_take_the_tell_with_it(items, error, tmp_path
         run(items, tmp_path / "s.db")
     monkeypatch.undo()
     assert len(run(items, tmp_path / "s.db", calls=8)[1]) == 3
+
+
+def test_a_commit_waits_for_the_disk(tmp_path, monkeypatch):
+    monkeypatch.undo()  # In other tests it does not.
+    with database.transaction(tmp_path / "s.db", "s.db", write=True) as connection:
+        assert (database.pragma(connection, "synchronous"), database.pragma(connection, "fullfsync")) == (
+            3,
+            1,
+        )

@@ -20,7 +20,7 @@ from support.plugin import install_example
         ("active-set", 11, 14),
         ("osqp", 6, 14),
         ("newton", 6, 4),
-        ("cvxpy", 3, 19),
+        ("cvxpy", 2, 19),
         ("miqp", 4, 14),
         ("rational", 4, 14),
     ],

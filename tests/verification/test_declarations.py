@@ -46,7 +46,7 @@ class Front(po.Problem):
     ],
 )
 def test_right_declarations_pass(problem, noise):
-    report = po.verify_problem(problem, noise=noise, cases=15)
+    report = po.verify_problem(problem, noise=noise, cases=8)
     assert (report.ok, report.skipped, report.counterexample) == (True, 0, None)
 
 

@@ -52,7 +52,7 @@ def shared_references(monkeypatch):
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_each_mistake_is_caught_by_default_and_shrunk(mistake):
     oracle = lambda means, weights: best_response(means, weights, mistake).value  # noqa: E731
-    report = po.verify(oracle)
+    report = po.verify(oracle, cases=66)  # They are the first of the default cases.
     small = report.counterexample
     assert not report.ok
     assert len(small.means) <= 4

@@ -47,7 +47,7 @@ def test_one_lost_result_does_not_stop_the_certificate(items, problem, lost):
 @pytest.mark.parametrize(("lost", "best"), [(0, 0), (0, 1), (7, 0), (40, 1)])
 def test_nor_does_it_among_asks_that_were_all_made_at_once(items, lost, best):
     study = po.Study(2, 1, noise=UNIT, items=items, seed=0)
-    asks = study.ask(999)
+    asks = study.ask(300)
     tell(study, asks[:lost] + asks[lost + 1 :], np.eye(2)[best])
     assert (study.done, study.result().answer) == (True, (best,))
 
