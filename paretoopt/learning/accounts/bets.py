@@ -82,6 +82,8 @@ class Offer(NamedTuple):
     """K×d, as in the block but with the predictions of what is awaited left out."""
     losses: Floats | None = None
     """For each row of the kind `BY_ITEM`, the most negative residual that any unit can have, negated."""
+    blocks_left: float = math.inf
+    """How many blocks like this one the items allow, itself included."""
 
 
 @dataclass(frozen=True, eq=False)

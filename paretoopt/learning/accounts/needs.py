@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -36,6 +36,8 @@ class Needs:
     estimates: Estimates
     z_scores: Floats
     """Each row's gap, in standard errors."""
+    shortfalls: Floats
+    """The logarithm of the factor by which its wealth must still grow."""
     loads: Floats
 
     @property
@@ -75,9 +77,7 @@ class Needs:
                 self.terms.by_row_of_parts(self.loads / (pending[self.terms.part_sources] + 1e-9)) + 0.01
             )
             aims = aims / (1 + (POLICY.wait * covered) ** 2)
-        return Needs(
-            self.terms, self.estimates, self.z_scores, self.loads * (aims / costs)[self.terms.part_rows]
-        )
+        return replace(self, loads=self.loads * (aims / costs)[self.terms.part_rows])
 
 
 def needs_of(terms: Terms, book: Book, estimates: Estimates) -> Needs:
@@ -88,7 +88,7 @@ def needs_of(terms: Terms, book: Book, estimates: Estimates) -> Needs:
     # By what factor each row's precision must grow.
     growth = np.minimum(2 * shortfalls / hopeful(z_scores, HOPE) ** 2, 1e6)
     rows = terms.part_rows
-    return Needs(terms, estimates, z_scores, terms.part_variances / errors[rows] * growth[rows])
+    return Needs(terms, estimates, z_scores, shortfalls, terms.part_variances / errors[rows] * growth[rows])
 
 
 class OpenRows:

@@ -37,7 +37,9 @@ class Policy:
     long_block: float = 0.3
     """... up to this share of the samples."""
     focus: float = 0.65
-    """Outside a pool, a row's part of a block goes with this power of the samples that it still needs."""
+    """A row's part of a block goes with this power of the samples that it still needs, ..."""
+    pool_focus: float = 0.85
+    """... and in a pool with this one: the dearest rows' arms, once run in full, help to settle the rest."""
     wait: float = 1.5
     """A row whose need the pending asks cover 1/wait times gets half of its part."""
     evenness: float = 0.4

@@ -16,7 +16,7 @@ from paretoopt_solvers.arrays import Bools, Floats
 
 
 def choose_bets(
-    terms: Terms, offer: Offer, noise: ResolvedNoise, ceilings: Floats, backed: Bools
+    terms: Terms, offer: Offer, noise: ResolvedNoise, ceilings: Floats, backed: Bools, shortfalls: Floats
 ) -> tuple[Bets, Bools]:
     """A bet of about Kelly's size on each `backed` row that has a fair one, and which rows those are."""
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
@@ -25,6 +25,8 @@ def choose_bets(
         variances, groups = offer.variances, np.zeros(len(gaps), np.int64)
         if noise.unknown_sigma.any():
             variances = variances + _excess_variances(terms, offer, ceilings)
+        if offer.blocks_left < math.inf:  # A gap below this could not be certified before the items run out.
+            gaps = np.maximum(gaps, np.sqrt(2 * shortfalls * variances / offer.blocks_left))
         if (offer.kinds == SYMMETRIC).any():
             offer, groups = _in_groups(terms, offer, gaps**2 / variances)
         stakes = np.minimum(gaps / variances, most_stakes(terms, offer, noise))

@@ -107,7 +107,9 @@ class Endless(SharedItems):
             losses = terms.by_row((worst - estimates.means[cells]) * terms.coefficients / reaches)
             of_rows = np.where(kinds == BY_CELL, terms.by_row(deviations / np.sqrt(reaches)) ** 2, of_rows)
         powers = deviations / terms.by_row(deviations)[terms.rows]
-        return Offer(kinds, of_rows, errors, reaches, powers, estimates.means, losses)
+        return Offer(
+            kinds, of_rows, errors, reaches, powers, estimates.means, losses, self._items_left / counts.max()
+        )
 
     def _kinds(self, terms: Terms) -> Ints:
         ranged, gaussian = self.noise.ranged, self.noise.gaussian

@@ -17,6 +17,7 @@ from dataclasses import replace
 import numpy as np
 
 from paretoopt.learning.accounts.bets import BY_ITEM, NO_BET, Block, Offer, Outcomes
+from paretoopt.learning.accounts.policy import POLICY
 from paretoopt.learning.accounts.rows import Estimates
 from paretoopt.learning.accounts.terms import Terms
 from paretoopt.learning.asks import Asks
@@ -50,8 +51,7 @@ class Pool(SharedItems):
 
     @property
     def focus(self) -> float:
-        """The arms of the dearest rows will be run nearly in full, and then help to settle all the others."""
-        return 1.0
+        return POLICY.pool_focus
 
     def _scores(self, told: Observations) -> Floats | None:
         assert told.items is not None

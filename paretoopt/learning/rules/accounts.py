@@ -185,7 +185,9 @@ class Accounts(Rule):
         seen = sources.view(statistics)
         too_early = (self.design.visible(seen).counts == 0) & (seen.pending < POLICY.blind)
         backed = terms.by_row((offer.reaches == 0) | too_early[terms.sources]) == 0
-        bets, kept = choose_bets(terms, offer, self.design.noise, self._ceilings(seen), backed)
+        bets, kept = choose_bets(
+            terms, offer, self.design.noise, self._ceilings(seen), backed, needs.shortfalls
+        )
         if not kept.any():
             return self.design.draw(counts, None)
         limits = credit_limits(self.wagers.book, needs)
