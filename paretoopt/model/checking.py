@@ -19,7 +19,7 @@ _SCALES = (1.0, -1e6)
 """Of the points for a whole expression. At the larger one, no ordinary constant hides a part of a maximum."""
 ATOM_SCALES = (1e-9, 1e-3, 1.0, -1.0, 1e3, -1e3, 1e9)
 """Of the points for an atom that is known only by its own word that it is affine."""
-_TOLERANCE = 1e-11
+TOLERANCE = 1e-11
 """The share of a sum's terms by which rounding may change it."""
 _UNDERFLOW = 1e-290
 
@@ -81,7 +81,7 @@ class Point:
 def check_atom(atom: Any, forms: Any, arguments: Sequence[Any], point: Point) -> None:
     """Raise `Misread` unless an atom's forms have the value that CVXPY works out from its arguments."""
     inputs = [point.values(argument) for argument in arguments]
-    read, expected = point.values(forms).ravel(), _numeric(atom, inputs).ravel()
+    read, expected = point.values(forms).ravel(), numeric(atom, inputs).ravel()
     if _are_close(read.tolist(), expected.tolist()):
         return
     # Terms may have cancelled within the atom, which may add its constants or multiply by them.
@@ -90,7 +90,7 @@ def check_atom(atom: Any, forms: Any, arguments: Sequence[Any], point: Point) ->
     constant = max(constants, default=0)
     cancelled = np.max(unknowns, initial=0) * max(constant, 1) + constant
     sizes = np.array([point.size(form) for form in forms.flat]) + cancelled
-    is_wrong = ~(np.abs(read - expected) <= _TOLERANCE * sizes + _UNDERFLOW)
+    is_wrong = ~(np.abs(read - expected) <= TOLERANCE * sizes + _UNDERFLOW)
     if (is_wrong & np.isfinite(sizes)).any():
         raise _refusal(atom)
 
@@ -118,7 +118,7 @@ class Checker:
                 values = [point.values(forms) for point in self._points]
             else:
                 by_point = zip(*map(self._evaluated, expression.args), strict=True)
-                values = [_numeric(expression, list(inputs)) for inputs in by_point]
+                values = [numeric(expression, list(inputs)) for inputs in by_point]
             self._values[id(expression)] = values
         return self._values[id(expression)]
 
@@ -166,15 +166,15 @@ def check_copies(constraint: Any) -> None:
 
 def _where_defined(atom: Any, inputs: Sequence[Any]) -> Any:
     try:
-        return _numeric(atom, list(inputs))
+        return numeric(atom, list(inputs))
     except ValueError:  # Such as a matrix that is not positive definite.
         return np.full(atom.shape, np.nan)
 
 
-def _numeric(atom: Any, inputs: list[Any]) -> Any:
+def numeric(atom: Any, inputs: list[Any]) -> Any:
     value = atom.numeric(inputs)
     return np.asarray(value.toarray() if hasattr(value, "toarray") else value).reshape(atom.shape)
 
 
 def _are_close(read: Iterable[float], expected: Iterable[float]) -> bool:
-    return all(map(functools.partial(math.isclose, rel_tol=_TOLERANCE), read, expected))
+    return all(map(functools.partial(math.isclose, rel_tol=TOLERANCE), read, expected))

@@ -17,13 +17,14 @@ import numpy as np
 from scipy import sparse
 from scipy.cluster.hierarchy import DisjointSet
 
+from paretoopt.model.ellipsoids import as_line
 from paretoopt.model.equalities import solved
 from paretoopt.model.nodes import at_most_zero, both, either, members, rebuilt
 from paretoopt.model.pairing import net, paired
 from paretoopt.model.piecewise import Form
 from paretoopt.model.projection import Projection
 from paretoopt_solvers.pruning.expand import count_below
-from paretoopt_solvers.union import AllOf, AnyOf, Convex, Node, Row, leaves
+from paretoopt_solvers.union import AllOf, AnyOf, Convex, Ellipsoid, Node, Row, leaves
 
 MAX_PIECES = 256
 """Up to this many, the pieces of unions that share a variable are taken one by one."""
@@ -121,20 +122,14 @@ class Eliminator:
             return node
         if isinstance(node, AnyOf | AllOf):
             return rebuilt(node, (self._substituted(child, values, auxiliary) for child in node.children))
-        forms = [values.get(n) or Form({n: 1.0}, 0.0) for n in node.entries]
         if isinstance(node, Convex):
-            return self._curved(node, forms, self._auxiliary if auxiliary is None else auxiliary)
-        sums: dict[int, list[float]] = defaultdict(list)
-        constants = [node.bound]
-        for form, coefficient in zip(forms, node.coefficients, strict=True):
-            constants.append(-coefficient * form.constant)
-            for n, a in form.terms.items():
-                sums[n].append(-coefficient * a)
-        terms = {n: net(parts) for n, parts in sums.items()}
-        return at_most_zero(terms, net(constants), node.equal, node.strict)
+            return self._curved(node, values, self._auxiliary if auxiliary is None else auxiliary)
+        shortfall = _shortfall(node, values)
+        return at_most_zero(shortfall.terms, shortfall.constant, node.equal, node.strict)
 
-    def _curved(self, leaf: Convex, forms: list[Form], auxiliary: cp.Variable) -> Node:
-        """A curved leaf with an affine function in place of each of its entries."""
+    def _curved(self, leaf: Convex, values: Mapping[int, Form], auxiliary: cp.Variable) -> Node:
+        """A curved leaf with an affine function in place of some of its entries."""
+        forms = _forms(leaf.entries, values)
         assert self._auxiliary is not None
         size = self._size
         matrix = sparse.dok_array((self._auxiliary.size, size + auxiliary.size))
@@ -153,8 +148,28 @@ class Eliminator:
             if block.nnz:
                 value = value + block @ vector
         entries = tuple(sorted({n for form in forms for n in form.terms}))
-        curved = Convex(leaf.constraint.tree_copy({id(self._auxiliary): value}), entries, leaf.strict)
+        ellipsoids = tuple(
+            Ellipsoid(tuple(as_line(_shortfall(line, values)) for line in each.lines), each.radius)
+            for each in leaf.ellipsoids
+        )
+        constraint = leaf.constraint.tree_copy({id(self._auxiliary): value})
+        curved = Convex(constraint, entries, leaf.strict, ellipsoids=ellipsoids)
         if entries:
             return curved
         excess = curved.excess(self._lam, np.zeros(self._lam.shape))
         return at_most_zero({}, excess, False, leaf.strict)
+
+
+def _forms(entries: tuple[int, ...], values: Mapping[int, Form]) -> list[Form]:
+    return [values.get(n) or Form({n: 1.0}, 0.0) for n in entries]
+
+
+def _shortfall(row: Row, values: Mapping[int, Form]) -> Form:
+    """A row's bound less its terms, with affine functions in place of variables."""
+    sums: dict[int, list[float]] = defaultdict(list)
+    constants = [row.bound]
+    for form, coefficient in zip(_forms(row.entries, values), row.coefficients, strict=True):
+        constants.append(-coefficient * form.constant)
+        for n, a in form.terms.items():
+            sums[n].append(-coefficient * a)
+    return Form({n: net(parts) for n, parts in sums.items()}, net(constants))

@@ -53,7 +53,7 @@ def _joined(join: _Join, lines: Any) -> Any:
     return result
 
 
-def _along(join: _Join, atom: Any, value: Any) -> Any:
+def along(join: _Join, atom: Any, value: Any) -> Any:
     """The joins over an atom's axes, flat."""
     axis = getattr(atom, "axis", None)
     axes = range(value.ndim) if axis is None else sorted(np.atleast_1d(axis) % value.ndim)
@@ -113,7 +113,7 @@ _RULES: dict[Any, Any] = {
     index: _sliced,
     special_index: lambda atom, value: value[atom.key],
     transpose: lambda atom, value: np.transpose(value, atom.axes),
-    Sum: lambda atom, value: _along(total, atom, value),
+    Sum: lambda atom, value: along(total, atom, value),
     broadcast_to: lambda atom, value: np.broadcast_to(value, atom.shape),
     AddExpression: lambda atom, *values: reduce(np.add, values),
     NegExpression: lambda atom, value: -value,
@@ -124,11 +124,11 @@ _RULES: dict[Any, Any] = {
     cp.abs: lambda atom, value: _magnitudes(value),
     cp.maximum: lambda atom, *values: _across(largest, atom, *values),
     cp.minimum: lambda atom, *values: _across(smallest, atom, *values),
-    cp.max: lambda atom, value: _along(largest, atom, value),
-    cp.min: lambda atom, value: _along(smallest, atom, value),
-    cp.norm_inf: lambda atom, value: _along(largest, atom, _magnitudes(value)),
-    cp.norm1: lambda atom, value: _along(total, atom, _magnitudes(value)),
-    cp.sum_largest: lambda atom, value: _along(lambda line: sum_largest(line, atom.k), atom, value),
+    cp.max: lambda atom, value: along(largest, atom, value),
+    cp.min: lambda atom, value: along(smallest, atom, value),
+    cp.norm_inf: lambda atom, value: along(largest, atom, _magnitudes(value)),
+    cp.norm1: lambda atom, value: along(total, atom, _magnitudes(value)),
+    cp.sum_largest: lambda atom, value: along(lambda line: sum_largest(line, atom.k), atom, value),
     cp.cummax: _running_max,
     cp.dotsort: _sorted_product,
 }
@@ -153,6 +153,15 @@ def _by_probing(atom: Any, *values: Any) -> Any:
     for scale in ATOM_SCALES:
         check_atom(atom, rows, inputs, Point(coordinates(len(entries), scale)))
     return [total([entries[n] for n in row.terms], row.terms.values()) + row.constant for row in rows]
+
+
+def applied(atom: Any, values: Sequence[Any]) -> Any:
+    """The forms of a piecewise-linear atom, from those of its arguments."""
+    rule = _RULES.get(type(atom))
+    # Neither test is enough: `cumprod` is an `AffAtom`, and `And` calls itself affine.
+    if rule is None and not (isinstance(atom, AffAtom) and atom.is_atom_affine()):
+        raise NotPolyhedral
+    return np.asarray((rule or _by_probing)(atom, *values), dtype=object).reshape(atom.shape)
 
 
 def _symbols(first: int, shape: tuple[int, ...]) -> Any:
@@ -185,6 +194,7 @@ class Reader:
         for variable in variables:
             self._known[id(variable)] = variable, _symbols(first, variable.shape)
             first += variable.size
+        self.positions = first
         self._checker = Checker(self._forms, first)
 
     def read(self, expression: Any) -> Any:
@@ -208,11 +218,7 @@ class Reader:
         values = [self._forms(argument) for argument in expression.args]
         if all(value.dtype != object for value in values):
             return _dense(expression.value).reshape(expression.shape)
-        rule = _RULES.get(type(expression))
-        # Neither test is enough: `cumprod` is an `AffAtom`, and `And` calls itself affine.
-        if rule is None and not (isinstance(expression, AffAtom) and expression.is_atom_affine()):
-            raise NotPolyhedral
-        return np.asarray((rule or _by_probing)(expression, *values), dtype=object).reshape(expression.shape)
+        return applied(expression, values)
 
     def touched(self, item: Any) -> tuple[int, ...]:
         """The flat positions that an expression or a constraint may depend on."""
@@ -232,7 +238,7 @@ class Reader:
             return np.asarray(moved, dtype=object).reshape(expression.shape)
         has_axis = isinstance(expression, AxisAtom) and expression.axis is not None
         if has_axis and expression.size < parts[0].size:
-            joined = _along(lambda line: frozenset().union(*line), expression, parts[0])
+            joined = along(lambda line: frozenset().union(*line), expression, parts[0])
             joined = joined | _union_of(parts[1:])
             return np.asarray(joined).reshape(expression.shape)
         return np.full(expression.shape, _union_of(parts), dtype=object)

@@ -14,6 +14,7 @@ from cvxpy.constraints import Equality, Inequality, NonNeg, Zero
 from paretoopt.model.checking import check_copies
 from paretoopt.model.declaration import Declaration, Entries, Group
 from paretoopt.model.elimination import MAX_PIECES, Eliminator
+from paretoopt.model.ellipsoids import ellipsoids_of
 from paretoopt.model.kinks import Bounder, written_out
 from paretoopt.model.linear import NotPolyhedral, Reader
 from paretoopt.model.nodes import NotFinite, at_most_zero, both
@@ -136,6 +137,7 @@ class _Translator:
 
     def _curved(self, constraint: Any, entries: tuple[int, ...], strict: bool) -> Convex:
         """The leaf of a curved constraint, with parts of the one vector in place of the user's variables."""
+        ellipsoids = ellipsoids_of(constraint, self._reader)
         if self._auxiliary is not None:
             values = {}
             for variable, start in zip(self._variables, self._starts, strict=False):
@@ -146,7 +148,7 @@ class _Translator:
                     value = nonneg_wrap(value) if variable.is_nonneg() else nonpos_wrap(value)
                 values[id(variable)] = value
             constraint = constraint.tree_copy(values)
-        return Convex(constraint, entries, strict)
+        return Convex(constraint, entries, strict, ellipsoids=ellipsoids)
 
     def _convex(
         self, forms: list[Form], parts: list[tuple[Any, tuple[int, ...]]], strict: bool

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ class Opaque(Exception):
     """A setting may depend on more than can be read from it, as a `Family` of the user's may."""
 
 
-def fingerprint(setting: Any) -> Hashable:
+def fingerprint(setting: Any) -> tuple[Any, ...]:
     """A key that is equal only for settings that are the same now, in type and in every number.
 
     Raises:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from paretoopt.model.problem import Problem
 from paretoopt.model.sets import all_of, any_entry, any_of, strict
 from paretoopt.noise.models import Bernoulli, Bounded, Gaussian, Poisson
@@ -85,6 +87,35 @@ class Balls(Problem):
         return any_of(cp.norm(lam[k] - 3) <= 1 for k in range(lam.shape[0]))
 
 
+class Lenses(Problem):
+    """Ellipsoids that cut each other and some rows. One piece is empty, and one is not bounded."""
+
+    def answer(self, means: Floats) -> None:
+        return None
+
+    def alternatives(self, lam: Any, answer: None) -> Any:
+        import cvxpy as cp
+
+        first, second = lam[0], lam[1]
+        tilted = cp.quad_form(first - second - 1, np.array([[2.0, 1.25], [1.25, 1.0]]))
+        return any_of(
+            [
+                all_of([cp.norm(first - 3) <= 1, cp.sum_squares(first - [4, 2]) <= 1.5, first[0] <= 3.25]),
+                all_of([cp.norm(second) <= 1, cp.norm(second - [2, 1]) <= 1]),
+                all_of([tilted <= 0.125, any_entry(second >= 2.25), first[0] + second[1] == 6]),
+            ]
+        )
+
+
+class BoundedLeader(Leader):
+    """The means lie in a ball, which may or may not be in the way."""
+
+    def domain(self, lam: Any) -> Any:
+        import cvxpy as cp
+
+        return [cp.sum_squares(lam) - 2 * cp.sum(lam[0]) <= 1.5]
+
+
 class Scenario(NamedTuple):
     problem: Problem
     noise: Any
@@ -114,6 +145,8 @@ SCENARIOS = {
     "poisson": Scenario(Leader(), Poisson(), ((3, 1),)),
     "mixed": Scenario(_FRONT, [Gaussian(2.0), Bounded(-1, 4)], ((3, 2),)),
     "nonlinear": Scenario(Balls(), None, ((2, 2),)),
+    "ellipsoids": Scenario(Lenses(), Gaussian(cov=[[1.0, -1.5], [-1.5, 4.0]]), ((2, 2),)),
+    "curved domain": Scenario(BoundedLeader(), Bounded(-1, 4), ((2, 1),)),
     "weights by cell": Scenario(_FRONT, None, ((3, 2), (3, 3)), by_cell=True),
     "mixed, by cell": Scenario(_FRONT, [Gaussian(2.0), Bounded(-1, 4)], ((3, 2),), by_cell=True),
 }

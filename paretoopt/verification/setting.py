@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -26,6 +27,7 @@ from paretoopt.verification.families import FAMILIES
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.backends.conic.backend import solve_piece
 from paretoopt_solvers.backends.conic.newton import range_rows
+from paretoopt_solvers.backends.newton.backend import Newton
 from paretoopt_solvers.backends.osqp_backend import Osqp
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.own_divergence import OwnDivergence
@@ -249,9 +251,14 @@ class Setting:
         divergence = Divergence.gaussian(
             self.question(means.shape).divergence.sigma if sigma is None else sigma
         )
-        task = Task(means, np.ones(len(means)), divergence, lambda: union)
         piece = Piece(tuple(_random_piece(rng, union.root)))
-        solve = _OSQP.solve_piece if all(isinstance(leaf, Row) for leaf in piece.leaves) else solve_piece
+        alone = Union(AllOf(piece.leaves), union.shape, union.variable)
+        task = Task(np.array(means, float, order="C"), np.ones(len(means)), divergence, lambda: alone)
+        if alone.ellipsoidal and not alone.polyhedral:
+            with contextlib.suppress(SolverError):  # If it finds no point, CVXPY has the last word.
+                if (lam := Newton().solve(task).alternative) is not None:
+                    return lam
+        solve = _OSQP.solve_piece if alone.polyhedral else solve_piece
         try:
             return solve(piece, task).alternative
         except SolverError:  # It only suggests a point to test, so nothing is lost but that suggestion.

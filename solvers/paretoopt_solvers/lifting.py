@@ -7,6 +7,7 @@ that no range limits it.
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -172,7 +173,8 @@ class _Inliner:
                 values[id(owner.auxiliary)] = self._variable[start : start + owner.count, -1]
             has_auxiliary = max(node.entries, default=0) >= self._arms * self._objectives
             entries = self._moved(node.entries, first)
-            return Convex(node.constraint.tree_copy(values), entries, node.strict, has_auxiliary)
+            ellipsoids = tuple(each.moved(partial(self._moved, first=first)) for each in node.ellipsoids)
+            return Convex(node.constraint.tree_copy(values), entries, node.strict, has_auxiliary, ellipsoids)
         children = []
         for place, child in enumerate(node.children):
             children.append(self._node(child, (*path, place), owner, first, free))

@@ -7,6 +7,7 @@ from importlib import metadata
 from typing import Any
 
 from paretoopt_solvers.lifting import lift, lower, needs_lifting
+from paretoopt_solvers.polyhedral_part import polyhedral_part
 from paretoopt_solvers.splitting import rejoin, split
 from paretoopt_solvers.task import Backend, Solution, SolverError, Task
 
@@ -114,7 +115,9 @@ class Chooser:
             solution, name = self.solve(lift(task))
             return lower(solution, task), name
         if self._asked is None:
-            return self._solve_by_any(task)
+            # The closed form takes nothing but a front.
+            names = _AUTO if task.front is not None else _AUTO[1:]
+            return self._solve_if_slack(task) or self._solve_by_any(task, names)
         if (reason := objection(self._asked, task)) is None:
             return solve_with(self._asked, task), self._asked.name
         # Only the fast backends are suggested, because asking the slow ones can take long.
@@ -124,9 +127,22 @@ class Chooser:
             f"backend {self._asked.name!r} does not accept this problem: {reason}. Try {advice}"
         )
 
-    def _solve_by_any(self, task: Task) -> tuple[Solution, str]:
+    def _solve_if_slack(self, task: Task) -> tuple[Solution, str] | None:
+        """The solution of a curved task, if a compiled backend finds it without the curved constraints."""
+        if task.front is not None or task.union.polyhedral:
+            return None
+        if not (part := polyhedral_part(task.union)).is_worth_solving:
+            return None
+        try:
+            solution, name = self._solve_by_any(part.task(task), ("active-set", "newton"))
+        except SolverError:
+            return None
+        return (
+            (solution, name) if solution.alternative is None or part.suffices(solution.alternative) else None
+        )
+
+    def _solve_by_any(self, task: Task, names: tuple[str, ...]) -> tuple[Solution, str]:
         reasons = []
-        names = _AUTO if task.front is not None else _AUTO[1:]  # The closed form takes nothing but a front.
         for name in names:
             backend = self._named(name)
             if (reason := objection(backend, task)) is None:

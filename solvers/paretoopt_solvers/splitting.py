@@ -73,13 +73,18 @@ def _split_union(union: Union, layout: _Layout) -> Union:
             variable = cp.Variable(shape, name="lam")
             table = cp.reshape(cp.vec(variable, order="C")[places], union.shape, order="C")
 
+        def placed(entries: tuple[int, ...]) -> tuple[int, ...]:
+            return tuple(places[n] for n in entries)
+
         def moved(node: Node) -> Node:
             if not isinstance(node, Row | Convex):
                 return replace(node, children=tuple(map(moved, node.children)))
-            entries = tuple(places[n] for n in node.entries)
+            entries = placed(node.entries)
             if isinstance(node, Row):
                 return node._replace(entries=entries)
-            return replace(node, constraint=node.at(union.variable, table), entries=entries)
+            ellipsoids = tuple(each.moved(placed) for each in node.ellipsoids)
+            constraint = node.at(union.variable, table)
+            return replace(node, constraint=constraint, entries=entries, ellipsoids=ellipsoids)
 
         union.cache[key] = replace(union.with_root(moved(union.root)), shape=shape, variable=variable)
     return union.cache[key]

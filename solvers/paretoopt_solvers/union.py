@@ -5,6 +5,7 @@ Entry (k, c) has the flat position k·d + c, so the rows act on `lam.ravel()`.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -66,13 +67,27 @@ class Convex:
         """By how much λ violates it, in its own units; negative strictly inside an inequality."""
         import cvxpy as cp
 
-        constraint = self.at(variable, cp.Constant(lam))
         with np.errstate(all="ignore"):
-            if not isinstance(constraint, cp.constraints.Inequality):
-                return float(np.max(constraint.violation()))
-            if not all(condition.value(0.0) for condition in constraint.expr.domain):
+            if not isinstance(self.constraint, cp.constraints.Inequality):
+                return float(np.max(self.at(variable, cp.Constant(lam)).violation()))
+            if not all(condition.excess(variable, lam) <= 0 for condition in self._domain):
                 return np.inf
-            return float(np.nan_to_num(np.max(constraint.expr.value), nan=np.inf))
+            excess = float(np.max(_value(self.constraint.expr, variable, lam)))
+        return np.inf if math.isnan(excess) else excess
+
+    @cached_property
+    def _domain(self) -> list[Convex]:
+        """Where the two sides of an inequality are defined."""
+        return [Convex(condition, self.entries) for condition in self.constraint.expr.domain]
+
+
+def _value(expression: Any, variable: Any, lam: Floats) -> Any:
+    """An expression's value at λ. Setting the variable's value is not safe in threads, and a copy is slow."""
+    if expression is variable:
+        return lam
+    if not expression.args:
+        return expression.value
+    return expression.numeric([_value(argument, variable, lam) for argument in expression.args])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -156,6 +171,11 @@ class Union:
     @cached_property
     def polyhedral(self) -> bool:
         return all(isinstance(leaf, Row) for leaf in leaves(self.root))
+
+    @cached_property
+    def ellipsoidal(self) -> bool:
+        """Whether it is made of rows and ellipsoids alone."""
+        return all(isinstance(leaf, Row) or leaf.ellipsoids for leaf in leaves(self.root))
 
     @cached_property
     def has_lifted(self) -> bool:

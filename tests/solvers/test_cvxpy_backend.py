@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import paretoopt as po
+from paretoopt.verification.scenarios import BoundedLeader
 from support.declared import Declared
 from support.fronts import close, instance
 
@@ -19,23 +20,24 @@ BALLS = {
 
 @pytest.mark.parametrize("ball", BALLS)
 @pytest.mark.parametrize(("scale", "shift", "decades"), [(1e-6, 0, 1), (1e6, 0, 1), (1, 1e6, 1), (1, 0, 9)])
-def test_balls_at_any_scale(ball, scale, shift, decades):
+@pytest.mark.parametrize("backend", ["cvxpy", "newton"])
+def test_balls_at_any_scale(backend, ball, scale, shift, decades):
     rng = np.random.default_rng(0)
     means, weights = rng.normal(size=(3, 3)) * 2 * scale + shift, 10 ** rng.uniform(-decades, 0, 3)
     near = Declared(lambda lam: po.any_of(BALLS[ball](lam[k] - lam[0], scale / 2) for k in (1, 2)))
     gaps = np.linalg.norm(means[1:] - means[0], axis=1) - scale / 2
-    response = po.best_response(means, weights, problem=near)
-    assert response.stats.backend == "cvxpy"
+    response = po.best_response(means, weights, problem=near, backend=backend)
     assert response.value == close((gaps**2 / (1 / weights[0] + 1 / weights[1:])).min() / 2, 1e-6)
 
 
-def test_a_union_of_a_million_curved_pieces_is_searched_lazily():
+@pytest.mark.parametrize("backend", ["cvxpy", "newton"])
+def test_a_union_of_a_million_curved_pieces_is_searched_lazily(backend):
     def each_near_a_centre(lam):
         return po.all_of(po.any_of(cp.norm(lam[k] - at) <= 1 for at in (0, 10)) for k in range(20))
 
     means = np.zeros((20, 2))
     means[3], means[7] = (3, 4), (10, 7)
-    response = po.best_response(means, np.ones(20), problem=Declared(each_near_a_centre))
+    response = po.best_response(means, np.ones(20), problem=Declared(each_near_a_centre), backend=backend)
     assert response.value == close(4**2 / 2 + 2**2 / 2, 1e-6)
     assert response.stats.pieces < 20
     assert response.piece.program.solve(solver=cp.CLARABEL) == close(10, 1e-5)
@@ -139,3 +141,10 @@ def test_another_solver_gets_the_pieces_and_its_options(noise, monkeypatch):
 def test_a_solver_that_cannot_serve_says_so(arguments, error, message):
     with pytest.raises(error, match=message):
         po.best_response([0.5, 0.4], [1, 2], noise=po.Bernoulli(), backend=po.solvers.Cvxpy(**arguments))
+
+
+def test_a_small_cost_beside_weightless_entries_of_a_ball():
+    """Tangents cannot pin those down. The two arms meet at the x for which (x − 1)² + x² = 3.5."""
+    settings = {"problem": BoundedLeader(), "noise": [po.Gaussian(2), po.Bounded(-1, 4)], "backend": "cvxpy"}
+    response = po.best_response([[0, 1], [1.8, 0]], [[0, 0], [1, 0]], **settings)
+    assert response.value == close((1.3 - math.sqrt(1.5)) ** 2 / 8, 1e-7)

@@ -20,7 +20,8 @@ SETTINGS = {
     "… with Poisson objectives": {"noise": po.Poisson()},
     "… with Bernoulli, bounded or Poisson noise": {"problem": po.problems.BestArm(), "noise": po.Bernoulli()},
     "Any problem under a `Family` of your own": {"noise": Counts()},
-    "Curved pieces, such as balls": {"problem": Declared(lambda lam: cp.norm(lam[0] - lam[1]) <= 0.1)},
+    "Balls and ellipsoids": {"problem": Declared(lambda lam: cp.norm(lam[0] - lam[1]) <= 0.1)},
+    "Other curved sets": {"problem": Declared(lambda lam: cp.norm(lam[0] - lam[1], 3) <= 0.1)},
 }
 
 

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import cvxpy as cp
 import numpy as np
 
 import paretoopt as po
@@ -17,6 +18,11 @@ class Structured(po.ParetoFront):
 
     def domain(self, lam):
         return [lam[1] == 2 * lam[3], lam[2, 0] <= lam[0, 1] + 0.01]
+
+
+class InBall(po.ParetoFront):
+    def domain(self, lam):
+        return [cp.norm(lam, "fro") <= 1]
 
 
 def responses(arms, objectives, noise, problem=None, count=8):
@@ -69,6 +75,7 @@ ALL = {
     "rates with a margin": partial(responses, 4, 2, po.Bernoulli(), po.ParetoFront(epsilon=0.01)),
     "covariance": partial(responses, 6, 2, po.Gaussian(cov=COVARIANCE)),
     "equalities": partial(responses, 4, 2, GAUSSIAN, Structured(), count=2),
+    "ellipsoids": partial(responses, 3, 2, po.Gaussian(cov=COVARIANCE), InBall(), count=3),
     "newton": partial(responses, 4, 2, [po.Bernoulli(), po.Poisson()], Structured(), count=4),
     "accounts": partial(learning, GAUSSIAN),
     "accounts, correlated": partial(learning, po.Gaussian(cov=COVARIANCE)),

@@ -4,7 +4,9 @@ Any combination of a set's rows and the domain's is valid, so the searches here 
 """
 
 import contextlib
+import functools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -53,12 +55,24 @@ def tangent(leaf: Convex, variable: object, estimates: Estimates, chooser: Choos
     return _tangent_in_units(coarse, leaf, variable, means, chooser) or (np.zeros(len(leaf.entries)), 1.0)
 
 
+@functools.lru_cache(maxsize=512)
+def _alone(leaf: Convex, variable: Any) -> Union:
+    """A leaf as a union of its own, which keeps what a backend derives from it."""
+    return Union(leaf, variable.shape, variable)
+
+
+@functools.lru_cache(maxsize=2)
+def _gaussian(sigma: bytes, shape: tuple[int, int]) -> Divergence:
+    """All the tangents of one review share it, and what is derived from it."""
+    return Divergence.gaussian(np.frombuffer(sigma).reshape(shape))
+
+
 def _tangent_in_units(
     units: Floats, leaf: Convex, variable: object, means: Floats, chooser: Chooser
 ) -> tuple[Floats, float] | None:
     """The tangent at the nearest point, with each entry measured in its unit; None if there is no point."""
-    entries, union = sorted(leaf.entries), Union(leaf, (means.shape[0], means.shape[1]), variable)
-    task = Task(means.copy(), np.ones(len(means)), Divergence.gaussian(units), lambda: union)
+    entries, union = sorted(leaf.entries), _alone(leaf, variable)
+    task = Task(means.copy(), np.ones(len(means)), _gaussian(units.tobytes(), units.shape), lambda: union)
     solution, _ = chooser.solve(task)
     if solution.value == math.inf:
         return None

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from paretoopt_solvers.arrays import Floats, Ints
-from paretoopt_solvers.backends.branch_and_bound import Path
 from paretoopt_solvers.backends.flat_tree import FlatTree, flat_tree, preorder
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.jit import jit_helper, jit_inline
@@ -87,17 +86,19 @@ def _load_point(graph: Graph, points: Ints, end: Ints, union: int, point: Ints) 
 
 
 @jit_helper
-def cut_cycles(graph: Graph, points: Ints, end: Ints, path: Path, depth: int) -> None:
+def cut_cycles(
+    graph: Graph, points: Ints, end: Ints, unions: Ints, entered: Ints, depth: int, lower_bound: Floats
+) -> None:
     """Raise to inf the bound of each option at this depth that the cell lemma rules out."""
-    unions, union = path.union, path.union[depth]
+    union = unions[depth]
     point = np.empty(graph.axes, np.int64)
     distances = np.empty((graph.axes, graph.axes), np.int64)
     clear_edges(distances, _FAR)
     for level in range(depth):
         if graph.pattern[unions[level]] == graph.pattern[union]:
             _load_point(graph, points, end, unions[level], point)
-            add_edges(point, distances, graph.axis[path.entered[level + 1]], distances)
+            add_edges(point, distances, graph.axis[entered[level + 1]], distances)
     _load_point(graph, points, end, union, point)
     for option in range(union + 1, end[union]):
         if not has_cell(point, distances, graph.axis[option], 0):
-            path.lower_bound[option] = np.inf
+            lower_bound[option] = np.inf

@@ -211,4 +211,6 @@ def _keep_point(relaxation: ActiveRows, depth: int) -> None:
 def _rule_out(relaxation: ActiveRows, path: Path, depth: int) -> None:
     graph = relaxation.graph
     if graph.axes and graph.pattern[path.union[depth]] >= 0:
-        cut_cycles(graph, relaxation.points, relaxation.end, path, depth)
+        cut_cycles(
+            graph, relaxation.points, relaxation.end, path.union, path.entered, depth, path.lower_bound
+        )

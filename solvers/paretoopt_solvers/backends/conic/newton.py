@@ -25,6 +25,8 @@ from paretoopt_solvers.task import Solution, SolverError, Task
 from paretoopt_solvers.union import AllOf, Convex, Piece, Row, Union
 
 MAX_STEPS = 200
+WEIGHTLESS_STEPS = 25
+"""The limit where an entry of a curved constraint costs nothing. Tangents then close in soon or never."""
 ACCURACY = 1e-9
 """A point is accepted once its last step, and its distance from the piece, are this share of its move."""
 
@@ -82,7 +84,8 @@ def _iterate(
     rows = [leaf for leaf in piece.leaves if isinstance(leaf, Row)] + range_rows(entries, task.divergence)
     lam = _interior(task, task.means if start is None else start)
     settled = False
-    for _ in range(MAX_STEPS):
+    all_paid = all(task.weights[n // lam.shape[1]] > 0 for leaf in convex for n in leaf.entries)
+    for _ in range(MAX_STEPS if all_paid else WEIGHTLESS_STEPS):
         cuts = [_tangents(leaf, task, lam, start) for leaf in convex]
         if any(cut is None for cut in cuts):
             break

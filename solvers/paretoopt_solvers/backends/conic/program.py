@@ -133,6 +133,8 @@ def solve_conic(piece: Piece, task: Task, run: Run) -> Solution:
     if status == "infeasible" and trusted:
         return Solution(math.inf, pieces=1)
     if status == "optimal" and start is not None and trusted:
+        if not task.divergence.quadratic.all():
+            start = _polished(piece, task, run, start)
         # The solver's point may lie just outside the domain of a divergence whose edge is the mean.
         unmoved = np.isclose(start, task.means, rtol=1e-9, atol=1e-9) & ~task.divergence.quadratic
         solution = solution_at(piece, task, np.where(unmoved & own, task.means, start))
@@ -141,6 +143,16 @@ def solve_conic(piece: Piece, task: Task, run: Run) -> Solution:
     raise SolverError(
         f"a piece of {len(piece.leaves)} constraints could not be solved; Clarabel said {status}"
     )
+
+
+def _polished(piece: Piece, task: Task, run: Run, lam: Floats) -> Floats:
+    """Solve again in units of a point's cost. Nothing else rescales a kl, so a small one is blurred."""
+    if 0 < (cost := solution_at(piece, task, lam).value) < math.inf:
+        for tolerance in (1e-10, 1e-8):
+            status, again, _ = _solve_in_units(piece, task, run, 1.0, tolerance, cost)
+            if status == "optimal" and again is not None:
+                return again
+    return lam
 
 
 def _holds(piece: Piece, task: Task, lam: Floats) -> bool:
@@ -181,7 +193,7 @@ def _solve_rescaled(
 
 
 def _solve_in_units(
-    piece: Piece, task: Task, run: Run, size: float, tolerance: float
+    piece: Piece, task: Task, run: Run, size: float, tolerance: float, known_cost: float | None = None
 ) -> tuple[str, Floats | None, float]:
     """With λ_k = μ_k + size·L_k z_k/√w_k, the heaviest w being 1: the status, λ, and the length of z."""
     count, objectives = task.means.shape
@@ -208,6 +220,8 @@ def _solve_in_units(
     charged = ((weights[arms] > 0)[:, None] & divergence.quadratic).ravel()
     kl, within = _kl(replace(task, weights=weights / lightest), lam, arms)
     cost = cp.sum_squares(cp.multiply(charged.astype(float), z)) / 2 + kl
+    if known_cost is not None:
+        cost *= float(task.weights[arms].max() * lightest) / known_cost
     program = cp.Problem(cp.Minimize(cost), constraints + within)
     try:
         status = run(program, tolerance, equilibrate_min_scaling=1e-10, equilibrate_max_scaling=1e10)

@@ -1,5 +1,6 @@
-"""Branch and bound over a polyhedral union under kl, with Newton's method at each node.
+"""Branch and bound with Newton's method at each node: for costs under kl, and for ellipsoids.
 
-`tree` flattens the union, and `costs` and `rows` measure it for one call.
-`search` walks it. `relaxation` solves a node, and `tableau` does its algebra.
+`tree` adds the ranges to the union, and `costs` and `rows` measure it for one call.
+`nearest` has it searched. `relaxation` solves a node, with `tableau` for its algebra.
+For curved unions, `ellipsoids`, `curved` and `tangents` extend `tree`, `nearest` and `relaxation`.
 """

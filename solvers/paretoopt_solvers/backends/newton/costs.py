@@ -57,11 +57,13 @@ def costs_at(tree: RangedTree, means: Floats, weights: Floats) -> Costs:
         curvature=np.zeros(size),
         target=np.zeros(size),
     )
-    for n in range(size):
-        costs.weight[n] = weights[n // d] / unit
-        costs.below[n] = max(means[n // d, n % d] - tree.low[n], 0.0)
-        costs.above[n] = max(tree.high[n] - means[n // d, n % d], 0.0)
-        expand_at(costs, n, 0.0)
+    for arm in range(len(weights)):
+        for c in range(d):
+            n = arm * d + c
+            costs.weight[n] = weights[arm] / unit
+            costs.below[n] = max(means[arm, c] - tree.low[n], 0.0)
+            costs.above[n] = max(tree.high[n] - means[arm, c], 0.0)
+            expand_at(costs, n, 0.0)
     return costs
 
 

@@ -55,7 +55,7 @@ def new_relaxation(
 ) -> Expansions:
     """It stands at the means. `normals` and `sigma` are those of `rows_at`."""
     costs, size = costs_at(tree, means, weights), len(tree.flat.kind)
-    rows = rows_at(tree.flat, normals, sigma, costs, means)
+    rows = rows_at(tree.flat, normals, sigma, costs, means.ravel())
     committed = Commitment(np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(3, np.int64))
     return Expansions(tree.flat.end, rows, costs, new_tableau(tree), committed, np.zeros(len(sigma)))
 

@@ -37,8 +37,8 @@ class Rows(NamedTuple):
 
 @jit_helper
 def rows_at(tree: FlatTree, normals: CsrMatrix, sigma: Floats, costs: Costs, means: Floats) -> Rows:
-    """Measure every row from the K×d means. `normals` act on the moves, and `sigma` is 0 where λ has none."""
-    count, d = len(tree.kind), means.shape[1]
+    """Measure every row from the flat means. `normals` act on the moves; `sigma` is 0 where λ has none."""
+    count = len(tree.kind)
     rows = Rows(
         kind=tree.kind,
         start=normals.start,
@@ -55,7 +55,7 @@ def rows_at(tree: FlatTree, normals: CsrMatrix, sigma: Floats, costs: Costs, mea
         rows.bound[row], rows.bound_size[row] = tree.bound[row], abs(tree.bound[row])
         for at in range(tree.rows.start[row], tree.rows.start[row + 1]):
             n = tree.rows.column[at]
-            term = tree.rows.value[at] * means[n // d, n % d]
+            term = tree.rows.value[at] * means[n]
             total += term
             if sigma[n] == 0:
                 rows.bound[row] -= term

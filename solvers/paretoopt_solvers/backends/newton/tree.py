@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +12,11 @@ from paretoopt_solvers.backends.flat_tree import (
     INEQUALITY,
     CsrMatrix,
     FlatTree,
-    as_matrix,
     flat_tree,
     most_in_a_piece,
 )
 from paretoopt_solvers.divergence import Divergence
-from paretoopt_solvers.union import Row, Union
+from paretoopt_solvers.union import Union
 
 
 class RangedTree(NamedTuple):
@@ -70,17 +68,18 @@ def with_ranges(tree: FlatTree, low: Floats, high: Floats, sigma: Floats) -> Fla
     scale = np.ldexp(1.0, np.minimum(1 - np.frexp(np.where(largest > 0, largest, 1.0))[1], 1000))
     with np.errstate(over="ignore"):
         scaled = tree._replace(rows=CsrMatrix(start, column, value * scale[owner]), bound=tree.bound * scale)
-    ends = [Row((n,), (a,), a * end[n]) for n in range(len(sigma)) for a, end in ((1.0, low), (-1.0, high))]
-    return extended(scaled, ends)
+    count = 2 * len(sigma)
+    signs = np.tile([1.0, -1.0], len(sigma))
+    ends = CsrMatrix(np.arange(count + 1), np.arange(count) // 2, signs)
+    return extended(scaled, ends, np.column_stack([low, -high]).ravel(), INEQUALITY)
 
 
-def extended(tree: FlatTree, rows: Sequence[Row]) -> FlatTree:
-    """The tree with further rows, which belong to no node."""
-    (start, column, value), bound = as_matrix(rows)
+def extended(tree: FlatTree, rows: CsrMatrix, bound: Floats, kind: int) -> FlatTree:
+    """The tree with further rows of one kind, which belong to no node."""
     matrix = CsrMatrix(
-        np.append(tree.rows.start, tree.rows.start[-1] + start[1:]),
-        np.append(tree.rows.column, column),
-        np.append(tree.rows.value, value),
+        np.append(tree.rows.start, tree.rows.start[-1] + rows.start[1:]),
+        np.append(tree.rows.column, rows.column),
+        np.append(tree.rows.value, rows.value),
     )
-    kind = np.append(tree.kind, np.array([EQUALITY if row.equal else INEQUALITY for row in rows], np.int64))
-    return tree._replace(kind=kind, rows=matrix, bound=np.append(tree.bound, bound))
+    kinds = np.append(tree.kind, np.full(len(bound), kind))
+    return tree._replace(kind=kinds, rows=matrix, bound=np.append(tree.bound, bound))
