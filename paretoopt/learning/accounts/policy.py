@@ -36,6 +36,10 @@ class Policy:
     """Each wanted row is work, so a block has a sample for this many, ..."""
     long_block: float = 0.3
     """... up to this share of the samples."""
+    most_escapes: int = 2**17
+    """A front of p arms needs p·(p − 1) escapes. No more than this many are backed at a time, ..."""
+    most_terms: int = 2**23
+    """... nor more than could have this many terms."""
     focus: float = 0.65
     """A row's part of a block goes with this power of the samples that it still needs, ..."""
     pool_focus: float = 0.85

@@ -8,6 +8,7 @@ from scipy.optimize import nnls
 
 import paretoopt as po
 from paretoopt.learning.accounts.front.state import lead_key
+from paretoopt.learning.accounts.policy import POLICY
 from paretoopt.learning.accounts.tree import key_of
 from paretoopt.learning.statistics import record_rows
 from paretoopt.model.compile import compiled
@@ -134,3 +135,33 @@ def test_a_status_never_changes_even_if_the_data_turn(question):
         assert settled.items() <= status.items()
         settled = {arm: its for arm, its in status.items() if its != "open"}
     assert settled[4] == ("in" if question.get("minimize") else "out")
+
+
+def test_a_large_front_is_backed_a_few_rows_at_a_time(monkeypatch):
+    monkeypatch.setattr(POLICY, "most_escapes", 24)
+    means = 4.0 * np.array([[arm, -arm] for arm in range(12)])
+    learner = learner_of(means, seed=0)
+    drive(learner, sampler_of(means), 12)
+    terms = learner.rule._found.needs.terms
+    assert len(terms.keys) == 24
+    assert set(terms.arms.tolist()) == set(range(12))
+    drive(learner, sampler_of(means), 5000)
+    assert learner.done
+    assert learner.answer == tuple(range(12))
+    front, refuted = learner.rule._question.front, set(learner.rule.wagers.book.refuted_keys().tolist())
+    for a, b in itertools.permutations(range(12), 2):
+        assert refuted & {lead_key(front, a, b, c, True) for c in range(3)}
+
+
+@pytest.mark.parametrize("unshown", range(1, 4))
+def test_a_status_waits_for_the_rows_that_are_not_listed(monkeypatch, unshown):
+    monkeypatch.setattr(POLICY, "most_escapes", 1)
+    means = np.array([[arm, -arm] for arm in range(4)], float)
+
+    def all_but_one(rule):
+        pairs = [pair for pair in itertools.permutations(range(4), 2) if pair != (0, unshown)]
+        return (lead_key(rule._question.front, a, b, int(a < b), True) for a, b in pairs)
+
+    learner, wanted = descended(po.ParetoFront(), means, 1.0, all_but_one)
+    assert learner.rule._question.front.settled.tolist() == [False, True, True, True]
+    assert len(wanted.keys) == 1

@@ -33,9 +33,12 @@ from paretoopt_solvers.jit.signals import heed_signals
 @same_types
 @jit
 def descend_front(
-    front: Front, standing: Standing, estimates: Estimates, decision: Decision
+    front: Front, standing: Standing, estimates: Estimates, decision: Decision, escapes: int
 ) -> tuple[RowArrays, Ints, Floats]:
-    """Choose each open arm's claim, settle those that are shown, and list the rows that the others need."""
+    """Choose each open arm's claim, settle those that are shown, and list the rows that the others need.
+
+    The arms that are claimed to be in share room for about `escapes` rows. The rest wait their turn.
+    """
     if len(front.efforts):
         read_scores_by_cell(front, estimates)
     else:
@@ -45,10 +48,13 @@ def descend_front(
     leading = _empirical_front(front.scores.means, front.settled, decision.member)
     _choose_claims(front, standing, decision, leading, positions(leading), direction)
     members = positions(decision.member)
-    most = 0
+    open_members = open_others = 0
     for arm in range(len(front.settled)):
         if not front.settled[arm]:
-            most += len(members) if decision.member[arm] else columns
+            open_members += decision.member[arm]
+            open_others += not decision.member[arm]
+    room = min(max(escapes // max(open_members, 1), 1), len(members))
+    most = open_members * room + open_others * columns
     width = 2 * front.axes.shape[1]
     rows = Rows(
         np.zeros(most + 1, np.int64), np.empty(most * width, np.int64), np.empty(most * width), np.empty(most)
@@ -63,7 +69,9 @@ def descend_front(
     for arm in range(len(front.settled)):
         if not front.settled[arm] and decision.member[arm]:
             work = heed_signals(work + len(front.settled) * columns**2)
-            _want_in(front, standing, decision, arm, wanted, count, direction)
+            # Where room is short each arm starts with the next, so that the rows are spread over all arms.
+            first = arm if room < len(members) else 0
+            _want_in(front, standing, decision, arm, first, room, wanted, count, direction)
         decision.done[0] &= front.settled[arm]
     size = count[0]
     terms = rows.starts[size]
@@ -147,13 +155,19 @@ def _want_in(
     standing: Standing,
     decision: Decision,
     arm: int,
+    first: int,
+    room: int,
     wanted: Wanted,
     count: Ints,
     direction: Floats,
 ) -> None:
-    """List an escape from each rival that is claimed to be in. Those claimed to be out will need none."""
-    evidence, hardest = math.inf, -1.0
-    for rival in range(len(front.settled)):
+    """List an escape from each rival that is claimed to be in. Those claimed to be out will need none.
+
+    Only `room` rows are listed, from the rival `first` on. The evidence is the least over all rivals.
+    """
+    evidence, hardest, full = math.inf, -1.0, count[0] + room
+    for place in range(first, first + len(front.settled)):
+        rival = place % len(front.settled)
         if rival == arm or (front.settled[rival] and not decision.member[rival]):
             continue
         if not decision.member[rival] and hardest > 0:
@@ -165,7 +179,7 @@ def _want_in(
             evidence = min(evidence, shown if shown >= standing.level else math.inf)
         elif decision.member[rival]:
             evidence = min(evidence, log_evidence(standing, key))
-            if need < math.inf:
+            if need < math.inf and count[0] < full:
                 _add_row(front, arm, rival, c, True, direction, key, gap, wanted, count)
             if need > hardest:
                 hardest, decision.rival[arm] = need, rival

@@ -8,6 +8,7 @@ import numpy as np
 from paretoopt.learning.accounts.book import Standing
 from paretoopt.learning.accounts.front.descent import descend_front
 from paretoopt.learning.accounts.front.state import Front, lead_key
+from paretoopt.learning.accounts.policy import POLICY
 from paretoopt.learning.accounts.question import Question
 from paretoopt.learning.accounts.rows import (
     Estimates,
@@ -54,12 +55,15 @@ class FrontQuestion(Question):
             costs=np.ones(settings.sources.count),
             efforts=np.empty((0 if settings.sources.whole_arms else arms, len(axes))),
         )
+        self._terms = [[(n, weight) for n, weight in enumerate(axis) if weight] for axis in axes.tolist()]
+        """For each score, the objectives in it and their weights."""
         decision.member[:] = settings.in_play
         decision.evidence[~settings.in_play] = math.inf
 
     def descend(self, standing: Standing, estimates: Estimates) -> Wanted:
         self.front.costs[:] = estimates.costs
-        rows, keys, gaps = descend_front(self.front, standing, estimates, self.decision)
+        escapes = min(POLICY.most_escapes, POLICY.most_terms // (2 * self.settings.shape[1]))
+        rows, keys, gaps = descend_front(self.front, standing, estimates, self.decision, escapes)
         return Wanted(Rows(*rows), keys, gaps)
 
     def conclude_exactly(self, standing: Standing, estimates: Estimates) -> None:
@@ -76,7 +80,7 @@ class FrontQuestion(Question):
         signs = sorted([(total - b, -1.0), (b, 1.0)])
         rows = []
         for score in range(columns) if c == columns else (c,):
-            axis = [(n, weight) for n, weight in enumerate(self.front.axes[score].tolist()) if weight]
+            axis = self._terms[score]
             entries = tuple(arm * objectives + n for arm, _ in signs for n, _ in axis)
             coefficients = tuple(sign * weight for _, sign in signs for _, weight in axis)
             rows.append(
