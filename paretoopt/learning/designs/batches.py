@@ -17,9 +17,9 @@ class Batch:
         It starts from a sorted order, so it does not depend on the order in which the rows were told.
         """
         arms, values, _ = told
-        in_order = np.lexsort((*(values + 0.0).T, arms))
+        in_order = _lexsort(*(values + 0.0).T, arms)
         stream = np.random.default_rng([seed, samples, _checksum(values[in_order])])
-        shuffled = in_order[np.lexsort((stream.random(len(arms)), arms[in_order]))]
+        shuffled = in_order[_lexsort(stream.random(len(arms)), arms[in_order])]
         self._values = values[shuffled]
         self.left = np.bincount(arms, minlength=size)
         """The rows of each arm that have not been taken."""
@@ -32,6 +32,14 @@ class Batch:
         rows = np.arange(len(arms)) + (self._ends - self.left - np.cumsum(counts) + counts)[arms]
         self.left = self.left - counts
         return Observations(arms, self._values[rows])
+
+
+def _lexsort(*keys: np.ndarray) -> Ints:
+    """`np.lexsort`, a key at a time. In one call, millions of rows would keep Ctrl-C waiting for seconds."""
+    order = np.arange(len(keys[0]))
+    for key in keys:
+        order = order[key[order].argsort(kind="stable")]
+    return order
 
 
 def _checksum(values: Floats) -> int:
