@@ -72,12 +72,15 @@ def _compiler() -> ModuleType:
 
 
 class Switch:
-    """The two forms of one kernel, and which of them runs. It switches once, to machine code."""
+    """The two forms of one kernel, and which of them runs. It switches from Python to machine code."""
 
     _seconds_of_all = 0.0
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
+        self.start_anew()
+
+    def start_anew(self) -> None:
         self.compiled = False
         self.seconds = 0.0
         """The processor time of its calls in Python."""
@@ -151,8 +154,14 @@ class Kernel:
             result = self.switch.interpret(arguments)
             if result is not _SWITCHED:
                 return result
-        self.__call__ = self.switch.dispatcher if self._checks_types else self.switch.machine_code(arguments)
-        return self(*arguments)
+        try:
+            form = self.switch.dispatcher if self._checks_types else self.switch.machine_code(arguments)
+            result = form(*arguments)
+        except KeyboardInterrupt:
+            self.switch.start_anew()  # What is still to be recorded should not wait for the compiler again.
+            raise
+        self.__call__ = form
+        return result
 
     def __reduce__(self) -> str:
         return self.__qualname__

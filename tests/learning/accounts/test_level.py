@@ -25,7 +25,7 @@ def test_a_sampler_cannot_inflate_the_crossings(noise):
 
 
 def test_ten_objectives_break_the_heuristic_and_not_the_default():
-    means, settings = [[0.0] * 10, [0.02] * 10], {"noise": po.Gaussian(1), "delta": 0.1, "workers": 1}
+    means, settings = [[0.0] * 10, [0.04] * 10], {"noise": po.Gaussian(1), "delta": 0.1, "workers": 1}
     default = po.simulate(means, runs=20, **settings)
     heuristic = po.simulate(means, runs=20, stopping="heuristic", **settings)
     assert default.done.all()

@@ -10,7 +10,7 @@ import numba
 import numpy as np
 import pytest
 
-from paretoopt_solvers.jit import interruptible, python, repeated, specialised
+from paretoopt_solvers.jit import interruptible, on_compiling, python, repeated, specialised
 from paretoopt_solvers.jit import kernel as switching
 from support.kernels import Package
 
@@ -117,6 +117,16 @@ def test_ctrl_c_leaves_no_call_half_made(toy):
     with pytest.raises(KeyboardInterrupt):
         toy.count((state[0].view(Interrupting),), 5)
     assert state[0].item() == 0
+
+
+def test_after_ctrl_c_in_a_compilation_small_calls_are_python_again(toy):
+    def press(compiling):
+        raise KeyboardInterrupt
+
+    with on_compiling(press), pytest.raises(KeyboardInterrupt):
+        toy.count(counter(), 10**8)
+    assert toy.count(counter(), 3) == 3
+    assert not toy.count.switch.compiled
 
 
 @pytest.mark.parametrize("mode", ["auto", "never"])
