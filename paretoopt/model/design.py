@@ -21,6 +21,13 @@ class Design:
         costs: The price of one play of each action; 1 by default.
         constraints: A function from w, a CVXPY vector with each action's share of the plays, to a list of
             convex constraints on it.
+
+    Examples:
+        A play of both arms costs no more than a play of one, so it gets the whole share.
+
+        >>> design = po.Design([[0], [1], [0, 1]])
+        >>> po.characteristic_time([[1], [0]], design=design).weights.round(2).tolist()
+        [0.0, 0.0, 1.0]
     """
 
     def __init__(
@@ -50,13 +57,26 @@ class Design:
         Args:
             costs: The price of one measurement: for each objective, in order or by name, or K×d.
             constraints: As for `Design`, but w is K×d.
+
+        Examples:
+            >>> design = po.Design.by_objective(costs=[1, 10])
+            >>> study = po.Study(2, ["cheap", "dear"], noise=po.Gaussian(1), design=design)
+            >>> study.tell(0, {"dear": 0.3})
+            1
+            >>> study.spent
+            10.0
         """
         design = cls(costs=costs, constraints=constraints)
         design.apart = True
         return design
 
     def to_json(self) -> dict[str, Any]:
-        """The design as JSON data. Constraints are code, so it says only whether there are any."""
+        """The design as JSON data. Constraints are code, so it says only whether there are any.
+
+        Examples:
+            >>> po.Design([[0, 1], [1, 2]]).to_json()["actions"]
+            [[0, 1], [1, 2]]
+        """
         return {
             "actions": plain(self.actions),
             "by_objective": self.apart,
@@ -66,7 +86,12 @@ class Design:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any], constraints: Callable[[Any], Any] | None = None) -> Design:
-        """The design that `to_json` wrote. If it had constraints, they must be given again."""
+        """The design that `to_json` wrote. If it had constraints, they must be given again.
+
+        Examples:
+            >>> po.Design.from_json(po.Design([[0, 1], [1, 2]]).to_json())
+            Design([[0, 1], [1, 2]])
+        """
         if data["constrained"] and constraints is None:
             raise ValueError("the design has constraints, which are code and not stored; pass design= again")
         if data["by_objective"]:

@@ -14,6 +14,16 @@ class Problem(ABC):
 
     A declaration is compiled once for each answer and cached. It is compiled again when an attribute of
     the problem or a `cvxpy.Parameter` in it changes, but not when a global variable does.
+
+    Examples:
+        >>> class FirstIsPositive(po.Problem):
+        ...     def answer(self, means):
+        ...         return bool(means[0, 0] > 0)
+        ...
+        ...     def alternatives(self, lam, answer):
+        ...         return lam[0, 0] <= 0 if answer else lam[0, 0] >= 0
+        >>> round(po.best_response([[2]], [1], problem=FirstIsPositive()).value, 6)  # 2²/2
+        2.0
     """
 
     @abstractmethod

@@ -52,17 +52,50 @@ def any_of(items: Iterable[Any], label: str | None = None) -> DeclaredSet:
     """The union of CVXPY constraints, or of other `any_of` and `all_of`. With none, the empty set.
 
     A piece takes the outermost `label` on its path.
+
+    Examples:
+        >>> class Inside(po.Problem):
+        ...     def answer(self, means):
+        ...         return bool(0 < means[0, 0] < 5)
+        ...
+        ...     def alternatives(self, lam, answer):
+        ...         x = lam[0, 0]
+        ...         return po.any_of([x <= 0, x >= 5]) if answer else po.all_of([x >= 0, x <= 5])
+        >>> po.best_response([[4]], [1], problem=Inside()).alternative.round(6).tolist()  # The nearer end.
+        [[5.0]]
     """
     return DeclaredSet(_group(items, label, some=True))
 
 
 def all_of(items: Iterable[Any], label: str | None = None) -> DeclaredSet:
-    """The intersection of such items as `any_of` takes. With none, everything."""
+    """The intersection of CVXPY constraints, or of other `any_of` and `all_of`. With none, everything.
+
+    Examples:
+        >>> class SomeAboveOne(po.Problem):
+        ...     def answer(self, means):
+        ...         return bool((means > 1).any())
+        ...
+        ...     def alternatives(self, lam, answer):
+        ...         return po.all_of([lam[0] <= 1, lam[1] <= 1]) if answer else po.any_entry(lam >= 1)
+        >>> po.best_response([[2], [3]], [1, 1], problem=SomeAboveOne()).alternative.round(6).tolist()
+        [[1.0], [1.0]]
+    """
     return DeclaredSet(_group(items, label, some=False))
 
 
 def any_entry(constraint: Any) -> DeclaredSet:
-    """Where at least one entry of a vector constraint holds. A bare constraint means all of its entries."""
+    """Where at least one entry of a vector constraint holds. A bare constraint means all of its entries.
+
+    Examples:
+        >>> class AllAboveOne(po.Problem):
+        ...     def answer(self, means):
+        ...         return bool((means > 1).all())
+        ...
+        ...     def alternatives(self, lam, answer):
+        ...         return po.any_entry(lam <= 1) if answer else lam >= 1
+        >>> po.best_response([[2], [3]], [1, 1], problem=AllAboveOne()).alternative.round(6).tolist()
+        [[1.0], [3.0]]
+    """
     return DeclaredSet(replace(_entries(constraint, "any_entry"), some=True))
 
 
@@ -70,6 +103,16 @@ def strict(constraint: Any) -> DeclaredSet:
     """An inequality that is solved as its closure, but must hold strictly where it cannot move (σ = 0).
 
     With it, two arms at exactly the same price do not count as each beating the other.
+
+    Examples:
+        >>> class Affordable(po.Problem):
+        ...     def answer(self, means):
+        ...         return bool(means[0, 0] <= 5)
+        ...
+        ...     def alternatives(self, lam, answer):
+        ...         return po.strict(lam[0, 0] >= 5) if answer else lam[0, 0] <= 5
+        >>> po.best_response([[5]], [1], problem=Affordable(), noise=po.Gaussian(0)).value  # Exactly 5 is.
+        inf
     """
     return DeclaredSet(replace(_entries(constraint, "strict"), strict=True))
 
