@@ -41,6 +41,11 @@ def covboost() -> Dataset:
 
     The means are the natural logarithms of the geometric means in Munro et al., The Lancet 398 (2021).
     The variances are those with which Kone, Kaufmann and Richert (2023) made it a bandit problem.
+
+    Examples:
+        >>> trial = po.datasets.covboost()
+        >>> [trial.arms[arm] for arm in po.pareto_front(trial.means)]
+        ['BNT/BNT + m1273', 'ChAd/ChAd + m1273']
     """
     return Dataset(
         means=np.log(np.vstack([np.transpose(course) for course in _GEOMETRIC_MEANS.values()]), order="C"),

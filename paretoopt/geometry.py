@@ -14,15 +14,25 @@ def admissible_assignments(points: Any) -> Iterator[tuple[int, ...]]:
 
     There are C(p+d−1, d−1) of them for p×d points in general position, and never more with ties. The
     arithmetic is exact, so rounding loses none.
+
+    Examples:
+        Of the four maps, the one that sends each point to its larger coordinate is missing.
+
+        >>> sorted(po.admissible_assignments([[0, 1], [1, 0]]))
+        [(0, 0), (0, 1), (1, 1)]
     """
     return cells.admissible(as_means(points, "points").values.tolist())
 
 
 def enumeration_graph(points: Any) -> Any:
-    """The search for those maps, as a `networkx.DiGraph`.
+    """The search for the `admissible_assignments` of some points, as a `networkx.DiGraph`.
 
     A node is a partial φ: a tuple with the objectives of the first few points. The root is `()`, and the
     nodes of full length are the admissible assignments.
+
+    Examples:
+        >>> sorted(po.enumeration_graph([[0, 1], [1, 0]]).nodes)
+        [(), (0,), (0, 0), (0, 1), (1,), (1, 1)]
     """
     import networkx as nx
 

@@ -32,7 +32,17 @@ __all__ = [
 
 
 def pieces(task: Task) -> Iterator[Piece]:
-    """Every convex piece of a task, lazily and with no pruning. `piece.matrix(K·d)` gives its rows."""
+    """Every convex piece of a task, lazily and with no pruning. `piece.matrix(K·d)` gives its rows.
+
+    Examples:
+        >>> class Counting(po.solvers.ActiveSet):
+        ...     def solve(self, task):
+        ...         print(len(list(po.solvers.pieces(task))))  # Either rival may overtake the best arm.
+        ...         return super().solve(task)
+        >>> oracle = po.Oracle(problem=po.problems.BestArm(), backend=Counting())
+        >>> response = oracle([2, 1, 0], [1, 1, 1])
+        2
+    """
     return expand(task.union)
 
 

@@ -67,6 +67,13 @@ def analyze(
         value: In a long table, the column of the measurements.
         failed: The value of an empty cell: a mapping from objectives to numbers, or one number for all the
             `objectives`. Such an objective needs a range in `noise`, unless it is 0 or 1.
+
+    Examples:
+        >>> import pandas as pd
+        >>> table = pd.DataFrame({"drug": ["old", "new"], "n": [50, 50], "gain": [1.2, 4.1], "sd": [1, 1]})
+        >>> result = po.analyze(table, arm="drug", count="n", sd={"gain": "sd"})
+        >>> result.answer_names, result.done
+        (('new',), True)
     """
     for name, flag in (("once", once is not None and once), ("pooled", pooled)):
         if not isinstance(flag, bool | np.bool_):

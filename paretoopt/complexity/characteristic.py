@@ -120,6 +120,11 @@ def characteristic_time(
             for each unit of ln(1/δ), and `weights` are still shares of the samples.
         design: What can be measured, and at what prices; whole arms by default.
         rtol: How close the bounds must be.
+
+    Examples:
+        >>> time = po.characteristic_time([[1], [0]])  # 8σ²/gap², with half of the samples each.
+        >>> round(time.value, 3), time.weights.round(2).tolist()
+        (8.0, [0.5, 0.5])
     """
     rtol = as_fraction(rtol, "rtol")
     table = as_means(means)

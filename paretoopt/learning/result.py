@@ -58,7 +58,14 @@ class History:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """An answer, and how far it can be trusted."""
+    """An answer, and how far it can be trusted.
+
+    Examples:
+        >>> prices = [3, 2, 5]  # They are exact, so one sample of each settles it.
+        >>> result = po.identify(lambda arm: [prices[arm]], 3, 1, noise=po.Gaussian(0), minimize=True)
+        >>> result.answer, result.status, result.samples, result.proven
+        ((1,), ('out', 'in', 'out'), 3, True)
+    """
 
     answer: Hashable
     """Only a best guess unless `done`."""
@@ -194,6 +201,11 @@ class Result:
         The difference is the mean of a less that of b, in the objective's own units and sign. Every pair is
         listed once. With a control, or beyond 10,000 rows, each arm is set beside the rival that decides it.
         On shared items they are paired. In a study, an interval may hold 0 where a lead is certified.
+
+        Examples:
+            >>> result = po.identify(lambda arm: [3 * arm], ["old", "new"], ["gain"], noise=po.Gaussian(0))
+            >>> result.differences[["a", "b", "difference"]].to_numpy().tolist()
+            [['old', 'new', -3.0]]
         """
         import pandas as pd
 
@@ -222,7 +234,16 @@ class Result:
         return tuple(np.setdiff1d(listed, exact).tolist())
 
     def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML page. It replaces no file but an earlier report."""
+        """Write one self-contained HTML page. It replaces no file but an earlier report.
+
+        Examples:
+            >>> import pathlib, tempfile
+            >>> result = po.identify(lambda arm: [arm], ["old", "new"], ["gain"], noise=po.Gaussian(0))
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     result.report(path := pathlib.Path(folder, "trial.html"))
+            ...     path.exists()
+            True
+        """
         from paretoopt import reports
 
         reports.save_page(self, path)

@@ -19,7 +19,15 @@ _STILL = 1e-5
 
 
 class RowError(ValueError):
-    """A row of a batch is refused. `rows` lists all that are known to be wrong."""
+    """A row of a batch is refused. `rows` lists all that are known to be wrong.
+
+    Examples:
+        >>> try:
+        ...     po.Study(2, 1, noise=po.Bernoulli()).tell([0, 1, 0], [[1], [7], [0]])
+        ... except po.RowError as error:
+        ...     error.rows
+        [1]
+    """
 
     def __init__(self, row: int, reason: str, rows: list[int] | None = None) -> None:
         super().__init__(row, reason, rows)

@@ -16,6 +16,11 @@ class Bernoulli(Model):
     """Outcomes of 0 or 1, with any dependence between objectives.
 
     Moving a rate from p to q costs kl(p, q) = p·ln(p/q) + (1−p)·ln((1−p)/(1−q)).
+
+    Examples:
+        >>> means = [[0.75], [0.25]]  # The two rates meet at 0.5, which costs 2·kl(0.75, 0.5).
+        >>> round(po.best_response(means, [1, 1], noise=po.Bernoulli()).value, 4)
+        0.2616
     """
 
     def _resolve(self, arms: Axis, objectives: Axis) -> ResolvedNoise:

@@ -31,6 +31,12 @@ class Bounded(Model):
         high: The greatest.
         clip: Whether an outcome beyond a limit counts as that limit, where it would be refused. The question
             is then about the means of the clipped outcomes. Choose the limits before you see the data.
+
+    Examples:
+        Marks of 75 and 25 out of 100 are as far apart as rates of 0.75 and 0.25.
+
+        >>> round(po.best_response([[75], [25]], [1, 1], noise=po.Bounded(0, 100)).value, 4)
+        0.2616
     """
 
     low: Any

@@ -16,9 +16,17 @@ from paretoopt_solvers.own_divergence import OwnDivergence
 
 
 class Family(Model):
-    """Subclass this for a noise model of your own, and pass an instance as `noise=`.
+    """The base class for a noise model of your own. Pass an instance of your subclass as `noise=`.
 
     It serves the oracle, T*, `verify` and the stops that are not proven. The objectives' costs are added.
+
+    Examples:
+        >>> import cvxpy as cp
+        >>> class Squared(po.Family):
+        ...     def divergence(self, mean, lam):
+        ...         return cp.square(lam - mean)
+        >>> round(po.best_response([[2], [0]], [1, 1], noise=Squared()).value, 4)  # Both move by 1.
+        2.0
     """
 
     low: float = -math.inf

@@ -32,6 +32,11 @@ class Gaussian(Model):
         cov: In place of `sigma`, the covariance of one sample: d×d, or K×d×d. It may be singular.
         independent: Whether the objectives' noises are independent. **A known `sigma` asserts that they
             are**, unless this is `False`; then the guarantee holds whatever their dependence.
+
+    Examples:
+        >>> means = [[4], [0]]  # Both move by 2, which is one standard deviation.
+        >>> round(po.best_response(means, [1, 1], noise=po.Gaussian(2)).value, 6)
+        1.0
     """
 
     sigma: Any

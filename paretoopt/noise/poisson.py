@@ -24,6 +24,11 @@ class Poisson(Model):
     """Poisson counts, with any dependence between objectives.
 
     Moving a mean from μ to λ costs μ·ln(μ/λ) + λ − μ.
+
+    Examples:
+        >>> means = [[2], [0]]  # They meet at 1, which costs (2·ln 2 − 1) + 1.
+        >>> round(po.best_response(means, [1, 1], noise=po.Poisson()).value, 4)
+        1.3863
     """
 
     def _resolve(self, arms: Axis, objectives: Axis) -> ResolvedNoise:

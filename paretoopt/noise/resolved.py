@@ -235,7 +235,12 @@ class ResolvedNoise:
 
 
 def resolve_noise(noise: Any, arms: Any, objectives: Any) -> ResolvedNoise:
-    """Spell out a model, or one model for each objective. Arms and objectives are counts or names."""
+    """Spell out a model, or one model for each objective. Arms and objectives are counts or names.
+
+    Examples:
+        >>> po.resolve_noise(po.Gaussian({"cost": 0, "gain": 2}), 2, ["gain", "cost"]).sigma.tolist()
+        [[2.0, 0.0], [2.0, 0.0]]
+    """
     rows, columns = as_names(arms, "arms"), as_names(objectives, "objectives")
     if is_labelled(noise):
         noise = in_order(noise, *columns, "noise")

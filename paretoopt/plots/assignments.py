@@ -69,6 +69,11 @@ def cells(points: Any, *, ax: Axes | None = None) -> Axes:
     Args:
         points: The p×d front arms, in units of σ, with larger better; d is 2 or 3.
         ax: The axes to draw on.
+
+    Examples:
+        >>> ax = po.plots.cells([[0, 1], [1, 0]])
+        >>> sorted(text.get_text() for text in ax.texts if text.get_text().isdigit())  # Each cell's φ.
+        ['00', '01', '11']
     """
     from matplotlib.collections import PolyCollection
 
@@ -110,6 +115,10 @@ def enumeration_graph(points: Any, *, ax: Axes | None = None) -> Axes:
     Args:
         points: The p×d front arms, in units of σ, with larger better.
         ax: The axes to draw on.
+
+    Examples:
+        >>> po.plots.enumeration_graph([[0, 1], [1, 0]]).get_xlabel().split(",")[0]
+        '3 admissible φ'
     """
     from matplotlib.collections import LineCollection
 

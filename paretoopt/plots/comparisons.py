@@ -27,6 +27,12 @@ def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     Args:
         table: What `compare` returned, or some of its rows.
         ax: The axes to draw on.
+
+    Examples:
+        >>> samplers = ["auto", "uniform"]
+        >>> table = po.compare([[9], [0]], noise=po.Gaussian(1), samplers=samplers, runs=2, workers=1)
+        >>> len(po.plots.comparison(table).get_yticklabels())  # A bar for each sampler.
+        2
     """
     if not is_frame(table):
         raise TypeError(f"comparison needs the data frame that compare returns; got {type(table).__name__}")

@@ -77,6 +77,10 @@ def front(
 
     Returns:
         The axes; an array of them if there are several panels.
+
+    Examples:
+        >>> po.plots.front([[3, 1], [1, 3], [2, 0]], minimize=[1]).get_ylabel()
+        'objective 1 (lower is better)'
     """
     data = result_of(data)
     if hasattr(data, "answer_names"):

@@ -45,6 +45,11 @@ def differences(data: Any, *, objectives: Sequence[int | str] | None = None, ax:
 
     Returns:
         The axes; an array of them if there are several panels.
+
+    Examples:
+        >>> result = po.identify(lambda arm: [arm], ["old", "new"], ["gain"], noise=po.Gaussian(0))
+        >>> [label.get_text() for label in po.plots.differences(result).get_yticklabels()]
+        ['old − new']
     """
     result = result_of(data)
     if not hasattr(result, "differences"):

@@ -30,6 +30,11 @@ def best_response(
 
     Returns:
         The axes; an array of them if there are several panels.
+
+    Examples:
+        >>> means = [[2, 0], [0, 4]]
+        >>> po.plots.best_response(means, po.best_response(means, [1, 1])).get_xlabel()
+        'objective 0'
     """
     mu, arms, names, _ = as_means(means)
     lam = mu if response.alternative is None else np.asarray(response.alternative)

@@ -45,6 +45,11 @@ def allocation(
         optimal: What `characteristic_time` returned, or a weight for each action.
         arms: The arms' names, if `counts` has none.
         ax: The axes to draw on.
+
+    Examples:
+        >>> ax = po.plots.allocation([30, 10], arms=["old", "new"])
+        >>> [float(bar.get_width()) for bar in ax.patches]  # In per cent.
+        [75.0, 25.0]
     """
     given = [("sampled", "counts", result_of(counts), BLUE), ("optimal, w*", "optimal", optimal, ORANGE)]
     series = [
@@ -129,6 +134,11 @@ def evidence(data: Any, *, ax: Axes | None = None) -> Axes:
     Args:
         data: A `Study`, or the result of `identify`.
         ax: The axes to draw on.
+
+    Examples:
+        >>> result = po.identify(lambda arm: [9 * arm], 2, 1, noise=po.Gaussian(1))
+        >>> po.plots.evidence(result).get_xlabel()
+        'samples'
     """
     result = result_of(data)
     if not hasattr(result, "history"):
@@ -170,6 +180,11 @@ def stopping_times(simulation: Any, characteristic_time: Any = None, *, ax: Axes
         simulation: What `simulate` returned.
         characteristic_time: What `characteristic_time` returned, or T* as a number.
         ax: The axes to draw on.
+
+    Examples:
+        >>> simulation = po.simulate([[9], [0]], noise=po.Gaussian(1), runs=3, workers=1)
+        >>> int(sum(bar.get_height() for bar in po.plots.stopping_times(simulation).patches))  # The runs.
+        3
     """
     from matplotlib.ticker import MaxNLocator
 

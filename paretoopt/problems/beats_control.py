@@ -20,6 +20,10 @@ class BeatsControl(Directed):
         margin: A number, or one for each objective, in the objectives' own units. It is a lead in the better
             direction, so a negative margin asks for the arms that are no worse than the control by more.
         minimize: `True`, or the objectives in which smaller is better.
+
+    Examples:
+        >>> po.problems.BeatsControl(0, margin=1).answer(np.array([[5, 5], [7, 7], [9, 5.5]]))
+        (1,)
     """
 
     _by_objective = ("margin",)

@@ -18,6 +18,10 @@ class BestArm(Directed):
     Args:
         epsilon: Any arm within this of the best is right too.
         minimize: `True`, or the objectives in which smaller is better.
+
+    Examples:
+        >>> po.problems.BestArm().answer(np.array([[1], [3], [2]]))
+        1
     """
 
     def __init__(self, epsilon: float = 0.0, *, minimize: Any = False) -> None:

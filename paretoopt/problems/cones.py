@@ -34,6 +34,11 @@ def cone_from_angle(degrees: float) -> Floats:
     """The cone in two objectives that opens this wide around the diagonal.
 
     90 is the usual order. A wider cone lets more arms dominate, so the front shrinks.
+
+    Examples:
+        >>> means = np.array([[5, 0], [0, 1]])  # Under a wide cone, a large lead makes up for a small loss.
+        >>> [po.ParetoFront(cone=po.cone_from_angle(degrees)).answer(means) for degrees in (90, 150)]
+        [(0, 1), (0,)]
     """
     if isinstance(degrees, bool) or not isinstance(degrees, Real) or not 0 < float(degrees) < 180:
         raise ValueError(f"the angle must lie strictly between 0 and 180 degrees; got {degrees!r}")
@@ -51,6 +56,11 @@ def cone_from_tradeoffs(objectives: Any, worth: Mapping[tuple[Any, Any], tuple[f
 
     Returns:
         The extreme weightings, one a row, each summing to 1.
+
+    Examples:
+        >>> cone = po.cone_from_tradeoffs(["gain", "speed"], {("gain", "speed"): (1, 3)})
+        >>> sorted(cone.round(6).tolist())
+        [[0.5, 0.5], [0.75, 0.25]]
     """
     count, names = as_names(objectives, "objectives")
     rays, cuts = list(np.eye(count)), list(np.eye(count))

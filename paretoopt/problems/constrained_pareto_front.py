@@ -26,6 +26,11 @@ class ConstrainedParetoFront(Constrained):
         on: The objectives in which arms dominate each other, by position or name; all of them by default.
             Any other objective is only a guardrail: it counts through A alone.
         minimize: `True`, or the objectives in which smaller is better.
+
+    Examples:
+        >>> problem = po.problems.ConstrainedParetoFront([1, 0], 5)  # The first objective is at most 5.
+        >>> problem.answer(np.array([[9, 9], [3, 1], [1, 3], [0, 0]]))
+        (1, 2)
     """
 
     on: tuple[int | str, ...] | None = None

@@ -18,6 +18,11 @@ class FeasibleBestArm(Constrained):
         A: A row for each constraint and a column for each objective, or one such row.
         b: The limit of each row. Both act on the objectives' own units and signs.
         minimize: `True`, or the objectives in which smaller is better.
+
+    Examples:
+        >>> problem = po.problems.FeasibleBestArm([0, 1], 5)  # The second objective is at most 5.
+        >>> problem.answer(np.array([[9, 8], [7, 4], [6, 1]]))
+        1
     """
 
     def answer(self, means: Floats) -> int | None:

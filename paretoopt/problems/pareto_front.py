@@ -27,6 +27,13 @@ class ParetoFront(Directed):
             if it holds the whole front and no arm that another beats by ε in every objective.
         cone: A matrix W over the objectives, each turned so that larger is better. Arm a then dominates
             arm b when W(a−b) ≥ 0 and W(a−b) ≠ 0.
+
+    Examples:
+        >>> means = np.array([[3, 1], [1, 3], [2.9, 0.9]])
+        >>> po.ParetoFront().answer(means)
+        (0, 1)
+        >>> po.ParetoFront(minimize=[1]).answer(means)
+        (0, 2)
     """
 
     epsilon: Any = 0.0
@@ -151,6 +158,10 @@ def pareto_front(means: Any, minimize: Any = False) -> tuple[int, ...]:
     Args:
         means: K×d, with a row for each arm.
         minimize: `True`, or the objectives in which smaller is better.
+
+    Examples:
+        >>> po.pareto_front([[3, 1], [1, 3], [2, 0]])  # The first arm dominates the last.
+        (0, 1)
     """
     table = as_means(means)
     problem = _MAXIMISING if minimize is False else ParetoFront(minimize)._named(table.objectives)

@@ -21,6 +21,10 @@ class ParetoSubset(Directed):
     Args:
         k: How many arms are enough.
         minimize: `True`, or the objectives in which smaller is better.
+
+    Examples:
+        >>> sorted(po.problems.ParetoSubset(1).answers(np.array([[3, 1], [1, 3], [0, 0]])))
+        [(0,), (1,)]
     """
 
     def __init__(self, k: int, *, minimize: Any = False) -> None:

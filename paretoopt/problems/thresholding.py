@@ -16,6 +16,10 @@ class Thresholding(Directed):
     Args:
         threshold: A number, or one for each objective, in the objectives' own units and signs.
         minimize: `True`, or the objectives in which smaller is better.
+
+    Examples:
+        >>> po.problems.Thresholding([2, 1]).answer(np.array([[3, 1], [1, 3], [2, 2]]))
+        (0, 2)
     """
 
     _by_objective = ("threshold",)

@@ -19,6 +19,10 @@ class TopM(Directed):
         m: How many arms to name; at most K.
         epsilon: Any m arms are right too if no other arm beats one of them by more than this.
         minimize: `True`, or the objectives in which smaller is better.
+
+    Examples:
+        >>> po.problems.TopM(2).answer(np.array([[1], [3], [2]]))
+        (1, 2)
     """
 
     epsilon: float = 0.0

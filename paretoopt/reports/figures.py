@@ -12,7 +12,16 @@ _MOST_OBJECTIVES = 4
 
 
 def save_picture(result: Result, path: str | Path) -> None:
-    """What --plot saves: the arms, and below them their differences, or the allocation and the evidence."""
+    """Write a picture of the arms, and below them their differences, or the allocation and the evidence.
+
+    Examples:
+        >>> import pathlib, tempfile
+        >>> result = po.identify(lambda arm: [arm], ["old", "new"], ["gain"], noise=po.Gaussian(0))
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     po.reports.save_picture(result, str(path := pathlib.Path(folder, "trial.svg")))
+        ...     "<svg" in path.read_text("utf-8")
+        True
+    """
     from matplotlib.figure import Figure
 
     chosen = range(min(result.means.shape[1], _MOST_OBJECTIVES))

@@ -49,12 +49,27 @@ class _Row(NamedTuple):
 
 
 def as_html(result: Result) -> str:
-    """What a notebook shows: the report on up to 25 arms, with styles and ids that reach nothing else."""
+    """The report as a notebook shows it: on up to 25 arms, with styles and ids that reach nothing else.
+
+    Examples:
+        >>> result = po.identify(lambda arm: [arm], ["old", "new"], ["gain"], noise=po.Gaussian(0))
+        >>> "<table" in po.reports.as_html(result)
+        True
+    """
     return _render("report.html", result, _NOTEBOOK, f"po{uuid.uuid4().hex[:8]}")
 
 
 def save_page(result: Result, path: str | os.PathLike[str]) -> None:
-    """`result.report(path)`: write the page, whole or not at all."""
+    """Write a result's report as one HTML page, whole or not at all. `result.report(path)` calls this.
+
+    Examples:
+        >>> import pathlib, tempfile
+        >>> result = po.identify(lambda arm: [arm], ["old", "new"], ["gain"], noise=po.Gaussian(0))
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     po.reports.save_page(result, path := pathlib.Path(folder, "trial.html"))
+        ...     path.read_text("utf-8").splitlines()[0].lower()
+        '<!doctype html>'
+    """
     path = check_page_path(path)
     page = _render("page.html", result, _PAGE, "po")
     with replacing(path, "utf-8") as file:
@@ -62,7 +77,13 @@ def save_page(result: Result, path: str | os.PathLike[str]) -> None:
 
 
 def check_page_path(path: str | os.PathLike[str]) -> str:
-    """Refuse a name that a report cannot be saved under. Call it before work that takes long."""
+    """Refuse a name that a report cannot be saved under. Call it before work that takes long.
+
+    Examples:
+        >>> po.reports.check_page_path("trial.csv")
+        Traceback (most recent call last):
+        ValueError: a report needs a name that ends in .html; got trial.csv
+    """
     path = os.fsdecode(os.path.expanduser(path))
     if not path.lower().endswith((".html", ".htm")):
         raise ValueError(f"a report needs a name that ends in .html; got {path}")

@@ -14,23 +14,51 @@ from paretoopt.text import format_for, joined, tabulated
 
 
 def as_text(result: Result, *, intervals: bool = True) -> str:
-    """`str(result)`: a row for each arm, the differences from `analyze`, and last the verdict."""
+    """A result as `print` shows it: a row for each arm, the differences from `analyze`, and last the verdict.
+
+    Examples:
+        >>> result = po.identify(lambda arm: [arm], ["old", "new"], ["gain"], noise=po.Gaussian(0))
+        >>> print(po.reports.as_text(result, intervals=False).split("\\n\\n")[0])
+        arm  status     samples  share  gain
+        ---  ---------  -------  -----  ----
+        old  dominated        1  50.0%  0.00
+        new  front            1  50.0%  1.00
+    """
     differences = differences_text(result) if result.method else ""
     return "\n\n".join(filter(None, [_arms(result, intervals), differences, verdict(result)]))
 
 
 def verdict(result: Result) -> str:
-    """The answer, what is certified of it, what is still open, and what was seen in the data."""
+    """The answer, what is certified of it, what is still open, and what was seen in the data.
+
+    Examples:
+        >>> result = po.identify(lambda arm: [arm], ["old", "new"], ["gain"], noise=po.Gaussian(0))
+        >>> print(po.reports.verdict(result).splitlines()[0])
+        The front: new
+    """
     return joined(verdict_lines(result))
 
 
 def failures(result: Result) -> str:
-    """The verdict's line on the calls that failed; empty if none did."""
+    """The verdict's line on the calls that failed; empty if none did.
+
+    Examples:
+        >>> result = po.identify(lambda arm: [arm], ["old", "new"], ["gain"], noise=po.Gaussian(0))
+        >>> po.reports.failures(result)
+        ''
+    """
     return joined(failure_lines(result))
 
 
 def explanation(result: Result, arm: int | None = None) -> str:
-    """The facts about the arm in this position, or all of them."""
+    """The facts about the arm in this position, or all of them.
+
+    Examples:
+        >>> result = po.identify(lambda arm: [arm], ["old", "new"], ["gain"], noise=po.Gaussian(0))
+        >>> print(po.reports.explanation(result, 0))
+        Certified about old:
+          the mean gain of new is above that of old
+    """
     facts, about = facts_about(result, arm), "" if arm is None else f" about {names_of(result)[0][arm]}"
     title = f"Certified{about}:" if facts else f"Nothing is certified{about}."
     return joined([title, *(f"  {fact}" for fact in facts)])

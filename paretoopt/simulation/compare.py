@@ -44,10 +44,15 @@ def compare(
     Args:
         means: The K×d true means.
         noise: What the learner assumes.
+        problem: The question; by default, the Pareto front.
+        minimize: `True`, or the objectives in which smaller is better.
         samplers: A list of what `sampler=` takes, or a mapping that gives each a name.
         stoppings: The same for `stopping=`.
         deltas: A list of risks.
+        backend: As for `identify`.
         design: What can be measured, as for `identify`. `samples` and `bound` then count its plays.
+        seed: As for `simulate`.
+        draw: As for `simulate`.
         **options: The other arguments of `simulate`, such as `runs`, `max_samples` and `executor`.
 
     Returns:
@@ -55,6 +60,12 @@ def compare(
         are NaN if any run is `unfinished`. `errors` counts the runs that ended with a wrong answer. `bound`
         is T*·kl(δ, 1 − δ) under the law that is drawn from, or NaN if that has no divergence. `seconds` is
         the time of all the runs, with any compilation. With a design, `spent` is the mean cost.
+
+    Examples:
+        >>> samplers = ["auto", "uniform"]
+        >>> table = po.compare([[9], [0]], noise=po.Gaussian(1), samplers=samplers, runs=2, workers=1)
+        >>> table[["sampler", "errors"]].to_numpy().tolist()
+        [['auto', 0], ['uniform', 0]]
     """
     import pandas as pd
 

@@ -140,6 +140,11 @@ def simulate(
         workers: How many cores to use; by default, all.
         executor: Any `concurrent.futures` executor, such as Dask's `client.get_executor()`.
         progress: Whether to draw a bar on stderr.
+
+    Examples:
+        >>> simulation = po.simulate([[9, 0], [0, 9], [-9, -9]], noise=po.Gaussian(1), runs=2, workers=1)
+        >>> simulation.answers, simulation.summary()["errors"]
+        (((0, 1), (0, 1)), 0)
     """
     replay = None if items is None or items is False else Replay.of(means)
     table, runs = replay or as_means(means), as_count(runs, "runs")

@@ -48,7 +48,17 @@ def _sources_of(settings: dict[str, Any]) -> Sources:
 
 
 class Export:
-    """Every observation of a log, in the order told. It is read at once, so writing holds no one up."""
+    """A study's observations in the order told, from `Export.of`. Writing them holds no one up.
+
+    Examples:
+        >>> import os, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = os.path.join(folder, "trial.db")
+        ...     study = po.Study(["old", "new"], ["gain"], noise=po.Gaussian(1), storage=path)
+        ...     told = study.tell("new", [2.5])
+        ...     [row[:2] for row in po.Export.of(path).rows()]
+        [['arm', 'gain'], ['new', 2.5]]
+    """
 
     def __init__(self, log: Log) -> None:
         settings = current_settings(log)

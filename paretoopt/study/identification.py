@@ -98,6 +98,12 @@ def identify(
             Leave it out in a real study: it then comes from entropy, and is stored.
         storage: A SQLite file that keeps every observation. The same call resumes it.
         progress: Whether to draw a bar on stderr.
+
+    Examples:
+        >>> rng, means = np.random.default_rng(0), [[9, 0], [0, 9], [-9, -9]]
+        >>> result = po.identify(lambda arm: rng.normal(means[arm]), ["a", "b", "c"], 2, noise=po.Gaussian(1))
+        >>> result.answer_names, result.done
+        (('a', 'b'), True)
     """
     if not callable(sample):
         raise TypeError(f"sample must be a function from an arm's position to its values; got {sample!r}")

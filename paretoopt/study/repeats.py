@@ -17,7 +17,18 @@ Row = tuple[float, ...]
 
 
 class RepeatError(ValueError):
-    """A tell is refused, as its `rows` were told before. Besides them it has `others` with no known id."""
+    """A tell is refused, as its `rows` were told before. Besides them it has `others` with no known id.
+
+    Examples:
+        >>> study, sheet = po.Study(2, 1, noise=po.Gaussian(1)), [[0.31], [0.72]]
+        >>> study.tell([0, 1], sheet)
+        2
+        >>> try:
+        ...     study.tell([0, 1], sheet, refuse_repeats=True)
+        ... except po.RepeatError as error:
+        ...     error.rows
+        [0, 1]
+    """
 
     def __init__(self, rows: list[int], others: int) -> None:
         super().__init__(rows, others)

@@ -66,6 +66,15 @@ class Study:
     Raises:
         ValueError: If the file holds other settings or a newer format, is damaged or is no study.
             It is left as it was.
+
+    Examples:
+        >>> rng, means = np.random.default_rng(0), [[9, 0], [0, 9], [-9, -9]]
+        >>> study = po.Study(["a", "b", "c"], ["speed", "quality"], noise=po.Gaussian(1))
+        >>> while not study.done:
+        ...     arm = study.ask()
+        ...     told = study.tell(arm, rng.normal(means[arm]))
+        >>> study.result().answer_names
+        ('a', 'b')
     """
 
     def __init__(
@@ -132,6 +141,14 @@ class Study:
 
         Pass the `design` too if it has constraints. The study keeps its budget.
         For `max_samples`, resume with `Study(..., storage=, max_samples=)`.
+
+        Examples:
+            >>> import os, tempfile
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     path = os.path.join(folder, "trial.db")
+            ...     told = po.Study(2, 1, noise=po.Gaussian(1), storage=path).tell(0, [2.5])
+            ...     po.Study.load(path).samples
+            1
         """
         log = FileLog(storage)
         settings = reopen(log.settings, storage, problem, sampler, stopping, backend, design)
@@ -231,6 +248,13 @@ class Study:
         Raises:
             RuntimeError: If the study is done, has reached `max_samples` or its budget, or has no single ask
                 to give.
+
+        Examples:
+            >>> study = po.Study(3, 2, noise=po.Gaussian(1))
+            >>> sorted(study.ask(3))  # Each arm is tried first.
+            [0, 1, 2]
+            >>> study.pending
+            (0, 1, 2)
         """
         asks, obstacle = self.try_ask(1 if n is None else n)
         if not asks and (obstacle or n is None):
@@ -238,7 +262,13 @@ class Study:
         return asks[0] if n is None else asks
 
     def try_ask(self, n: int) -> tuple[list[Any], str | None]:
-        """Up to `n` asks, and what `ask` would raise for the next; None if that only waits for tells."""
+        """Up to `n` asks, and what `ask` would raise for the next; None if that only waits for tells.
+
+        Examples:
+            >>> asks, obstacle = po.Study(3, 2, noise=po.Gaussian(1), budget=2).try_ask(3)
+            >>> len(asks), "budget" in obstacle
+            (2, True)
+        """
         ledger, limit, count = self._ledger, self._max_samples, as_count(n, "n")
         if not ledger.has_sampler:
             own = ledger.stored["sampler"]["own"]
@@ -273,6 +303,13 @@ class Study:
 
         Returns:
             How many of the observations were new.
+
+        Examples:
+            >>> study = po.Study(["old", "new"], ["gain", "cost"], noise=po.Gaussian(1))
+            >>> study.tell("new", {"gain": 2.5, "cost": 1.0}, id="monday")
+            1
+            >>> study.tell("new", [2.5, 1.0], id="monday")  # A retry adds nothing.
+            0
         """
         with self._ledger.current(write=True) as learner:
             return tell(self._ledger, learner, k, values, id, item, refuse_repeats)
@@ -282,6 +319,12 @@ class Study:
 
         Cancelling because of how a sample turned out voids δ. With `items` it does not: a pair that a bet
         waits for is asked for again.
+
+        Examples:
+            >>> study = po.Study(3, 2, noise=po.Gaussian(1))
+            >>> study.cancel(study.ask())
+            >>> study.pending
+            ()
         """
         with self._ledger.current(write=True) as learner:
             k = cell_actions(k, learner.settings) if learner.settings.by_objective else k
@@ -292,6 +335,12 @@ class Study:
         """Take an arm out of the question, for any reason. It keeps its position and its data.
 
         Its pending asks are cancelled. Whatever rested on it opens again, even if the study was done.
+
+        Examples:
+            >>> study = po.Study(["a", "b", "c"], 2, noise=po.Gaussian(1))
+            >>> study.retire("b")
+            >>> study.result().status
+            ('open', 'retired', 'open')
         """
         with self._ledger.current(write=True) as learner:
             self._ledger.change(learner.settings.without(arm))
@@ -304,6 +353,13 @@ class Study:
         Args:
             name: Its name, if the arms have names.
             cost: The price of one of its samples. In a study without `costs`, the others' is 1.
+
+        Examples:
+            >>> study = po.Study(["a", "b"], 2, noise=po.Gaussian(1))
+            >>> study.add("c")
+            2
+            >>> study.arms
+            ('a', 'b', 'c')
         """
         with self._ledger.current(write=True) as learner:
             arms, objectives = learner.settings.shape
@@ -316,7 +372,14 @@ class Study:
             return arms
 
     def result(self) -> Result:
-        """The state of the question, as `identify` gives it. Once done, only `add` or `retire` changes it."""
+        """The state of the question, as `identify` gives it. Once done, only `add` or `retire` changes it.
+
+        Examples:
+            >>> study = po.Study(2, 1, noise=po.Gaussian(1))
+            >>> told = study.tell([0, 1], [[0.1], [0.2]])
+            >>> study.result().answer, study.result().done  # Only a guess so far.
+            ((1,), False)
+        """
         with self._ledger.current():
             return self._ledger.result()
 
@@ -326,6 +389,12 @@ class Study:
         The columns are `count`, `pending`, then `mean_X`, `low_X` and `high_X` for each objective X, then
         `status` and `log_evidence`, and `failures` if there are any. With probability 1 − δ, all the
         intervals hold at all times. Where objectives are measured apart, each has `count_X` and `pending_X`.
+
+        Examples:
+            >>> study = po.Study(["old", "new"], ["gain"], noise=po.Gaussian(1))
+            >>> told = study.tell(["old", "new", "new"], [[1], [2], [3]])
+            >>> study.summary()["mean_gain"].to_dict()
+            {'old': 1.0, 'new': 2.5}
         """
         import pandas as pd
 
@@ -350,6 +419,15 @@ class Study:
 
         A name that starts like a formula gets a leading apostrophe, so that a spreadsheet shows it as text.
         An earlier export is replaced, whole or not at all, and any other file is refused.
+
+        Examples:
+            >>> import csv, pathlib, tempfile
+            >>> study = po.Study(["old", "new"], ["gain"], noise=po.Gaussian(1))
+            >>> told = study.tell("new", [2.5])
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     study.export(path := pathlib.Path(folder, "trial.csv"))
+            ...     [row[:2] for row in csv.reader(path.read_text().splitlines())]
+            [['arm', 'gain'], ['new', '2.5']]
         """
         with self._ledger.current():
             table = Export(self._ledger.log)

@@ -21,9 +21,16 @@ Rows = list[tuple[int, list[str]]]
 
 
 def read_ids(path: str | os.PathLike[str]) -> list[str]:
-    """The lines of a text file, or the column of a .csv or .tsv file that has a title such as `task_id`.
+    """The ids in a file: its lines or, in a .csv or .tsv file, the column with a title such as `task_id`.
 
     Blank lines are passed over, and an id that comes twice is refused. What was chosen is shown as warnings.
+
+    Examples:
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     written = (path := pathlib.Path(folder, "tasks.txt")).write_text("sort\\n\\nparse\\n")
+        ...     list(po.tables.read_ids(path))
+        ['sort', 'parse']
     """
     remarks: list[str] = []
     try:

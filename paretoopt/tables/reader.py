@@ -33,6 +33,13 @@ def read_table(source: Any, request: Request, layout: Layout | None = None) -> P
     """Read a data frame, or a CSV, TSV, xlsx, JSON or Parquet file; "-" is standard input.
 
     A `ValueError` starts with the source's name.
+
+    Examples:
+        >>> import pandas as pd
+        >>> frame = pd.DataFrame({"arm": ["old", "new", "old"], "gain": [1.5, 2.5, 0.5]})
+        >>> table = po.tables.read_table(frame, po.tables.Request(arm="arm"))
+        >>> table.arms, table.objectives
+        (('old', 'new'), ('gain',))
     """
     layout = layout or Layout()
     remarks: list[str] = []

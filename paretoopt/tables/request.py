@@ -22,7 +22,15 @@ _TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---", " *")
 
 @dataclass(frozen=True)
 class Layout:
-    """How a file is written. Whatever is None is worked out from the file."""
+    """How a file is written. Whatever is None is worked out from the file.
+
+    Examples:
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     written = (path := pathlib.Path(folder, "trial.csv")).write_text("arm;gain\\nold;1,250\\n")
+        ...     po.tables.read_table(path, po.tables.Request(), po.tables.Layout(decimal=",")).values.tolist()
+        [[1.25]]
+    """
 
     separator: str | None = None
     decimal: str | None = None
@@ -35,7 +43,12 @@ class Layout:
 
 @dataclass(frozen=True)
 class Request:
-    """Which columns to read."""
+    """Which columns to read.
+
+    Examples:
+        >>> po.tables.Request(arm="drug", objectives=["gain", "cost"]).names
+        ['gain', 'cost', 'drug']
+    """
 
     arm: str | Sequence[str] | None = None
     """A column, or several as a list or with commas: an arm is then a combination."""
@@ -110,7 +123,12 @@ class Request:
 
 
 def tidy(text: str) -> str:
-    """A name as typed, without the differences that nobody can see."""
+    """A name as typed, without the differences that nobody can see.
+
+    Examples:
+        >>> po.tables.tidy(" gain\\u200b ")
+        'gain'
+    """
     if text.isascii() and text.isprintable():
         return text.strip()
     return unicodedata.normalize("NFC", _UNSEEN.sub("", text).strip()).replace("\xa0", " ")
@@ -144,7 +162,12 @@ def matches(name: str, names: Sequence[str]) -> list[int]:
 
 
 def position(name: str, names: Sequence[str], flag: str, noun: str = "objectives") -> int:
-    """Where the name that a flag gives stands among some names."""
+    """Where the name that a flag gives stands among some names.
+
+    Examples:
+        >>> po.tables.position("mean time", ["gain", "Mean_time"], "--minimize")
+        1
+    """
     found = matches(name, names)
     if len(found) != 1:
         raise ValueError(f"{flag} names {name!r}, but the {noun} are {listing(names)}")
@@ -152,7 +175,12 @@ def position(name: str, names: Sequence[str], flag: str, noun: str = "objectives
 
 
 def arm_named(name: str, arms: Sequence[str]) -> int:
-    """The position of a study's arm, as typed or as `ask` or `export` wrote it. A near miss is refused."""
+    """The position of a study's arm, as typed or as `ask` or `export` wrote it. A near miss is refused.
+
+    Examples:
+        >>> po.tables.arm_named("20.0", ["10", "20"])  # As a spreadsheet may save it.
+        1
+    """
     for spell in (str, tidy, "'{}".format, printable):
         spelled = [spell(arm) for arm in arms]
         if spelled.count(name) == 1:
@@ -165,12 +193,22 @@ def arm_named(name: str, arms: Sequence[str]) -> int:
 
 
 def split(text: str, flag: str) -> list[str]:
-    """The items of a list with commas. An item, or a side of NAME=ITEM, may be in double quotes."""
+    """The items of a list with commas. An item, or a side of NAME=ITEM, may be in double quotes.
+
+    Examples:
+        >>> po.tables.split('gain, "cost, net"', "--objectives")
+        ['gain', 'cost, net']
+    """
     return ["=".join(sides).strip() for sides in _items(text, flag)]
 
 
 def pairs(text: str, flag: str) -> list[tuple[str, str]]:
-    """The NAME=ITEM pairs of such a list. An item with no name comes with ""."""
+    """The NAME=ITEM pairs of a list with commas. An item with no name comes with "".
+
+    Examples:
+        >>> po.tables.pairs("gain=2, 0.5", "--sigma")
+        [('gain', '2'), ('', '0.5')]
+    """
     return [("=".join(sides[:-1]).strip(), sides[-1].strip()) for sides in _items(text, flag)]
 
 

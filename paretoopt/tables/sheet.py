@@ -41,7 +41,15 @@ class Grouping:
 
 @dataclass(frozen=True, eq=False)
 class ParsedTable:
-    """The n rows of data in a file."""
+    """The n rows of data that `read_table` has found in a file or a data frame.
+
+    Examples:
+        >>> import pandas as pd
+        >>> frame = pd.DataFrame({"arm": ["old", "new", "old"], "gain": [1.5, 2.5, 0.5]})
+        >>> table = po.tables.read_table(frame, po.tables.Request())
+        >>> table.arms, table.arm.tolist(), table.values.tolist()
+        (('old', 'new'), [0, 1, 0], [[1.5], [2.5], [0.5]])
+    """
 
     arms: tuple[str, ...]
     """In order of first appearance."""

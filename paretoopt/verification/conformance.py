@@ -34,6 +34,18 @@ def check_backend(backend: Any, *, cases: int = 22, seed: Any = 0, rtol: float =
         cases: How many cases to draw in each scenario.
         seed: An int or a `numpy.random.Generator`.
         rtol: The relative error allowed.
+
+    Examples:
+        >>> class Idle:
+        ...     name = "idle"
+        ...
+        ...     def accepts(self, task):
+        ...         return False
+        ...
+        ...     def solve(self, task):
+        ...         raise po.SolverError("it solves nothing")
+        >>> po.solvers.check_backend(Idle(), cases=1).ok  # To accept nothing is no pass.
+        False
     """
     if not is_backend(backend) or backend == "auto":
         raise TypeError(

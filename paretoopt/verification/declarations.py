@@ -67,6 +67,14 @@ def verify_problem(
         cases: From how many means to start, or your own `(means, lam)` pairs: the answers at `means` are
             then checked at `lam`.
         seed: An int or a `numpy.random.Generator`.
+
+    Examples:
+        >>> class Forgetful(po.problems.BestArm):
+        ...     def alternatives(self, lam, answer):
+        ...         return lam[answer - 1, 0] >= lam[answer, 0]  # Only one of the rivals.
+        >>> means, lam = [[0], [0], [1]], [[2], [0], [1]]
+        >>> [po.verify_problem(kind(), cases=[(means, lam)]).ok for kind in (po.problems.BestArm, Forgetful)]
+        [True, False]
     """
     rng = np.random.default_rng(seed)
     if isinstance(cases, Iterable) and not isinstance(cases, str):

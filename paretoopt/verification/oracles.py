@@ -51,6 +51,15 @@ def verify(
         simplex: Whether the oracle is given only weights that sum to 1. By default, it is if it refuses
             all others.
         by_cell: Whether the cases that are drawn have K×d weights, one for each cell.
+
+    Examples:
+        >>> def two_arms(means, weights):
+        ...     return weights.prod() / weights.sum() * (means[0, 0] - means[1, 0]) ** 2 / 2
+        >>> cases = [([[2], [0]], [1, 3])]
+        >>> po.verify(two_arms, cases=cases).ok
+        True
+        >>> po.verify(lambda means, weights: 2 * two_arms(means, weights), cases=cases).ok
+        False
     """
     if simplex not in (None, True, False):
         raise TypeError(f"simplex must be True, False or None; got {simplex!r}")
