@@ -9,6 +9,7 @@ import contextlib
 import functools
 import io
 import os
+import sqlite3
 import subprocess
 import tempfile
 import time
@@ -40,6 +41,15 @@ def with_run(calls, workers, file):
     assert po.Study.load(file).samples == calls
 
 
+def bare_commits(calls, _, file):
+    """The least that it takes to have each call on the disk."""
+    with contextlib.closing(sqlite3.connect(file, isolation_level=None)) as database:
+        database.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")
+        database.execute("CREATE TABLE calls (number)")
+        for number in range(calls):
+            database.execute("INSERT INTO calls VALUES (?)", [number])
+
+
 def clocks():
     """The time on the wall, and that of the processor, for this process and its children."""
     return np.array([time.perf_counter(), sum(os.times()[:4])])
@@ -60,6 +70,7 @@ def main():
     options = parser.parse_args()
     os.environ.setdefault("PARETOOPT_JIT", "always")
     milliseconds(with_run, 200, 1, options.folder)  # Imports and kernels.
+    print(f"A bare commit takes {milliseconds(bare_commits, 200, 1, options.folder)[0]:.1f} ms on this disk.")
     print("ms a call  workers  thread pool    run  added")
     for workers in (1, 8):
         rounds = [
