@@ -24,6 +24,7 @@ from paretoopt.model.checking import TOLERANCE, Point, coordinates, numeric
 from paretoopt.model.linear import NotPolyhedral, Reader, along, applied
 from paretoopt.model.piecewise import Form, as_form, total
 from paretoopt_solvers.union import Ellipsoid, Row
+from paretoopt_solvers.waiting import interruptibly
 
 SCALES = (1e-9, 1.0, -1e6)
 """Of the points at which a reading is checked."""
@@ -93,7 +94,7 @@ class _LengthReader:
         elif kind in (Power, PowerApprox) and expression.p.value == 2:
             forms = [self._length([form]) for form in values[0].flat]
         elif kind is QuadForm and values[1].dtype != object:
-            sign, factor = _factor(values[1].reshape(values[0].size, -1))
+            sign, factor = interruptibly(values[1].size, _factor, values[1].reshape(values[0].size, -1))
             forms = [self._length([total(values[0].flat, row) for row in factor.tolist()]) * sign]
         else:
             return applied(expression, values)
@@ -160,7 +161,7 @@ def _completed(lines: list[Form], rest: Form) -> tuple[list[Form], float]:
         if not (units.all() and np.isfinite(units).all() and np.isfinite(half).all()):
             raise _Other
         matrix, half = matrix / units[:, None], half / units
-        shift = np.linalg.lstsq(matrix, half)[0]
+        shift = interruptibly(matrix.size, np.linalg.lstsq, matrix, half)[0]
         if np.abs(matrix @ shift - half).max() > 1e-13 * np.linalg.norm(shift):  # It is a paraboloid.
             raise _Other
         terms = shift * (shift + 2 * np.array([line.constant for line in lines]))

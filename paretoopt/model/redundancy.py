@@ -13,6 +13,7 @@ import numpy as np
 
 from paretoopt_solvers.arrays import Floats, Ints
 from paretoopt_solvers.union import EVERYTHING, AllOf, Node, Piece, Row
+from paretoopt_solvers.waiting import interruptibly
 
 NOISE = 1e-13
 """A coefficient below this share of the largest in its block is a rounded zero."""
@@ -33,7 +34,7 @@ def essential(node: AllOf) -> AllOf:
             kept[n] = row._replace(
                 entries=tuple(entries.tolist()), coefficients=tuple(line[entries].tolist())
             )
-    for n in _implied(matrix, bounds):
+    for n in interruptibly(matrix.size, _implied, matrix, bounds):
         kept[n] = EVERYTHING
     return _with(node, iter(kept))
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from paretoopt_solvers.arrays import Bools, Floats, Ints
 from paretoopt_solvers.union import EVERYTHING, AllOf, Node, Row
+from paretoopt_solvers.waiting import interruptibly
 
 FEW_EQUALITIES = 16
 """Up to this many, equalities cost little as rows, and are met to more digits that way."""
@@ -75,7 +76,7 @@ def _solved(rows: tuple[Row, ...], size: int) -> Subspace | None:
         if rank > len(columns):
             return None
         lengths = np.linalg.norm(block, axis=1)
-        axes, triangle = qr(block.T / lengths)
+        axes, triangle = interruptibly(block.size, qr, block.T / lengths)
         inverse_condition = lapack.dtrcon(triangle[:rank])[0]
         if not inverse_condition * MOST_ROUNDING > np.finfo(float).eps:
             return None

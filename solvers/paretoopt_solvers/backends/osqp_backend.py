@@ -16,6 +16,8 @@ from paretoopt_solvers.union import Piece
 
 MAX_PIECES = 200_000
 MAX_SETUPS = 256
+MAX_ENTRIES = 250_000
+"""A larger piece goes straight to Clarabel. Its dense set-up would take seconds, deaf to Ctrl-C."""
 
 _FAR = 1e12
 """A row this slack cannot matter to a problem of unit size; `certify` checks it all the same."""
@@ -47,6 +49,8 @@ class Osqp:
     def _guess(self, problem: Whitened) -> Guess | None:
         """One set-up costs several solves, so pieces of one shape share it through a dense pattern."""
         rows, columns = problem.matrix.shape
+        if rows * columns > MAX_ENTRIES:
+            return None
         lower = np.maximum(problem.bounds, -_FAR)
         upper = np.where(problem.equal, lower, np.inf)
         entries = np.ascontiguousarray(problem.matrix.ravel(order="F"))

@@ -12,6 +12,7 @@ import numpy as np
 from paretoopt_solvers.backends.whiten import Guess, Whitened, certify, whiten
 from paretoopt_solvers.task import Solution, SolverError, Task
 from paretoopt_solvers.union import Piece
+from paretoopt_solvers.waiting import interruptibly
 
 Method = Callable[[Whitened], Guess | None]
 """A QP solver. None means that it found no point, which is not taken on trust."""
@@ -67,7 +68,7 @@ def has_thin_wedge(piece: Piece, task: Task) -> bool:
     normals = np.vstack([matrix, -matrix[equal]]) * task.divergence.sigma.ravel()
     normals = normals[normals.any(axis=1)]
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    first, second = np.nonzero(normals @ normals.T < -1 + 1e-12)
+    first, second = np.nonzero(interruptibly(normals.size, np.matmul, normals, normals.T) < -1 + 1e-12)
     angles = np.linalg.norm(normals[first] + normals[second], axis=1)
     return bool(((angles > 1e-13) & (angles < 1e-7)).any())
 
@@ -106,7 +107,13 @@ def run_clarabel(program: Any, tolerance: float = 1e-10, **settings: float) -> s
     with np.errstate(all="ignore"):
         try:
             data, chain, inverse = program.get_problem_data(cp.CLARABEL, solver_opts={})
-            raw = chain.solve_via_data(program, data, solver_opts=tolerances | settings)
+            raw = interruptibly(
+                math.prod(data["A"].shape),
+                chain.solve_via_data,
+                program,
+                data,
+                solver_opts=tolerances | settings,
+            )
             solution = chain.invert(raw, inverse)
         except cp.SolverError:
             return "solver_error"

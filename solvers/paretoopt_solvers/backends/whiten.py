@@ -16,6 +16,7 @@ from paretoopt_solvers.arrays import Bools, Floats, Ints
 from paretoopt_solvers.divergence import RANK_TOLERANCE
 from paretoopt_solvers.task import Solution, Task
 from paretoopt_solvers.union import Piece, Row
+from paretoopt_solvers.waiting import interruptibly
 
 TOLERANCE = 1e-10
 """How far, relative to the point's size, a certified point may be from feasible and from optimal."""
@@ -100,7 +101,7 @@ def certify(problem: Whitened, guess: Guess) -> Floats | None:
     for start in starts:
         active = tight.copy()
         for _ in range(8 + 3 * len(active)):
-            point, duals = _on_rows(problem, active, start)
+            point, duals = interruptibly(problem.matrix.size, _on_rows, problem, active, start)
             slack = (problem.matrix @ point - problem.bounds) / max(1.0, float(np.abs(point).max()))
             missed = np.where(problem.equal, np.abs(slack), -slack)
             loose = np.where(active & ~problem.equal, slack, 0.0)

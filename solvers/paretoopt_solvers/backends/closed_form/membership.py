@@ -91,3 +91,4 @@ def sort_by(means: Floats, sign: Floats, arms: Ints) -> None:
         for n in range(size):
             arms[n] = spare[n]
         width *= 2
+        heed_signals(8 * size)

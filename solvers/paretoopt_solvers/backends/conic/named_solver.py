@@ -8,6 +8,7 @@ import cvxpy as cp
 
 from paretoopt_solvers.backends.quadratic import run_clarabel
 from paretoopt_solvers.task import SolverError
+from paretoopt_solvers.waiting import interruptibly
 
 
 class NamedSolver:
@@ -21,8 +22,9 @@ class NamedSolver:
         self.name, self.options = name.upper(), options
 
     def __call__(self, program: Any, tolerance: float = 1e-10, **settings: float) -> str:
+        unknowns = sum(variable.size for variable in program.variables())
         try:
-            program.solve(solver=self.name, **self.options)
+            interruptibly(unknowns**2, program.solve, solver=self.name, **self.options)
         except cp.SolverError as error:
             raise SolverError(f"{self.name} could not solve a piece: {error}") from error
         except (TypeError, ValueError, AttributeError) as error:

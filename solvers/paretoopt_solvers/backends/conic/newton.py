@@ -23,6 +23,7 @@ from paretoopt_solvers.backends.whiten import Guess, Whitened
 from paretoopt_solvers.divergence import Divergence
 from paretoopt_solvers.task import Solution, SolverError, Task
 from paretoopt_solvers.union import AllOf, Convex, Piece, Row, Union
+from paretoopt_solvers.waiting import interruptibly
 
 MAX_STEPS = 200
 WEIGHTLESS_STEPS = 25
@@ -72,7 +73,8 @@ def is_out_of_reach(piece: Piece, task: Task) -> bool:
     free = [(None, None)] * size + [(0, 1)]
     options = {"primal_feasibility_tolerance": 1e-10}
     objective = -np.eye(size + 1)[-1]
-    best = linprog(objective, np.vstack(lines), np.concatenate(limits), bounds=free, options=options)
+    system = np.vstack(lines), np.concatenate(limits)
+    best = interruptibly(system[0].size, linprog, objective, *system, bounds=free, options=options)
     return bool(best.status == 2 or (best.status == 0 and -best.fun <= 1e-15))
 
 
