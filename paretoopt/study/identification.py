@@ -19,7 +19,7 @@ from paretoopt.model.design import Design
 from paretoopt.model.problem import Problem
 from paretoopt.noise.models import Noise
 from paretoopt.study.known import read_known, take_known
-from paretoopt.study.ledger import open_ledger
+from paretoopt.study.opening import open_ledger
 from paretoopt.study.runner import Runner
 from paretoopt.study.session import Session
 from paretoopt_solvers import interrupts

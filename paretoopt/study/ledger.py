@@ -5,8 +5,6 @@ from __future__ import annotations
 import dataclasses
 import json
 import math
-import os
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
@@ -15,12 +13,10 @@ import numpy as np
 
 from paretoopt.learning.asks import arm_of
 from paretoopt.learning.designs.history import Earlier, item_scores
-from paretoopt.learning.items import Items
 from paretoopt.learning.learner import Learner
 from paretoopt.learning.observations import Observations
 from paretoopt.learning.play_validation import PlayValidator
 from paretoopt.learning.result import Result
-from paretoopt.learning.rules.ranges import unranged_advice
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.validation import Validator
 from paretoopt.model.compile import read_parameters
@@ -33,8 +29,7 @@ from paretoopt.study.changes import arms_of, change_event
 from paretoopt.study.log import Event, Log, Receipt
 from paretoopt.study.migrate import say_that_it_starts_anew, start_book
 from paretoopt.study.observations import Told
-from paretoopt.study.settings import FORMAT, StoredSettings, check_same, describe, reopen
-from paretoopt.study.storage import FileLog
+from paretoopt.study.settings import FORMAT, StoredSettings
 from paretoopt_solvers import interrupts
 from paretoopt_solvers.arrays import Ints
 
@@ -273,44 +268,6 @@ class Ledger:
             if "format" not in self.stored and self._learner.rule.plans_blocks:
                 say_that_it_starts_anew()
         self._position = len(log)
-
-
-def open_ledger(settings: Settings, storage: str | os.PathLike[str] | None, same_seed: bool) -> Ledger:
-    """Start a study, or resume the one in `storage` under its own rule and, unless `same_seed`, its seed.
-
-    A study that has gained arms may be given with those that it has, or with those that it began with.
-    """
-    learner = Learner(settings)
-    given = describe(learner)
-    if advice := unranged_advice(settings):
-        warnings.warn(advice, stacklevel=3)
-    if storage is None:
-        log = Log()
-        log.put("settings", json.dumps(given))
-        return Ledger(log, given, settings, has_sampler=True)
-    if settings.noise.own_divergences:
-        raise ValueError("a stored study cannot hold a Family of your own; leave out storage=")
-    with interrupts.held():
-        file = FileLog(storage, {"settings": json.dumps(given)})
-    stored = file.settings
-    if (
-        settings.items is not None
-    ):  # A listing of a folder, or a shuffle, may come in another order each time.
-        items = settings.items.in_order_of(Items.from_json(stored))
-        settings, given = dataclasses.replace(settings, items=items), given | items.to_json()
-    as_begun = given["arms"] == stored["arms"]
-    check_same(
-        stored if as_begun else file.current_settings,
-        given if same_seed else given | {"seed": stored["seed"]},
-        storage,
-    )
-    if as_begun:
-        settings = dataclasses.replace(settings, seed=stored["seed"], rule=stored["rule"])
-    else:
-        settings = reopen(
-            stored, storage, settings.problem, settings.sampler, settings.stopping, settings.backend
-        )
-    return Ledger(file, stored, settings, has_sampler=True)
 
 
 def _notes(told: Observations, settings: Settings) -> tuple[str, ...]:

@@ -18,8 +18,9 @@ from paretoopt.model.problem import Problem
 from paretoopt.noise.models import Noise
 from paretoopt.study.export import Export
 from paretoopt.study.known import read_known, stored_results, take_known
-from paretoopt.study.ledger import Ledger, open_ledger
+from paretoopt.study.ledger import Ledger
 from paretoopt.study.observations import labels
+from paretoopt.study.opening import open_ledger
 from paretoopt.study.plays import cell_actions
 from paretoopt.study.settings import is_own, reopen
 from paretoopt.study.storage import FileLog
