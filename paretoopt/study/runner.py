@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import logging
-import pickle
 import queue
 import threading
 import uuid
@@ -12,10 +11,9 @@ from collections import deque
 from collections.abc import Callable, Hashable
 from concurrent.futures import CancelledError, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
-from paretoopt.study.awaiting import awaited
+from paretoopt.study.evaluation import Failure, evaluate
 from paretoopt.study.session import Call, Session
 from paretoopt_solvers import interrupts
 from paretoopt_solvers.arrays import Floats
@@ -31,31 +29,6 @@ _SUBMIT_PATIENCE = 10.0
 _log = logging.getLogger("paretoopt")
 _finishing: dict[Hashable, threading.Thread] = {}
 """By study, the thread that still records what an interrupted run had started."""
-
-
-@dataclass(frozen=True)
-class Failure:
-    """Stands for the values of a call that raised, where a score for that was declared."""
-
-    error: Exception
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """An exception that cannot be unpickled would break a pool of processes, so its text is sent."""
-        try:
-            return Failure, (pickle.loads(pickle.dumps(self.error)),)
-        except Exception:
-            return Failure, (RuntimeError(repr(self.error)),)
-
-
-def evaluate(sample: Callable[..., Any], arguments: tuple[Any, ...], may_fail: bool, token: str) -> Any:
-    """One call. The token makes it unique, as Dask would hand equal calls the same result."""
-    try:
-        values = sample(*arguments)
-        return awaited(values) if hasattr(values, "__await__") else values
-    except Exception as error:
-        if not may_fail:
-            raise
-        return Failure(error)
 
 
 class Runner:
