@@ -16,21 +16,17 @@ from paretoopt.complexity.membership import contains, rounding
 from paretoopt.inputs import Table, is_position
 from paretoopt.model.compile import compiled, compiled_domain
 from paretoopt.model.problem import overrides
-from paretoopt.noise.family import OwnLaws
-from paretoopt.noise.laws import Laws
-from paretoopt.noise.models import Bounded, Gaussian, Poisson
-from paretoopt.noise.resolved import ResolvedNoise
 from paretoopt.oracle.question import Question, make_task
 from paretoopt.problems.directed import signs
 from paretoopt.problems.resolve import resolve_problem
 from paretoopt.verification.families import FAMILIES
+from paretoopt.verification.noises import by_position, range_of
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.backends.conic.backend import solve_piece
 from paretoopt_solvers.backends.conic.newton import range_rows
 from paretoopt_solvers.backends.newton.backend import Newton
 from paretoopt_solvers.backends.osqp_backend import Osqp
 from paretoopt_solvers.divergence import Divergence
-from paretoopt_solvers.own_divergence import OwnDivergence
 from paretoopt_solvers.task import SolverError, Task
 from paretoopt_solvers.union import (
     AllOf,
@@ -79,7 +75,7 @@ class Setting:
         self.problem, self.noise = resolve_problem(problem, minimize), noise
         if named := [table for table in tables if table.arms or table.objectives]:
             questions = [Question(problem, minimize, noise, table) for table in named]
-            noises = [None if noise is None else _by_position(question.law) for question in questions]
+            noises = [None if noise is None else by_position(question.law) for question in questions]
             problems = [question.problem for question in questions]
             if len(set(map(repr, zip(problems, noises, strict=True)))) > 1:
                 raise ValueError(
@@ -238,7 +234,7 @@ class Setting:
             divergence = self.question(shape).divergence
             low, high = divergence.low.copy(), divergence.high.copy()
             for c, own in divergence.own.items():
-                low[c], high[c] = _range_of(own, low[c], high[c])
+                low[c], high[c] = range_of(own, low[c], high[c])
             self._ranges[shape] = low, high
         return self._ranges[shape]
 
@@ -266,51 +262,6 @@ class Setting:
 
     def _supported(self, means: Floats | None, otherwise: Floats) -> Floats:
         return otherwise if means is None else np.clip(means, *self.ranges(otherwise.shape))
-
-
-def _range_of(own: OwnDivergence, low: float, high: float) -> tuple[float, float]:
-    """The stated range of a user's divergence, narrowed to the means at which it is defined."""
-
-    def is_defined(mean: float) -> bool:
-        try:
-            own.check(mean)
-        except (ValueError, ArithmeticError):
-            return False
-        return True
-
-    stated = [end for end in (low, high) if math.isfinite(end)]
-    sizes = [sign * size for size in (1e-4, 0.5, 0.999, 1.5, 9.99, 99.9, 1e3, 1e7) for sign in (1, -1)]
-    near = [end + size * min(high - low, 1.0) for end in stated for size in (1e-4, -1e-4)]
-    probes = sorted(mean for mean in (0.0, *stated, *near, *sizes) if low <= mean <= high)
-    defined = [mean for mean in probes if is_defined(mean)]
-    if not defined:
-        own.check(probes[len(probes) // 2])
-    return low if defined[0] == probes[0] else defined[0], high if defined[-1] == probes[-1] else defined[-1]
-
-
-def _by_position(law: ResolvedNoise) -> Any:
-    """A noise model with the same divergence that uses no names, and no row for each arm unless it must."""
-
-    def shared(values: Floats) -> Floats:
-        return values[0] if (values == values[0]).all() else values
-
-    if law.cov is not None:
-        return Gaussian(cov=shared(law.cov))
-    if law.divergence.quadratic.all():
-        return Gaussian(shared(law.sigma))
-
-    def model(laws: Laws, sigma: Floats) -> Any:
-        if isinstance(laws, OwnLaws):
-            return laws.family
-        return (
-            Poisson()
-            if laws.poisson
-            else Bounded(laws.low, laws.high)
-            if laws.ranged
-            else Gaussian(shared(sigma))
-        )
-
-    return list(map(model, law.families, law.sigma.T))
 
 
 def _random_piece(rng: Generator, node: Node) -> Iterator[Leaf]:
