@@ -16,7 +16,8 @@ from paretoopt.learning.accounts.question import Question
 from paretoopt.learning.accounts.rows import Estimates, Rows, Wanted
 from paretoopt.learning.accounts.shown import facts_behind, statuses_in
 from paretoopt.learning.accounts.trades import trade
-from paretoopt.learning.accounts.tree import Tree, conjuncts, descend, key_of, tree_of
+from paretoopt.learning.accounts.tree import Tree, conjuncts, key_of, tree_of
+from paretoopt.learning.accounts.tree_descent import descend
 from paretoopt.learning.accounts.wagers import Wagers
 from paretoopt.learning.decision import Decision
 from paretoopt.learning.facts import distinct, tree_facts
