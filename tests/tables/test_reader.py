@@ -1,57 +1,16 @@
 import csv
-import io
 import json
-import re
-import sys
-import tracemalloc
-import zipfile
 
 import numpy as np
-import openpyxl
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
-from paretoopt.tables.cells import number
 from paretoopt.tables.reader import read_table
-from paretoopt.tables.request import Layout, Request
+from paretoopt.tables.request import Request
+from support.tables import CLEAN, GRID, MEANS, NAMED, VALUES, saved, workbook
 
-CLEAN = "line,yield,frost\nCafé,1250.5,-0.25\nNA,980,1.5\n007,0.125,2\nCafé,1310.75,0.5\n1e3,12,3\n"
-VALUES = [[1250.5, -0.25], [980, 1.5], [0.125, 2], [1310.75, 0.5], [12, 3]]
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
-NAMED = Request("line", ["yield", "frost"])
-MEANS = Request(one_row_an_arm=True)
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, request=NAMED, **layout):
-        path = tmp_path / "t.csv"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(path, request, Layout(**layout))
-
-    return read
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    return book
-
-
-def saved(book):
-    file = io.BytesIO()
-    book.save(file)
-    return file.getvalue()
-
-
-GRID = [["line", "yield", "frost"]] + [
-    [name, *row] for name, row in zip(["Café", "NA", "007", "Café", "1e3"], VALUES, strict=True)
-]
 RECORDS = [dict(zip(GRID[0], row, strict=True)) for row in GRID[1:]]
 JSON_LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
 SAME = {
@@ -222,20 +181,6 @@ def test_flags_settle_the_layout(read):
     assert read(saved(workbook(A=GRID, B=GRID[:2])), sheet="b").arms == ("Café",)
 
 
-def test_a_workbook_shows_names_as_the_user_sees_them(read):
-    book = workbook(Data=[["arm", "x"], [7, 1.234], [12.0, 2]])
-    book["Data"]["A2"].number_format = "000"
-    table = read(saved(book), MEANS)
-    assert table.arms == ("007", "12")
-    assert table.values[:, 0].tolist() == [1.234, 2]
-
-
-def test_a_workbook_without_the_extra_names_it(read, monkeypatch):
-    monkeypatch.setitem(sys.modules, "openpyxl", None)
-    with pytest.raises(ImportError, match=r"paretoopt\[excel\]"):
-        read(SAME["workbook"])
-
-
 def test_a_column_of_yes_and_no(read):
     assert read("arm,cured\na,Yes\na,no\nb,TRUE\n", Request()).values[:, 0].tolist() == [1, 0, 1]
     with pytest.raises(ValueError, match="row 3, column 'cured': 'maybe'"):
@@ -309,49 +254,6 @@ def test_json_keeps_names_and_numbers_as_written(read):
     assert table.values.tolist() == [[1.234, 1], [987, 0]]
 
 
-def with_results(results, calculation):
-    """A workbook whose column y holds formulas, with these results and this `calcPr` attribute."""
-    book = saved(workbook(Data=[["arm", "x", "y"], ["a", 1, "=B2*2"], ["b", 0, "=B3*2"]]))
-    file = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(book)) as old, zipfile.ZipFile(file, "w") as new:
-        for name in old.namelist():
-            text = old.read(name).decode().replace('fullCalcOnLoad="1"', calculation)
-            for result in results:
-                text = re.sub(r"</f><v ?/>|</f><v></v>", f"</f><v>{result}</v>", text, count=1)
-            new.writestr(name, text)
-    return file.getvalue()
-
-
-def test_formulas_that_were_never_calculated_are_refused(read):
-    for results in ([], [0, 0]):  # As openpyxl and XlsxWriter leave them.
-        book = with_results(results, 'fullCalcOnLoad="1"')
-        for request in (Request(), Request("arm", ["x", "y"]), MEANS):
-            with pytest.raises(ValueError, match=r"row 2, column 3 has a formula .* save it first"):
-                read(book, request)
-        assert read(book, Request("arm", ["x"])).values.tolist() == [[1], [0]]
-    for rows in ([["arm", "x"], ["a", "=1+1"]], [["arm", "x"], ["a", 1], ["=A2", "=B2"]]):
-        with pytest.raises(ValueError, match="never calculated"):
-            read(saved(workbook(Data=rows)), Request())
-    assert read(saved(workbook(Data=[*GRID, [None, "=SUM(B2:B6)"]])), skip_rows={7}).values.tolist() == VALUES
-
-
-@pytest.mark.parametrize(("results", "calculation"), [([0, 0], ""), ([2, 0], 'fullCalcOnLoad="1"')])
-def test_a_formula_counts_as_its_saved_result(read, results, calculation):
-    assert read(with_results(results, calculation), Request()).values[:, 1].tolist() == results
-
-
-def test_hidden_rows_and_columns_are_noted_if_they_are_read(read):
-    book = workbook(Data=GRID)
-    book["Data"].row_dimensions.group(3, 4, hidden=True)
-    book["Data"].column_dimensions.group("C", "E", hidden=True)
-    table = read(saved(book), Request())
-    assert table.values.tolist() == VALUES
-    rows, columns = table.notes
-    assert rows.endswith("--skip-rows 3-4.")
-    assert re.search(r"'frost'.* --objectives yield\.", columns)
-    assert read(saved(book), Request("line", ["yield"]), skip_rows={3, 4}).notes == []
-
-
 def test_an_arm_may_be_a_combination_of_columns(read):
     table = read("depth,rate,x\n3,0.1,1\n3,0.2,2\n,0.1,3\n3,0.1,4\n", Request("Depth,rate"))
     assert table.arms == ("depth=3 rate=0.1", "depth=3 rate=0.2", "depth= rate=0.1")
@@ -367,25 +269,6 @@ def test_names_and_remarks_that_only_resemble_faults_are_read(read):
     ):
         table = read(content, Request("arm", ["x"]))
         assert (table.arms, table.notes) == (arms, [])
-
-
-def test_the_limits_refuse_before_the_rest_is_read(read):
-    many = "arm,x\n" + "".join(f"a{k},1\n" for k in range(3000)) + "z,oops\n"
-    with pytest.raises(ValueError, match="row 1002 brings arm number 1,001, and the limit is 1,000"):
-        read(many, Request())
-    wide = ",".join(f"c{c}" for c in range(33)) + "\n" + ",".join("1" * 33) + "\n"
-    with pytest.raises(ValueError, match="more objectives than the limit of 32"):
-        read(wide, MEANS)
-
-
-def test_memory_is_a_small_multiple_of_the_file(read):
-    content = ("arm,x,y,remark\n" + f"a,1.5,2.5,{'word ' * 40}\n" * 30_000).encode()
-    tracemalloc.start()
-    table = read(content, Request("arm", ["x", "y"]))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert table.values.shape == (30_000, 2)
-    assert peak < 2.5 * len(content)
 
 
 @given(
@@ -408,46 +291,6 @@ def test_what_the_csv_module_writes_is_read_back_exactly(tmp_path_factory, rows,
     table = read_table(path, Request("arm", ["x"]))
     assert [table.arms[k] for k in table.arm] == [name for name, _ in rows]
     np.testing.assert_array_equal(table.values[:, 0], [value for _, value in rows])
-
-
-@pytest.mark.parametrize("row", [2**n + k for n in (17, 18) for k in (1, 2)])
-def test_a_cell_too_many_is_seen_where_pandas_starts_a_new_chunk(read, row):
-    content = "arm,x,y\n" + "a,1,2\n" * (row - 2) + "a,1,5,2\n" + "b,1,2\n"
-    with pytest.raises(ValueError, match=f"row {row} has 4 cells"):
-        read(content.encode("utf-8-sig"), Request())
-
-
-def test_labels_and_numbers_do_not_depend_on_the_chunk_that_they_are_in(read):
-    content = "arm,item,x\nb,3,1\n" + "007,3,1.5\n" * 300_000 + "007,3.0,−2\n007,q,2\n"
-    table = read(content, Request(block="item"))
-    assert (table.arms, table.block[-3:].tolist()) == (("b", "007"), [0, 0, 1])
-    assert table.values[-3:, 0].tolist() == [1.5, -2, 2]
-
-
-CELLS = st.text("0123456789.,eE+- ", min_size=1, max_size=6) | st.sampled_from(
-    ["inf", "-Infinity", "nan", "NAN", "1d3", "0x1", "1_0", "1f", "1e400", "99999999999999999999"]
-)
-
-
-@given(CELLS, st.sampled_from(".,"))
-@settings(derandomize=True, max_examples=150, deadline=None)
-def test_pandas_reads_a_cell_as_the_slow_reader_does(tmp_path_factory, cell, mark):
-    path = tmp_path_factory.getbasetemp() / "cell.csv"
-    path.write_text(f"arm;x\na;0{mark}5\nb;{cell}\n")
-    if np.isfinite(expected := number(cell, mark)):
-        assert read_table(path, Request("arm", ["x"])).values[1, 0] == expected
-    else:
-        with pytest.raises(ValueError, match="row 3, column 'x'"):
-            read_table(path, Request("arm", ["x"]))
-
-
-@pytest.mark.parametrize(
-    "title", ['"Harvest\nreport",\n', '5" pots\n\n', 'Note:, "wet,\ncold"\n', 'By, "us,"\n', "\r\n\r\n"]
-)
-@pytest.mark.parametrize("rows", [3, 70_000], ids=["small", "large enough to be read in parallel"])
-def test_a_title_is_as_long_for_pandas_as_for_the_header(read, title, rows):
-    table = read(f"{title}arm,x,remark\nb,2.5,\n" + f"a,1.5,{'word' * 20}\n" * rows, Request("arm", ["x"]))
-    assert (table.arms, len(table.rows)) == (("b", "a"), rows + 1)
 
 
 def test_an_id_in_a_table_of_means_is_noted(read):
