@@ -41,6 +41,8 @@ class _OnItems(Intervals):
         self.guesses, self._least, self._most = known
         arms, objectives = noise.sigma.shape
         self._level = math.log(2 * len(self._sequences) * objectives) - math.log(delta)
+        if all(backed):  # They would give the same bounds.
+            self._sequences.pop()
         self._counts = arms, max(arms * (arms - 1) // 2, 1)
 
     @abstractmethod
