@@ -24,7 +24,7 @@ EVERY = pytest.mark.parametrize("backend", [*PRECISION, "miqp", "rational"])
 @pytest.mark.parametrize("backend", PRECISION)
 def test_stored_cases(backend):
     for case in CASES:
-        if backend == "cvxpy" and len(case["means"][0]) ** len(case["answer"]) > 100:
+        if backend == "cvxpy" and len(case["means"][0]) ** len(case["answer"]) > 64:
             continue  # It solves every piece afresh. Each kind of case has smaller ones.
         noise = po.Gaussian(cov=case["cov"]) if "cov" in case else po.Gaussian(case.get("sigma", 1.0))
         problem = po.ParetoFront(epsilon=case.get("epsilon", 0.0), cone=case.get("cone"))

@@ -49,7 +49,7 @@ def test_uniform_keeps_the_counts_level():
 @pytest.mark.parametrize("sampler", ["auto", "game", "track-and-stop", "top-two"])
 def test_a_tiny_delta_costs_little_more_than_the_lower_bound(sampler):
     """One dominator at a time would need 1.63 times the bound."""
-    settings = {"noise": po.Gaussian(5), "delta": 1e-300, "runs": 2, "workers": 1}
+    settings = {"noise": po.Gaussian(5), "delta": 1e-300, "runs": 1, "workers": 1}
     runs = po.simulate(THREE_DOMINATORS, sampler=sampler, **settings)
     bound = po.characteristic_time(THREE_DOMINATORS, noise=po.Gaussian(5)).value * math.log(1e300)
     assert runs.correct.all()

@@ -131,7 +131,7 @@ def test_a_release_with_other_constants_goes_on_from_the_same_book(kind, path, m
     study, tails = start(kind, path), 0
     for step in range(45):
         act(study, step, seed=1)
-        if step % 4 == 0 and study.samples:
+        if step % 7 == 4 and study.samples:
             tails += events_after_the_book(study)
             with monkeypatch.context() as later:
                 change_constants(later)

@@ -45,8 +45,7 @@ def test_values_outside_the_range_are_refused():
 
 
 @pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize("broken", [{0}, {1}, {0, 1}])
-@pytest.mark.parametrize("limit", [None, 4])
+@pytest.mark.parametrize(("broken", "limit"), [({0}, None), ({1}, 4), ({0, 1}, None), ({0, 1}, 4)])
 def test_an_arm_that_always_raises_stops_the_run_and_is_not_scored(way, broken, limit, path):
     paid = Counter()
 

@@ -1,11 +1,17 @@
 """Runs the `paretoopt` command in this process."""
 
 import contextlib
+import functools
 import io
 import json
 from dataclasses import dataclass
 
+import typer.main
+
 from paretoopt.cli import main
+
+# Typer builds all the commands from their signatures at each call, which takes longer than most of them do.
+typer.main.get_command = functools.cache(typer.main.get_command)
 
 
 @dataclass

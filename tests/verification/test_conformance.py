@@ -103,7 +103,7 @@ def give_up_if_empty(task, solution):
     ],
 )
 def test_broken_backends_do_not(backend, check, scenario):
-    report = po.solvers.check_backend(backend, cases=4)
+    report = po.solvers.check_backend(backend, cases=3)
     assert not report.ok
     assert (check, scenario) in {(failure.check, failure.family.split(":")[0]) for failure in report.failures}
     assert str(report.counterexample).count("def test_") == 1

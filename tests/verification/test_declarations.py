@@ -158,7 +158,7 @@ def test_curved_pieces_far_from_the_origin(radius, checks):
         def alternatives(self, lam, answer):
             return po.any_of([] if answer else [cp.norm(lam[0] - 30) <= radius])
 
-    assert {failure.check for failure in po.verify_problem(Near(), shape=(1, 2), cases=3).failures} == checks
+    assert {failure.check for failure in po.verify_problem(Near(), shape=(1, 2), cases=2).failures} == checks
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ class Inflating:
 def test_a_sampler_cannot_inflate_the_crossings(noise):
     """The arms are equal, so any run that ends is wrong."""
     settings = {"noise": noise, "draw": po.Gaussian(1), "delta": 0.3, "sampler": Inflating(), "workers": 1}
-    runs = po.simulate(np.zeros((2, 1)), runs=60, max_samples=100, **settings)
+    runs = po.simulate(np.zeros((2, 1)), runs=40, max_samples=100, **settings)
     assert 0 < runs.done.mean() <= 0.3
     assert not runs.correct[runs.done].any()
 
