@@ -32,12 +32,12 @@ plugins:
 nav:
   - index.md
   - Guides:
+      - new-problem.md
+      - verify.md
       - first-experiment.md
       - test-set.md
-      - two-assays.md
+      - designs.md
       - analyze.md
-      - verify.md
-      - new-problem.md
   - Experiments and data:
       - problems.md
       - noise.md
@@ -50,7 +50,6 @@ nav:
   - Oracles and declarations:
       - oracle.md
       - language.md
-      - designs.md
       - gallery.md
       - complexity.md
       - backends.md

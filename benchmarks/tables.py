@@ -194,7 +194,7 @@ def speed(folder):
 
     for title, options in ways.items():
         report(title, options)
-    example = Path(__file__).parents[1] / "examples" / "field_trial.csv"
+    example = Path(__file__).parents[1] / "tests" / "data" / "field_trial.csv"
     command = [
         sys.executable,
         "-m",

@@ -8,6 +8,10 @@ So for any n, and any mixture q of alternatives,
 Both sides are computed as written, so they hold however roughly n and q were chosen. With costs, the counts n
 are in units of spending, and each g_k is divided by its arm's price. Under a design, k runs over its
 `units`, and `spending` says which n the actions can buy.
+
+Each round solves the linear program of the planes so far, whose dual is q. It then sweeps from near that
+solution: ask the oracle, keep the plane, raise the arms that it names, and ask again until n is feasible. A
+round thus finds a plane for nearly every violated piece.
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""Turn a sampler's shares into a sequence of arms."""
+"""Turn a sampler's shares into a sequence of arms.
+
+Under a threshold rule, every sampler but fixed shares and the optimistic game gives each arm about √(t/K)
+and t^¾/2K of t samples, or more.
+"""
 
 from typing import Any, NamedTuple
 

@@ -1,4 +1,9 @@
-"""Check a covariance and take its square root, whatever the units of the objectives."""
+"""Check a covariance and take its square root, whatever the units of the objectives.
+
+A covariance must be symmetric and positive semidefinite, up to 1e-12 in the correlations. In a direction of
+variance 0, means that differ by under 1e-12 of their size are tied, and a sample that differs from its
+arm's first by more than 1e-5 standard deviations is refused.
+"""
 
 import numpy as np
 

@@ -1,4 +1,12 @@
-"""The checks of a study in format 1, which has no checksums: its parts must agree with each other."""
+"""The checks of a study in format 1, which has no checksums: its parts must agree with each other.
+
+That cannot show:
+
+- a changed value or arm in an observation that has no id and came after the snapshot and the
+  certificate. A snapshot was taken every 1,000 asks and observations.
+- a changed ask, time, id, setting or certified answer that is still well formed.
+- the clean loss of a receipt, of the certified result, or of the latest events if they have no id.
+"""
 
 from __future__ import annotations
 

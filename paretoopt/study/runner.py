@@ -1,4 +1,9 @@
-"""Call the user's function on a study's asks, one or several at a time, and lose no call that has started."""
+"""Call the user's function on a study's asks, one or several at a time, and lose no call that has started.
+
+When a run ends, calls that still wait in a standard thread or process pool are withdrawn. Any other
+executor, such as Dask's, cannot say which have started, so all that it was given are waited for and
+recorded. A call that raises after Ctrl-C stays pending, as Ctrl-C may be why.
+"""
 
 from __future__ import annotations
 

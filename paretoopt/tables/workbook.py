@@ -1,4 +1,9 @@
-"""The sheets of an xlsx workbook, as grids of text."""
+"""The sheets of an xlsx workbook, as grids of text.
+
+pandas saves a timedelta as a number of days, shown with no decimals. Such a column is read as durations if
+its digits give it away. One that reaches a day, and has only multiples of three hours or only of four,
+looks like ordinary numbers.
+"""
 
 import io
 import re

@@ -1,4 +1,8 @@
-"""Which failures look like one fault. A report groups crashes by this, and shrinking keeps to it."""
+"""Which failures look like one fault. A report groups crashes by this, and shrinking keeps to it.
+
+A kind is the check, a crash's cause, and whether a wrong value is too high or too low, 0 or infinite.
+Shrinking also brings in no tie and no weight of 0, which might show another fault.
+"""
 
 from __future__ import annotations
 

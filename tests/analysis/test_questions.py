@@ -174,7 +174,7 @@ def test_any_result_has_the_differences_that_its_intervals_allow():
 
 
 def test_one_look_from_a_file_loads_no_slow_library():
-    path = Path(__file__).parents[2] / "examples" / "field_trial.csv"
+    path = Path(__file__).parents[1] / "data" / "field_trial.csv"
     script = (
         f"import sys, paretoopt as po; result = po.analyze({str(path)!r}, block='field', minimize=['days']);"
         "print(result.done, *sys.modules)"

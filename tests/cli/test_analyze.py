@@ -13,7 +13,7 @@ from paretoopt.problems import BeatsControl, ConstrainedParetoFront
 from support.command import run
 
 ROOT = Path(__file__).parents[2]
-TRIAL = ROOT / "examples" / "field_trial.csv"
+TRIAL = ROOT / "tests" / "data" / "field_trial.csv"
 
 
 def analyze(flags):
@@ -24,8 +24,8 @@ def test_the_example_of_the_readme_settles_its_front(monkeypatch):
     monkeypatch.chdir(ROOT)
     line = re.search(r"paretoopt (analyze .*)", (ROOT / "README.md").read_text("utf-8"))[1]
     out = run(*shlex.split(line, comments=True)).out
-    assert "The front on blocks like these: Aster, Birch, Clover\nSettled" in out
-    assert re.search(r"Dune +Birch +-0.84 \(-1.11 to -0.40\) +\+8.8 \(2.0 to 15.2\)", out)
+    assert "The front on blocks like these: bzip2, zlib-1, zlib-6\nSettled" in out
+    assert re.search(r"xz-6 +bzip2 +\+0.62 \(0.26 to 0.97\) +\+272 \(173 to 457\)", out)
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from support.command import run
 
 DOCS = Path(__file__).parents[2] / "docs"
 SUCCESSES = "Note: 'signups' has no --sd, and was read as a number of successes.\n"
-PAGES = ["first-experiment", "two-assays", "analyze", "tables", "command-line"]
+PAGES = ["first-experiment", "designs", "analyze", "tables", "command-line"]
 
 
 @pytest.mark.parametrize("page", PAGES + ["test-set"] * (sys.platform != "win32"))

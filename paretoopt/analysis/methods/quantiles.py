@@ -1,4 +1,9 @@
-"""By how many standard errors an interval reaches out: Student's, Lai's, Tukey's, Dunnett's and Hall's."""
+"""By how many standard errors an interval reaches out: Student's, Lai's, Tukey's, Dunnett's and Hall's.
+
+An undeclared law gets two safeguards. Hall's correction widens the long side of a skewed interval, and
+never narrows the other; from 20 rows on, a skewness within 2.5 standard errors of 0 counts as none. And
+Welch's degrees of freedom are capped, at the smaller arm's n − 1 up to five rows and at 2n − 6 beyond.
+"""
 
 from __future__ import annotations
 

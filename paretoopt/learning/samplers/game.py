@@ -1,4 +1,13 @@
-"""The game learner of Degenne, Koolen and Ménard (2019): AdaHedge against the best response."""
+"""The game learner of Degenne, Koolen and Ménard (2019): AdaHedge against the best response.
+
+It differs from the published game, which is in `optimistic`, in these ways:
+
+- One AdaHedge serves all answers. Under the accounts it plays against the open rows, and its gains fade.
+- An arm's gain is KL(μ̂, λ) over the value, clipped. Exploration comes from floors on the counts, not from
+  optimism.
+- Late in a run, one move stands for many samples.
+- It shares out money, over any actions.
+"""
 
 import math
 from typing import Any, NamedTuple

@@ -2,6 +2,9 @@
 
 Each answer has its own AdaHedge. It plays against the best response to the whole alternative, once for each
 sample, and its gains are optimistic, which is all the exploration that there is.
+
+Noise that the paper does not cover, such as an unknown σ or several ranges, is taken as Gaussian at the
+guessed variances.
 """
 
 from __future__ import annotations
