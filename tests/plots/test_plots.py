@@ -14,12 +14,6 @@ from support.studies import ARMS, MEANS, OBJECTIVES, draws, finish, new_study
 FRAME = pd.DataFrame(MEANS, ARMS, OBJECTIVES)
 
 
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
-
-
 @pytest.fixture(scope="module")
 def finished():
     study = new_study()

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,12 +11,6 @@ import paretoopt as po
 from paretoopt.learning.facts import Fact
 from paretoopt.plots.canvas import BLUE, RED
 from support.results import MEANS, analyzed, identified
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
 
 
 def rows(ax):

@@ -13,3 +13,8 @@ def read(tmp_path):
         return read_table(path, request, Layout(**layout))
 
     return read
+
+
+@pytest.fixture(autouse=True)
+def _folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

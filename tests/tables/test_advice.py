@@ -13,11 +13,6 @@ from support.command import run
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-@pytest.fixture(autouse=True)
-def _folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def trial(**columns):
     """Arm good leads arm bad by 5 standard deviations."""
     gain = np.random.default_rng(0).normal(np.repeat([5, 0], 12)).round(2)

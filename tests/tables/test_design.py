@@ -8,11 +8,6 @@ from paretoopt.tables.request import Request
 from support.command import run
 
 
-@pytest.fixture(autouse=True)
-def _folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

@@ -20,11 +20,6 @@ TIMES = dict(zip(("quick", "slow"), (NOISE + np.array([[1], [2]])).round(4).toli
 MEANS = [[np.mean(times)] for times in TIMES.values()]
 
 
-@pytest.fixture(autouse=True)
-def _folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def check(data):
     np.testing.assert_allclose(data["means"], MEANS)
     assert (data["counts"], data["status"]) == ([12, 12], ["in", "out"])
