@@ -123,11 +123,11 @@ def as_means(means: Any, what: str = "means") -> Table:
     arms = objectives = index = None
     if is_labelled(means) and all(np.ndim(mean) == 0 for _, mean in means.items()):
         index = tuple(label for label, _ in means.items())
-        arms = _names_in(index, "arms")
+        arms = names_in(index, "arms")
         means = in_order(means, len(index), arms, what) if isinstance(means, Mapping) else means
     if is_frame(means):
         index = tuple(means.index) if hasattr(means, "index") else None
-        arms, objectives = _names_in(index or (), "arms"), _names_in(tuple(means.columns), "objectives")
+        arms, objectives = names_in(index or (), "arms"), names_in(tuple(means.columns), "objectives")
     values = as_floats(means, what)
     if values.ndim == 1 and values.size:
         values = values.reshape(-1, 1)
@@ -143,7 +143,7 @@ def as_means(means: Any, what: str = "means") -> Table:
     return Table(values, arms, objectives, index)
 
 
-def _names_in(labels: tuple[Any, ...], what: str) -> Names:
+def names_in(labels: tuple[Any, ...], what: str) -> Names:
     if labels and all(isinstance(label, str) for label in labels):
         return as_names(labels, what)[1]
     return None
@@ -222,42 +222,6 @@ def as_vector(values: Any, size: int, names: Sequence[str] | None, what: str) ->
     return vector
 
 
-def as_weights(weights: Any, table: Table) -> Floats:
-    """One non-negative weight for each arm of a table or, given K×d of them, for each cell."""
-    if table.index and not table.arms and hasattr(weights, "loc"):
-        if tuple(weights.index) == table.index:
-            weights = weights.reset_index(drop=True)
-        elif len(weights) == len(set(table.index)) and set(weights.index) == set(table.index):
-            weights = weights.loc[list(table.index)].reset_index(drop=True)
-    if _has_rows(weights):
-        return _as_cell_weights(weights, table)
-    vector = as_vector(weights, len(table.values), table.arms, "weights")
-    if vector.min() < 0:
-        k = int(vector.argmin())
-        raise ValueError(f"weights must not be negative; {mention('arm', k, table.arms)} has {vector[k]}")
-    return vector
-
-
-def _has_rows(value: Any) -> bool:
-    if isinstance(value, Mapping | list | tuple):
-        first = next(iter(value.values() if isinstance(value, Mapping) else value), 0.0)
-        return isinstance(first, Mapping | list | tuple) or np.ndim(first) > 0
-    return is_frame(value) or np.ndim(value) > 1
-
-
-def _as_cell_weights(weights: Any, table: Table) -> Floats:
-    arms, d = table.values.shape
-    setting = as_setting(weights, "weights")
-    if isinstance(setting, np.ndarray) and setting.shape != (arms, d):
-        raise ValueError(f"weights must have {arms} values, or {arms}×{d} by cell; got shape {setting.shape}")
-    matrix = arranged(setting, [(arms, table.arms), (d, table.objectives)], "weights")
-    if matrix.min() < 0:
-        k, c = np.argwhere(matrix < 0)[0]
-        cell = f"{mention('arm', k, table.arms)}, {mention('objective', c, table.objectives)}"
-        raise ValueError(f"weights must not be negative; {cell} has {matrix[k, c]}")
-    return matrix
-
-
 def as_costs(costs: Any, size: int, names: Sequence[str] | None) -> Floats:
     """The price of one sample of each arm, from a sequence or by name. With no costs, each price is 1."""
     if costs is None:
@@ -296,78 +260,3 @@ def as_fraction(value: Any, what: str) -> float:
     if not 0 < float(value) < 1:
         raise ValueError(f"{what} must lie strictly between 0 and 1; got {value}")
     return float(value)
-
-
-def as_setting(value: Any, what: str) -> Any:
-    """A private copy of numbers whose names are not yet known: a float, an array, or a dict by name.
-
-    A data frame with names becomes a dict of its rows.
-    """
-    if is_frame(value):
-        arms = _names_in(tuple(value.index), what)
-        columns = _names_in(tuple(value.columns), what)
-        rows = [dict(zip(columns, row, strict=True)) if columns else row for row in value.to_numpy()]
-        value = dict(zip(arms, rows, strict=True)) if arms else rows
-    if is_labelled(value):
-        keys = [key for key, _ in value.items()]
-        if _names_in(tuple(keys), f"entries of {what}"):
-            return {str(key): as_setting(entry, what) for key, entry in value.items()}
-        value = in_order(value, len(keys), None, what)
-    if isinstance(value, list | tuple) and any(is_labelled(entry) or is_frame(entry) for entry in value):
-        return [as_setting(entry, what) for entry in value]
-    array = as_floats(value, what)
-    if not np.isfinite(array).all():
-        raise ValueError(f"{what} must be finite; got {array[~np.isfinite(array)][0]}")
-    array.setflags(write=False)
-    return array if array.ndim else float(array)
-
-
-def depth_of(setting: Any) -> int:
-    """How many axes a setting has."""
-    if isinstance(setting, dict | list):
-        return 1 + depth_of(next(iter(setting.values() if isinstance(setting, dict) else setting)))
-    return np.ndim(setting)
-
-
-def numbers_in(setting: Any) -> Floats:
-    """All the numbers of a setting, flat."""
-    if isinstance(setting, dict | list):
-        entries = setting.values() if isinstance(setting, dict) else setting
-        return np.concatenate([numbers_in(entry) for entry in entries])
-    return np.ravel(setting)
-
-
-def arranged(setting: Any, axes: Sequence[tuple[int, Names]], what: str) -> Floats:
-    """A setting as an array with these (size, names) axes. Leading axes that it lacks are repeated."""
-    shape = tuple(size for size, _ in axes)
-    if isinstance(setting, float):
-        return np.full(shape, setting)
-    depth = depth_of(setting)
-    own = axes[max(len(axes) - depth, 0) :]
-    if isinstance(setting, dict) and own:
-        setting = in_order(setting, *own[0], what)
-    if isinstance(setting, list):
-        setting = [arranged(entry, own[1:], what) for entry in setting]
-    array = np.asarray(setting, dtype=float)
-    if array.shape != tuple(size for size, _ in own):
-        shapes = " or ".join(str(shape[n:]) for n in reversed(range(len(shape))))
-        raise ValueError(f"{what} has shape {array.shape}, but this data needs {shapes or 'a number'}")
-    return np.array(np.broadcast_to(array, shape), order="C")
-
-
-def plain(value: Any, nan: str | None = "nan") -> Any:
-    """A value as strict JSON data, in which infinity is "inf" and NaN is `nan`.
-
-    Of an object that is no data, only the class's name is kept.
-    """
-    if hasattr(value, "to_numpy"):
-        value = value.to_numpy()
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(key): plain(item, nan) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item, nan) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return nan if math.isnan(value) else str(value)
-    return value if isinstance(value, int | float | str | None) else type(value).__name__

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import paretoopt as po
-from paretoopt.inputs import as_floats, as_means, as_setting, as_vector
+from paretoopt.arranging import as_setting
+from paretoopt.inputs import as_floats, as_means, as_vector
 
 
 @pytest.mark.parametrize("unit", ["ms", "us", "ns"])

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from paretoopt.inputs import Names, arranged, mention
+from paretoopt.arranging import arranged
+from paretoopt.inputs import Names, mention
 from paretoopt.learning.differences import Differences, Intervals, OfMeans, scales_of
 from paretoopt.learning.facts import Fact, scoped
 from paretoopt.learning.grounds import Grounds

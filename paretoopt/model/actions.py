@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from paretoopt.inputs import Names, arranged, as_costs, as_names, mention, position_of
+from paretoopt.arranging import arranged
+from paretoopt.inputs import Names, as_costs, as_names, mention, position_of
 from paretoopt.model.compile import compiled, compiled_domain
 from paretoopt.model.design import Design, Entry
 from paretoopt.model.problem import Problem

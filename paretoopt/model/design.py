@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from paretoopt.inputs import as_setting, is_frame, is_position, numbers_in, plain
+from paretoopt.arranging import as_setting, numbers_in
+from paretoopt.inputs import is_frame, is_position
+from paretoopt.json_data import plain
 
 Key = int | str
 Entry = Key | tuple[Key, Key]

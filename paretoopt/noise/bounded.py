@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from paretoopt.inputs import arranged, as_setting, depth_of, mention, plain
+from paretoopt.arranging import arranged, as_setting, depth_of
+from paretoopt.inputs import mention
+from paretoopt.json_data import plain
 from paretoopt.noise.laws import WORST_LOSS, Laws, Moments, first_excluded
 from paretoopt.noise.resolved import Axis, Model, ResolvedNoise
 from paretoopt_solvers.arrays import Floats

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from paretoopt.inputs import arranged, as_setting, depth_of, numbers_in, plain
+from paretoopt.arranging import arranged, as_setting, depth_of, numbers_in
+from paretoopt.json_data import plain
 from paretoopt.noise.covariance import factorise
 from paretoopt.noise.laws import Laws, Moments, first_excluded
 from paretoopt.noise.resolved import Axis, Model, ResolvedNoise

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from paretoopt.inputs import Table, as_means, as_weights
+from paretoopt.inputs import Table, as_means
 from paretoopt.model.compile import compiled
 from paretoopt.model.problem import Problem
 from paretoopt.noise.models import Gaussian
@@ -18,6 +18,7 @@ from paretoopt.noise.resolved import resolve_noise
 from paretoopt.problems.directed import as_answer
 from paretoopt.problems.pareto_front import ParetoFront, plain_front
 from paretoopt.problems.resolve import is_built_in, resolve_problem
+from paretoopt.weights import as_weights
 from paretoopt_solvers.arrays import Floats
 from paretoopt_solvers.backends.closed_form.membership import mark_front
 from paretoopt_solvers.divergence import Divergence

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-from paretoopt.inputs import Names, arranged, as_setting, depth_of, is_position, position_of
+from paretoopt.arranging import arranged, as_setting, depth_of
+from paretoopt.inputs import Names, is_position, position_of
 from paretoopt.model.sets import DeclaredSet, any_entry, any_of, strict
 from paretoopt.problems.directed import Directed, others
 from paretoopt_solvers.arrays import Floats

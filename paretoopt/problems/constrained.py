@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from paretoopt.inputs import Names, arranged, as_setting, depth_of, numbers_in, position_of
+from paretoopt.arranging import arranged, as_setting, depth_of, numbers_in
+from paretoopt.inputs import Names, position_of
 from paretoopt.model.sets import DeclaredSet, any_entry, strict
 from paretoopt.problems.directed import Directed
 from paretoopt_solvers.arrays import Bools, Floats

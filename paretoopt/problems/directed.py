@@ -11,7 +11,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from paretoopt.inputs import Names, arranged, is_labelled, is_position, plain, position_of
+from paretoopt.arranging import arranged
+from paretoopt.inputs import Names, is_labelled, is_position, position_of
+from paretoopt.json_data import plain
 from paretoopt.model.problem import Problem
 from paretoopt_solvers.arrays import Floats
 

@@ -8,7 +8,8 @@ from typing import Any, Self, TypeGuard
 
 import numpy as np
 
-from paretoopt.inputs import Names, arranged, as_means, as_setting, depth_of, in_order, numbers_in
+from paretoopt.arranging import arranged, as_setting, depth_of, numbers_in
+from paretoopt.inputs import Names, as_means, in_order
 from paretoopt.model.declaration import Entries, Group
 from paretoopt.model.problem import Problem
 from paretoopt.model.sets import DeclaredSet, any_of

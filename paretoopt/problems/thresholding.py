@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from paretoopt.inputs import arranged, as_setting, depth_of
+from paretoopt.arranging import arranged, as_setting, depth_of
 from paretoopt.model.sets import DeclaredSet, any_entry, any_of, strict
 from paretoopt.problems.directed import Directed, others
 from paretoopt_solvers.arrays import Floats

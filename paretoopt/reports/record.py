@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from paretoopt.inputs import plain
+from paretoopt.json_data import plain
 from paretoopt.learning.result import Result
 from paretoopt.reports.words import facts_about, names_of
 

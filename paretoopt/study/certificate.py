@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from paretoopt.inputs import answer_names, plain
+from paretoopt.inputs import answer_names
+from paretoopt.json_data import plain
 from paretoopt.learning.result import Result
 from paretoopt.learning.rules.answers import facts_of, first_choice
 from paretoopt.learning.settings import Settings

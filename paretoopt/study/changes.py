@@ -6,7 +6,7 @@ import json
 import time
 from typing import Any
 
-from paretoopt.inputs import plain
+from paretoopt.json_data import plain
 from paretoopt.learning.settings import Settings
 from paretoopt.study.log import Event, Log
 from paretoopt.study.settings import costs_to_json

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from paretoopt import problems
-from paretoopt.inputs import plain
+from paretoopt.json_data import plain
 from paretoopt.learning.learner import Learner
 from paretoopt.learning.samplers.fixed import are_shares
 from paretoopt.learning.settings import Settings

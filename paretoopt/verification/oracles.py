@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from paretoopt.inputs import Table, as_count, as_fraction, as_means, as_weights, is_position
+from paretoopt.inputs import Table, as_count, as_fraction, as_means, is_position
 from paretoopt.model.problem import Problem
 from paretoopt.verification.examiner import Examiner, is_backend
 from paretoopt.verification.families import FAMILIES
 from paretoopt.verification.report import Report
 from paretoopt.verification.setting import Case, Setting, Shape, as_shape
 from paretoopt.verification.simplex import PROBES, OffSimplex, off_simplex
+from paretoopt.weights import as_weights
 from paretoopt_solvers.arrays import Floats
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import paretoopt as po
-from paretoopt.inputs import plain
+from paretoopt.json_data import plain
 from paretoopt.learning.observations import Observations
 from paretoopt.learning.settings import Settings
 from paretoopt.study.log import Event, Log

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import numpy as np
 
-from paretoopt.inputs import plain
+from paretoopt.json_data import plain
 from paretoopt.study.book import book_position
 
 

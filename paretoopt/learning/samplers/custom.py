@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from paretoopt.inputs import Table, as_weights, is_position, position_of
+from paretoopt.inputs import Table, is_position, position_of
 from paretoopt.learning.decision import Decision, until_look
 from paretoopt.learning.oracle import Oracle
 from paretoopt.learning.protocols import Sampler
@@ -17,6 +17,7 @@ from paretoopt.learning.settings import Settings
 from paretoopt.learning.statistics import ArmStatistics
 from paretoopt.model.problem import overrides
 from paretoopt.oracle.response import BestResponse
+from paretoopt.weights import as_weights
 from paretoopt_solvers.arrays import Floats, Ints
 
 
