@@ -1,4 +1,4 @@
-"""Run a program so that none of its processes outlives the call, or paretoopt."""
+"""Run a program so that none of its processes outlives paretoopt."""
 
 import math
 import os
@@ -10,6 +10,8 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from subprocess import DEVNULL, PIPE
+from typing import Any
 
 KEPT = 2**20
 """So many bytes at the end of each output are kept, at least."""
@@ -17,11 +19,16 @@ _GRACE = 0.3
 """Seconds for a program to clean up after SIGTERM, and for output that comes after it has ended."""
 _TICK = 0.05
 """Seconds between two looks at a program that is silent."""
-_KEEPER = "trap '' HUP INT TERM; read program; read nothing; kill -s KILL -- ${program:+-$program} 0"
-"""Leads a call's process group, and kills it when its own input ends, as it does however paretoopt dies.
+_KEEPER = """
+trap '' HUP INT TERM
+echo ready
+while read line; do program=$line; done
+kill -s KILL -- ${program:+-$program} 0
+"""
+"""Leads a process group, and kills it when its own input ends, as that does however paretoopt dies.
 
-It is there before the program starts, so no moment is unguarded. It is then told the program's id, since
-some programs, such as `timeout`, make a group of their own."""
+It is there before a program starts, so no moment is unguarded. It is told the id of the program that is
+running, since some, such as `timeout`, make a group of their own."""
 
 
 class Stopped(BaseException):
@@ -52,19 +59,95 @@ class Ended:
     errors: Tail
 
 
-def run_program(words: Sequence[str], timeout: float | None, stop: threading.Event) -> Ended:
-    """Run these words with no shell and no input. Raises `Stopped` if `stop` is set before the end."""
-    if stop.is_set():
-        raise Stopped
+class _Group:
+    """A process group for one call at a time. Starting one for each would double the cost of a quick call."""
+
+    def __init__(self) -> None:
+        self._keeper = subprocess.Popen(
+            ["/bin/sh", "-c", _KEEPER],
+            bufsize=0,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=DEVNULL,
+            env={},
+            process_group=0,
+        )
+        with self._keeper.stdout as ready:  # type: ignore[union-attr]
+            ready.readline()
+        self._ids = [self._keeper.pid]
+
+    @contextmanager
+    def running(self, words: Sequence[str]) -> Iterator[subprocess.Popen[bytes]]:
+        """A program in this group. When the block ends it is killed, and what it has left is told to end."""
+        streams: dict[str, Any] = {"stdin": DEVNULL, "stdout": PIPE, "stderr": PIPE}
+        with subprocess.Popen(words, bufsize=0, process_group=self._keeper.pid, **streams) as program:
+            try:
+                self._guard(program.pid)
+                yield program
+            finally:
+                program.kill()
+                _signal_group(program.pid, signal.SIGKILL)
+                self._guard()
+                self.signal(signal.SIGTERM)
+
+    def _guard(self, *program: int) -> None:
+        self._ids[1:] = program
+        with suppress(BrokenPipeError):  # The program has killed its whole group.
+            self._keeper.stdin.write(f"{program[0] if program else ''}\n".encode())  # type: ignore[union-attr]
+
+    def signal(self, number: int) -> None:
+        for group in self._ids:
+            _signal_group(group, number)
+
+    def kill(self) -> None:
+        with self._keeper:
+            self.signal(signal.SIGKILL)
+
+
+class Programs:
+    """Runs programs, on any number of threads. `close` kills all that they have left behind."""
+
+    def __init__(self) -> None:
+        self._free: list[_Group] = []
+
+    def run(self, words: Sequence[str], timeout: float | None, stop: threading.Event) -> Ended:
+        """Run these words with no shell and no input. Raises `Stopped` if `stop` is set before the end."""
+        if stop.is_set():
+            raise Stopped
+        try:
+            group = self._free.pop()
+        except IndexError:
+            group = _Group()
+        is_tidy = False
+        try:
+            ended, is_tidy = _run_in(group, words, timeout, stop)
+        finally:
+            if is_tidy:
+                self._free.append(group)
+            else:
+                group.kill()
+        if ended.status != 0 and stop.is_set():
+            raise Stopped
+        return ended
+
+    def close(self) -> None:
+        while self._free:
+            self._free.pop().kill()
+
+
+def _run_in(
+    group: _Group, words: Sequence[str], timeout: float | None, stop: threading.Event
+) -> tuple[Ended, bool]:
+    """How the program ended, and whether it did so well, with nothing left that holds its pipes."""
     deadline = time.monotonic() + (timeout or math.inf)
     output, errors = Tail(), Tail()
-    with _in_own_group(words) as (program, group), selectors.PollSelector() as pipes:
+    with group.running(words) as program, selectors.PollSelector() as pipes:
         for pipe, tail in ((program.stdout, output), (program.stderr, errors)):
             pipes.register(pipe, selectors.EVENT_READ, tail)  # type: ignore[arg-type]
         while (status := program.poll()) is None and time.monotonic() < deadline and not stop.is_set():
             _follow(program, pipes)
         if status is None:
-            _signal_groups(signal.SIGTERM, group, program.pid)
+            group.signal(signal.SIGTERM)
         # What it has left behind may hold the pipes for ever, or may be a `tee` that is about to write.
         last_moment = time.monotonic() + _GRACE
         while pipes.get_map():
@@ -72,9 +155,7 @@ def run_program(words: Sequence[str], timeout: float | None, stop: threading.Eve
             _follow(program, pipes)
             if is_last:
                 break
-    if status != 0 and stop.is_set():
-        raise Stopped
-    return Ended(status, output, errors)
+        return Ended(status, output, errors), status == 0 and not pipes.get_map()
 
 
 def _follow(program: subprocess.Popen[bytes], pipes: selectors.BaseSelector) -> None:
@@ -92,29 +173,9 @@ def _follow(program: subprocess.Popen[bytes], pipes: selectors.BaseSelector) -> 
             pipes.unregister(pipe.fd)
 
 
-@contextmanager
-def _in_own_group(words: Sequence[str]) -> Iterator[tuple[subprocess.Popen[bytes], int]]:
-    """A running program and its process group, all of which is killed when the block ends."""
-    nowhere, pipe = subprocess.DEVNULL, subprocess.PIPE
-    with (
-        subprocess.Popen(
-            ["/bin/sh", "-c", _KEEPER], stdin=pipe, stdout=nowhere, stderr=nowhere, env={}, process_group=0
-        ) as keeper,
-        subprocess.Popen(words, stdin=nowhere, stdout=pipe, stderr=pipe, process_group=keeper.pid) as program,
-    ):
-        try:
-            with suppress(BrokenPipeError):  # The program has killed its own group.
-                os.write(keeper.stdin.fileno(), b"%d\n" % program.pid)  # type: ignore[union-attr]
-            yield program, keeper.pid
-        finally:
-            _signal_groups(signal.SIGKILL, keeper.pid, program.pid)
-            program.kill()
-
-
-def _signal_groups(number: int, *groups: int) -> None:
-    for group in groups:
-        with suppress(ProcessLookupError, PermissionError):  # macOS refuses a group that has only zombies.
-            os.killpg(group, number)
+def _signal_group(group: int, number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):  # macOS refuses a group that has only zombies.
+        os.killpg(group, number)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import shlex
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -128,7 +129,7 @@ def _keep_method(study: "po.Study", method: dict[str, Any], allow_change: bool) 
 def _identify(command: UserCommand, workers: int, **settings: Any) -> None:
     """Every call is made on a thread, so that no signal comes between a program's start and its guard."""
     try:
-        with ThreadPoolExecutor(workers) as threads, stop_on_signals() as stop:
+        with closing(command), ThreadPoolExecutor(workers) as threads, stop_on_signals() as stop:
             sample = functools.partial(command.call, stop)
             if not shows_progress():
                 threading.Thread(target=_log_progress, args=(command, stop), daemon=True).start()

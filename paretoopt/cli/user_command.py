@@ -10,7 +10,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from paretoopt.cli.process import KEPT, Ended, Stopped, Tail, run_program
+from paretoopt.cli.process import KEPT, Ended, Programs, Stopped, Tail
 
 _PLACE = re.compile(r"\{(arm|item)\}")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -47,6 +47,7 @@ class UserCommand:
         self, words: Sequence[str], arms: Sequence[str], objectives: Sequence[str], timeout: float | None
     ) -> None:
         self._words = list(words)
+        self._programs = Programs()
         self.successes = 0
         self._arms, self._objectives, self._timeout = arms, objectives, timeout
 
@@ -68,7 +69,7 @@ class UserCommand:
         """The values of one run of the command."""
         words = self._filled(k, item)
         try:
-            ended = run_program(words, self._timeout, stop)
+            ended = self._programs.run(words, self._timeout, stop)
         except (OSError, ValueError) as error:
             raise CannotStart(f"cannot start {_shortened(shlex.join(words), 1000)}: {error}") from None
         if ended.status != 0:
@@ -81,6 +82,10 @@ class UserCommand:
             raise CallError(words, f"gave no result ({error})", ended.errors) from None
         self.successes += 1
         return values
+
+    def close(self) -> None:
+        """Kill whatever the calls have left running."""
+        self._programs.close()
 
     def _filled(self, k: int, item: Any) -> list[str]:
         names = {"arm": self._arms[k], "item": str(item)}

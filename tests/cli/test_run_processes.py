@@ -1,4 +1,4 @@
-"""No process of a call outlives it, whatever ends the call or paretoopt."""
+"""No process is left running, whatever ends the call or paretoopt."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import paretoopt as po
-from paretoopt.cli.process import KEPT, Stopped, run_program
+from paretoopt.cli.process import KEPT, Programs, Stopped
 from paretoopt.cli.user_command import UserCommand
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="run needs process groups")
@@ -52,7 +52,7 @@ def all_have_ended():
 def test_a_timeout_kills_the_whole_call(wrapper):
     if wrapper and not shutil.which("timeout"):
         pytest.skip("there is no timeout program")
-    ended = run_program([*wrapper, "sh", "-c", f"{STUBBORN}; wait"], 0.5, threading.Event())
+    ended = Programs().run([*wrapper, "sh", "-c", f"{STUBBORN}; wait"], 0.5, threading.Event())
     assert ended.status is None
     wait_for(all_have_ended)
 
@@ -65,13 +65,23 @@ def test_a_call_that_is_out_of_time_may_clean_up_but_gives_no_result():
 
 
 def test_a_grandchild_that_holds_the_pipe_is_not_waited_for():
-    ended = run_program(["sh", "-c", f"{STUBBORN}; echo 1"], None, threading.Event())
+    ended = Programs().run(["sh", "-c", f"{STUBBORN}; echo 1"], None, threading.Event())
     assert (ended.status, ended.output.data) == (0, b"1\n")
     wait_for(all_have_ended)
 
 
+def test_what_a_call_leaves_is_told_to_end_and_at_last_is_killed():
+    programs, stop = Programs(), threading.Event()
+    programs.run(["sh", "-c", "sleep 600 >&- 2>&- & echo $! >> pids"], None, stop)
+    wait_for(all_have_ended)
+    programs.run(["sh", "-c", f"exec >&- 2>&-; {STUBBORN}"], None, stop)
+    assert programs.run(["true"], None, stop).status == 0
+    programs.close()
+    wait_for(all_have_ended)
+
+
 def test_endless_output_fills_no_memory():
-    ended = run_program(["yes"], 0.3, threading.Event())
+    ended = Programs().run(["yes"], 0.3, threading.Event())
     assert ended.status is None
     assert len(ended.output.data) <= 2 * KEPT
 
