@@ -30,7 +30,13 @@ _oracles: dict[Hashable, Oracle] = {}
 
 
 class Oracle:
-    """`best_response` with its settings fixed. Each search starts from the last, and it can be pickled."""
+    """`best_response` with its settings fixed. Each search starts from the last, and it can be pickled.
+
+    Examples:
+        >>> oracle = po.Oracle(noise=po.Gaussian(1))
+        >>> [round(oracle([[2], [0]], [n, n]).value, 6) for n in (1, 10)]  # Both move by 1, at n/2 each.
+        [1.0, 10.0]
+    """
 
     def __init__(
         self,
@@ -119,6 +125,11 @@ def best_response(
 
     Raises:
         SolverError: The backend failed, or does not accept the problem.
+
+    Examples:
+        >>> response = po.best_response([[2], [0]], [1, 1])  # The arms meet halfway, at 1²/2 each.
+        >>> round(response.value, 6), response.alternative.round(6).tolist()
+        (1.0, [[1.0], [1.0]])
     """
     # The backend is new, so that no result depends on an earlier call, and threads share no search.
     return _oracle_for(problem, noise, minimize)._respond(means, weights, answer, Chooser(backend))
@@ -171,6 +182,12 @@ def pieces(
 
     With `prune`, pieces that the enumeration graph shows can never be the nearest are left out, unless the
     weights are by cell. The other arguments are those of `best_response`.
+
+    Examples:
+        Either arm may come to dominate the other, by closing a gap of 2 or one of 4.
+
+        >>> sorted(round(piece.solve().value, 4) for piece in po.pieces([[2, 0], [0, 4]], [1, 1]))
+        [1.0, 4.0]
     """
     table, weights = checked(means, weights)
     task, answer = Question(problem, minimize, noise, table).task(table.values, weights, answer)

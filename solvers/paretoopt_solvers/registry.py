@@ -33,7 +33,12 @@ def _plug_ins() -> dict[str, metadata.EntryPoint]:
 
 
 def available() -> tuple[str, ...]:
-    """The names that `backend=` takes, with those that installed packages add."""
+    """The names that `backend=` takes, with those that installed packages add.
+
+    Examples:
+        >>> "active-set" in po.solvers.available()
+        True
+    """
     return ("auto", *_BUILT_IN, *sorted(_plug_ins()))
 
 

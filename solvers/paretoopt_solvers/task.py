@@ -18,7 +18,15 @@ FEATURES = frozenset(
 
 
 class SolverError(RuntimeError):
-    """A backend failed on a task, or does not accept it."""
+    """A backend failed on a task, or does not accept it.
+
+    Examples:
+        >>> try:
+        ...     po.best_response([[0.2], [0.8]], [1, 1], noise=po.Bernoulli(), backend="active-set")
+        ... except po.SolverError:
+        ...     print("it takes only Gaussian noise")
+        it takes only Gaussian noise
+    """
 
 
 @dataclass(slots=True, eq=False)
@@ -38,6 +46,14 @@ class Task:
 
     The arrays are finite, C-contiguous float64, and must not be changed. Weights that are K×d are by cell:
     each multiplies the divergence of one entry, and the objectives are then independent.
+
+    Examples:
+        >>> class Peek(po.solvers.ActiveSet):
+        ...     def solve(self, task):
+        ...         print(task.means.tolist(), task.weights.tolist())
+        ...         return super().solve(task)
+        >>> response = po.best_response([[2], [0]], [1, 3], backend=Peek())
+        [[2.0], [0.0]] [1.0, 3.0]
     """
 
     means: Floats
@@ -78,7 +94,13 @@ class Task:
 
 @dataclass(slots=True, eq=False)
 class Solution:
-    """The least cost and where it is reached; `Solution(inf)` if the union has no point."""
+    """The least cost and where it is reached; `Solution(inf)` if the union has no point.
+
+    Examples:
+        >>> solution = po.solvers.Solution(1.0, alternative=np.array([[1.0], [1.0]]))
+        >>> solution.value, solution.gradient
+        (1.0, None)
+    """
 
     value: float
     alternative: Floats | None = None
@@ -99,6 +121,17 @@ class Backend(Protocol):
 
     Its tasks have a weight for each arm, unless it sets `takes_cells = True`. Weights by cell otherwise
     reach it as a task in which each cell is an arm.
+
+    Examples:
+        >>> class Loud(po.solvers.ActiveSet):
+        ...     name = "loud"
+        ...
+        ...     def solve(self, task):
+        ...         print("solving", task.means.shape)
+        ...         return super().solve(task)
+        >>> po.best_response([[2], [0]], [1, 1], backend=Loud()).stats.backend
+        solving (2, 1)
+        'loud'
     """
 
     name: str

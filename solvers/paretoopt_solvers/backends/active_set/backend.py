@@ -25,6 +25,11 @@ class ActiveSet:
     """Compiled branch and bound for any polyhedral union under Gaussian noise.
 
     A search that needs more than `node_limit` convex solves raises `SolverError`, with its bounds.
+
+    Examples:
+        >>> backend = po.solvers.ActiveSet(node_limit=100)
+        >>> round(po.best_response([[2], [0]], [1, 1], backend=backend).value, 6)  # Both move by 1.
+        1.0
     """
 
     name = "active-set"

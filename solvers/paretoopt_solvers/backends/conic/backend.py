@@ -34,6 +34,11 @@ class Cvxpy:
     Args:
         solver: The name of any solver that CVXPY has installed; Clarabel by default.
         options: What `cvxpy.Problem.solve` passes on to it.
+
+    Examples:
+        >>> backend = po.solvers.Cvxpy("CLARABEL", max_iter=100)
+        >>> round(po.best_response([[2], [0]], [1, 1], backend=backend).value, 4)  # Both move by 1.
+        1.0
     """
 
     name = "cvxpy"
