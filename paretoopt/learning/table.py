@@ -9,7 +9,10 @@ from collections import Counter
 
 import numpy as np
 
+from paretoopt.learning.contrasts import contrasts_of
 from paretoopt.learning.observations import Observations
+from paretoopt.learning.settings import Settings
+from paretoopt.problems import BeatsControl
 from paretoopt_solvers.arrays import Bools, Floats, Ints
 
 ROUNDING = 2.0**-51
@@ -77,7 +80,30 @@ def _shortest(value: float, distance: float) -> float:
     return next(candidate for candidate in candidates if abs(candidate - value) <= distance)
 
 
-def tied(means: Floats, roundings: Floats) -> Floats:
+def tied(means: Floats, roundings: Floats, settings: Settings) -> Floats:
+    """K×d exact means, or NaN, with the ties restored that rounding has broken."""
+    equal = _equal_within(means, roundings)
+    return _at_margins(equal, roundings, settings) if isinstance(settings.problem, BeatsControl) else equal
+
+
+def _at_margins(means: Floats, roundings: Floats, settings: Settings) -> Floats:
+    """A lead that misses its margin only by rounding, as 0.7 − 0.75 does −0.05, is made to reach it."""
+    contrasts = contrasts_of(settings)
+    if (control := contrasts.control) is None:
+        return means
+    signs = contrasts.compared.diagonal()
+    scores = signs * means
+    shortfalls = contrasts.margins - (scores - scores[control])
+    is_near = (shortfalls > 0) & (shortfalls <= 2 * (roundings + roundings[control]))
+    is_near[control] = False
+    at_margins = scores[control] + contrasts.margins
+    falls_short = at_margins - scores[control] < contrasts.margins
+    return np.where(
+        is_near, signs * np.where(falls_short, np.nextafter(at_margins, np.inf), at_margins), means
+    )
+
+
+def _equal_within(means: Floats, roundings: Floats) -> Floats:
     """The same means, each run of which that lie within rounding of each other made equal. NaN sorts last."""
     order = means.argsort(axis=0)
     ranked, slack = np.take_along_axis(means, order, 0), np.take_along_axis(roundings, order, 0)

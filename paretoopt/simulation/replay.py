@@ -68,7 +68,8 @@ class Replay:
         weights = settings.items.relative_weights
         by_arm = zip(self.values, noise.sigma != 0, strict=True)
         exact = [exact_means(noise.clipped(own), noisy, weights) for own, noisy in by_arm]
-        return tied(*np.transpose(exact, (1, 0, 2)))
+        means, roundings = np.transpose(exact, (1, 0, 2))
+        return tied(means, roundings, settings)
 
     def play(
         self,

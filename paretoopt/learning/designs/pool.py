@@ -30,7 +30,7 @@ from paretoopt.learning.settings import Settings
 from paretoopt.learning.sources import positions
 from paretoopt.learning.spending import Spending
 from paretoopt.learning.statistics import ArmStatistics
-from paretoopt.learning.table import exact_means, tied
+from paretoopt.learning.table import ROUNDING, exact_means, tied
 from paretoopt.model.problem import overrides
 from paretoopt_solvers.arrays import Floats, Ints
 
@@ -78,7 +78,7 @@ class Pool(SharedItems):
         known = np.full((2, *noisy.shape), np.nan)
         known[:, complete] = np.transpose([self._exact[source] for source in complete.tolist()], (1, 0, 2))
         exact, roundings = known.reshape(2, *means.shape)
-        return np.where(np.isnan(exact), means, tied(exact, roundings))
+        return np.where(np.isnan(exact), means, tied(exact, roundings, self.settings))
 
     def estimates(self, statistics: ArmStatistics) -> Estimates:
         untold = self.forecast().untold / self.size
@@ -89,7 +89,8 @@ class Pool(SharedItems):
     def limits(self) -> tuple[Floats, Floats]:
         """They give way by what rounding can do to a sum, so that a tie is never taken for a lead."""
         noise, untold = self.noise, self.forecast().untold
-        slack = np.where(noise.ranged, 1e-13 * np.maximum(np.abs(noise.low), np.abs(noise.high)), 0.0)
+        rounding = max(1e-13, self.size * ROUNDING)
+        slack = np.where(noise.ranged, rounding * np.maximum(np.abs(noise.low), np.abs(noise.high)), 0.0)
         low, high = (
             np.where(untold > 0, end, 0.0) * untold + self.forecast().sums for end in (noise.low, noise.high)
         )

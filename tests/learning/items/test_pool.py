@@ -9,6 +9,7 @@ import pytest
 import paretoopt as po
 from paretoopt.learning.accounts.bets import log_factors
 from paretoopt.learning.accounts.policy import POLICY
+from paretoopt.learning.designs import intervals
 from paretoopt.learning.learner import Learner
 from paretoopt.learning.observations import Observations
 from paretoopt.learning.settings import Settings
@@ -53,11 +54,12 @@ class Rigged:
 
 
 def every_draw(seed, pending, counts, gap, monkeypatch, pool):
-    """A bet against a row with this true gap, and each of its blocks with its outcomes and its chance."""
+    """A bet against a row with this true gap, its blocks, and the means of its factor and of a bound."""
     rng = np.random.default_rng(seed)
     table = rng.random((2, SIZE, 2)).round(seed % 2)
     weights, history = POOLS[pool]
-    bound = (ROW * np.average(table, axis=1, weights=weights)).sum() + gap
+    truth = np.average(table, axis=1, weights=weights)
+    bound = (ROW * truth).sum() + gap
     problem = Declared(lambda lam: lam[0] @ ROW[0] + lam[1] @ ROW[1] >= bound)
     settings = Settings.of(2, 2, noise=UNIT, problem=problem, items=SIZE, item_weights=weights, seed=0)
     learner = Learner(dataclasses.replace(settings, history=history))
@@ -84,7 +86,15 @@ def every_draw(seed, pending, counts, gap, monkeypatch, pool):
         ]
         return np.exp(factors) @ chances
 
-    return bets, blocks, mean_factor
+    def mean_error(arms, sign):
+        """Of a lower bound in the first objective, which pays nothing for its confidence."""
+        bounds = []
+        for block, own in zip(blocks, outcomes, strict=True):
+            one = intervals.PoolIntervals([block], [True], [own], (truth,) * 3, design.noise, 0.5)
+            bounds.append(one._least_of(arms, [sign, -sign], 0, block.reaches[arms].min(keepdims=True), 0.0))
+        return np.dot(bounds, chances) - truth[arms, 0] @ [sign, -sign][: len(arms)]
+
+    return bets, blocks, mean_factor, mean_error
 
 
 @pytest.mark.parametrize(
@@ -93,7 +103,7 @@ def every_draw(seed, pending, counts, gap, monkeypatch, pool):
 @pytest.mark.parametrize("counts", [(1.0, 1.0), (0.4, 1.7), (9.0, 0.5)], ids=str)
 @pytest.mark.parametrize(("seed", "gap"), [(0, 0.0), (1, -0.1)])
 def test_a_bet_is_fair_and_its_residuals_make_up_the_true_gap(seed, gap, counts, pending, pool, monkeypatch):
-    bets, _, mean_factor = every_draw(seed, PENDING[pending], counts, gap, monkeypatch, pool)
+    bets, _, mean_factor, _ = every_draw(seed, PENDING[pending], counts, gap, monkeypatch, pool)
     stake = bets.slopes[0] / ROW[0, 0]
     assert stake > 0
     assert mean_factor(bets) <= np.exp(stake * gap) + 1e-12
@@ -105,7 +115,7 @@ def test_a_bet_is_fair_and_its_residuals_make_up_the_true_gap(seed, gap, counts,
 @pytest.mark.parametrize("counts", [(1.0, 1.0), (0.4, 1.7)], ids=str)
 def test_the_keenest_stake_leaves_a_tenth_at_the_worst_outcome_of_any_item(counts, pool, monkeypatch):
     monkeypatch.setattr(POLICY, "bet_hope", 1e12)
-    bets, blocks, mean_factor = every_draw(0, PENDING["two pending"], counts, 0.0, monkeypatch, pool)
+    bets, blocks, mean_factor, _ = every_draw(0, PENDING["two pending"], counts, 0.0, monkeypatch, pool)
     assert mean_factor(bets) <= 1 + 1e-12
     least = 1.0
     for block in blocks:
@@ -116,6 +126,30 @@ def test_the_keenest_stake_leaves_a_tenth_at_the_worst_outcome_of_any_item(count
             gains[block.items[own]] -= loss / block.own_reaches(own, reach)
         least = min(least, 1 + gains.min())
     assert 0.1 - 1e-12 <= least < 0.6
+
+
+@pytest.mark.parametrize("pool", POOLS)
+def test_an_intervals_bet_is_centred_on_the_truth_and_risks_no_more_than_its_stake(pool, monkeypatch):
+    """Theorem 8. At a tiny stake a bound is the block's prediction plus its residuals."""
+    monkeypatch.setattr(intervals, "STAKES", np.array([1e-7]))
+    _, blocks, _, mean_error = every_draw(0, PENDING["two pending"], (1.2, 1.7), 0.0, monkeypatch, pool)
+    assert [mean_error([0], 1), mean_error([0, 1], -1)] == pytest.approx([0, 0], abs=1e-5)
+    for block in blocks:
+        reaches, least = block.reaches[block.arms], block.least_rates[block.arms] if pool != "even" else 1
+        assert (block.own_reaches(np.arange(len(reaches)), reaches) >= reaches * least * (1 - 1e-12)).all()
+
+
+@pytest.mark.parametrize("size", [7, 14_042])
+def test_the_certain_limits_are_the_weighted_means_at_the_ends_of_the_range(size):
+    """Long sums are rounded, and the limits must hold all the same."""
+    weights = np.where(np.arange(size) < size // 7, 1 / (size // 7), 1 / (size - size // 7))
+    values = 1.0 * (np.arange(size) % 5 > 0)
+    learner = Learner(Settings.of(2, 1, noise=UNIT, items=size, item_weights=weights))
+    learner._enter(Observations(np.zeros(size - 1, np.int64), values[:-1, None], np.arange(size - 1)))
+    low, high = (limit[0, 0] for limit in learner.rule.design.limits())
+    least, most = (np.average([*values[:-1], end], weights=weights) for end in (0, 1))
+    assert least - 1e-9 < low <= least
+    assert most <= high < most + 1e-9
 
 
 def test_draws_are_independent_and_take_each_unseen_pair_at_its_arms_rate():

@@ -1,5 +1,7 @@
 """A pool whose objectives are measured apart."""
 
+import dataclasses
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -58,16 +60,20 @@ def test_a_stored_study_goes_on_with_asks_in_flight(tmp_path):
     assert not memory.pending
 
 
-def test_a_bet_on_a_true_row_is_fair():
+@pytest.mark.parametrize("is_uneven", [False, True])
+def test_a_bet_on_a_true_row_is_fair(is_uneven):
     """Some cells are known, and one is pending. At a tiny stake the mean gain is the gap, which is 0."""
     table = np.random.default_rng(0).uniform(0.2, 0.8, (4, 6))
-    learner = Learner(Settings.of(2, 2, noise=UNIT, items=6, design=DESIGN, seed=0))
+    weights = np.array([1, 0.5, 3, 2, 0.3, 1]) if is_uneven else None
+    history = np.random.default_rng(1).normal(size=(6, 2)) if is_uneven else None
+    settings = Settings.of(2, 2, noise=UNIT, items=6, item_weights=weights, design=DESIGN, seed=0)
+    learner = Learner(dataclasses.replace(settings, history=history))
     cells, items = np.array([0, 0, 1, 3]), np.array([0, 1, 1, 4])
     learner.record(Observations(cells, table[cells, items][:, None], items))
     learner.hand_out((1, 2))
     pool, a, counts = learner.rule.design, np.array([1.0, -0.5, -1.0, 2.0]), np.array([3.0, 2.5, 4.0, 3.5])
     estimates = pool.estimates(learner.statistics)
-    row = Rows(np.array([0, 4]), np.arange(4), a, np.array([a @ table.mean(axis=1)]))
+    row = Rows(np.array([0, 4]), np.arange(4), a, np.array([a @ np.average(table, axis=1, weights=weights)]))
     terms = terms_of(Wanted(row, np.array([1]), np.zeros(1)), estimates)
     offer = pool.offer(counts, terms, estimates)
     stakes = most_stakes(terms, offer, pool.noise)

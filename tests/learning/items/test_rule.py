@@ -197,3 +197,16 @@ def test_a_pool_that_ends_on_a_tie_states_no_lead_between_the_tied(problem, tmp_
     for result in study.result(), po.Study.load(tmp_path / "s.db", problem=problem).result():
         assert (result.done, result.answer) == (True, True)
         assert [fact.arms for fact in result.facts] == [(0, 2)]
+
+
+@pytest.mark.parametrize("minimize", [False, True])
+@pytest.mark.parametrize("size", [60, 100])
+def test_a_lead_of_exactly_the_margin_reaches_it_however_it_is_rounded(size, minimize):
+    """In floats 0.65 − 0.7 is above −0.05, and 0.7 − 0.75 is below. The third arm is one item worse."""
+    problem = po.problems.BeatsControl(0, margin=-0.05, minimize=minimize)
+    arms, items = np.divmod(np.arange(3 * size), size)
+    for right in range(40, 60):
+        values = 1.0 * ((items < right - np.array([0, size // 20, size // 20 + 1])[arms]) != minimize)
+        study = po.Study(3, 1, noise=UNIT, problem=problem, items=size)
+        study.tell(arms, values, item=items)
+        assert (study.result().answer, study.result().status) == ((1,), ("out", "in", "out"))
