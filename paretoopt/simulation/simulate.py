@@ -21,6 +21,7 @@ from paretoopt.model.problem import Problem
 from paretoopt.noise.models import Noise
 from paretoopt.noise.resolved import resolve_noise
 from paretoopt.problems.pareto_front import is_stock_front
+from paretoopt.problems.top_m import TopM
 from paretoopt.simulation.environment import new_environment
 from paretoopt.simulation.replay import Replay
 from paretoopt.simulation.trial import Outcome, Trial
@@ -228,4 +229,7 @@ def _is_right(problem: Problem, means: Floats, answer: Any) -> bool:
         front, tolerated = problem._extremes(means)
         member = np.isin(np.arange(len(means)), answer)
         return bool((front <= member).all() and (member <= tolerated).all())
+    if type(problem) is TopM:  # So are these.
+        first, member = problem._oriented(means)[:, 0], np.isin(np.arange(len(means)), answer)
+        return bool(first[~member].max(initial=-np.inf) - first[member].min() <= problem.epsilon)
     return any(answer == right for right in problem.answers(means.copy()))

@@ -1,10 +1,13 @@
 """`simulate` on a finished table."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import paretoopt as po
+from paretoopt.simulation.simulate import _is_right
 from support.items import FRONT, UNIT, table_of
 
 TABLE = table_of(items=80)
@@ -65,3 +68,12 @@ def test_equal_laws_stay_open_for_items_like_these():
 def test_a_fault_is_named(table, more, message):
     with pytest.raises((TypeError, ValueError), match=message):
         po.simulate(table, **SETTINGS | more)
+
+
+def test_a_top_m_is_judged_without_listing_every_right_answer():
+    problem, means = po.problems.TopM(20, epsilon=0.5), np.linspace(1, 0.4, 60)[:, None]
+    assert _is_right(problem, means, tuple(range(30, 50)))
+    assert not _is_right(problem, means, tuple(range(31, 51)))
+    problem, means = po.problems.TopM(3, epsilon=0.25, minimize=True), np.arange(6)[:, None] / 8
+    right = [answer for answer in itertools.combinations(range(6), 3) if _is_right(problem, means, answer)]
+    assert right == sorted(problem.answers(means))
