@@ -61,6 +61,8 @@ class Items:
             )
         if isinstance(items, Set) and not is_labelled(weights):
             raise TypeError("a set of items has no order, so give item_weights by id, as a mapping")
+        if is_labelled(weights):
+            weights = found._in_order(weights, _shares_index(items, weights))
         return replace(found, weights=found._checked_weights(weights))
 
     @classmethod
@@ -144,8 +146,6 @@ class Items:
 
     def _checked_weights(self, given: Any) -> Floats:
         assert self.size is not None
-        if is_labelled(given):
-            given = self._by_position(given)
         weights = np.array(as_floats(given, "item_weights"))
         if weights.shape != (self.size,):
             raise ValueError(
@@ -161,6 +161,22 @@ class Items:
             raise ValueError(f"the largest of item_weights may be {MAX_WEIGHT_RATIO:g} times the smallest")
         return weights
 
+    def _in_order(self, weights: Any, is_beside: bool) -> list[Any]:
+        """Labelled weights go by id, and by row if they are a column `beside` the ids, with other labels."""
+        if not is_beside:
+            return self._by_position(weights)
+        by_row = weights.tolist()
+        if len({self.find(label) for label in weights.index} - {None}) < len(by_row):
+            return by_row
+        if not np.array_equal(
+            *(as_floats(own, "item_weights") for own in (by_row, self._by_position(weights))), True
+        ):
+            raise ValueError(
+                "item_weights has the index of items, whose labels are also ids, so it could go by row or by "
+                "id. Pass item_weights.tolist() for the first, or item_weights.to_dict() for the second"
+            )
+        return by_row
+
     def _by_position(self, weights: Any) -> list[Any]:
         """Weights by id, of which those of other items are passed over."""
         found: dict[int, Any] = {}
@@ -175,6 +191,12 @@ class Items:
                     "by id, and a list by the order of the items"
                 )
         return [found[position] for position in range(len(found))]
+
+
+def _shares_index(items: Any, weights: Any) -> bool:
+    """Whether both are Series with the same index, such as two columns of one data frame."""
+    are_series = all(is_labelled(one) and not isinstance(one, Mapping) for one in (items, weights))
+    return are_series and bool(items.index.equals(weights.index))
 
 
 def _text(id: Id) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,8 +26,8 @@ class Known(NamedTuple):
     items: Items
     """Those whose positions the results have."""
     source: str
-    rows: Ints
-    """The number of each result's row in the source."""
+    rows: Ints | None
+    """The number of each result's row in the source; None if they come from a study's history."""
 
 
 def read_known(source: Any, settings: Settings) -> Known:
@@ -37,9 +38,9 @@ def read_known(source: Any, settings: Settings) -> Known:
     if (items := settings.items) is None:
         raise ValueError("known= holds results on items, so it needs items. Other samples can be told")
     name, objectives = name_of(source), labels(settings.objectives or settings.shape[1])
-    own = _spellings(settings)
-    table = read_results(source, objectives, own.__contains__, lambda id: items.find(id) is not None)
-    found = (items.find(id) for id in table.items.names)
+    own, find = _spellings(settings), _finder(items)
+    table = read_results(source, objectives, own.__contains__, lambda id: find(id) is not None)
+    found = map(find, table.items.names)
     positions = np.array([-1 if position is None else position for position in found])[table.items.codes]
     if (positions < 0).all():
         raise ValueError(
@@ -69,7 +70,7 @@ def take_known(ledger: Ledger, known: Known) -> None:
         has_new = len(_new_results(known, learner).arms) > 0
         history = known.results.only(~_counts_as_told(known.results, learner.settings)[1])
     if len(history.arms):
-        ledger.set_history(history)
+        ledger.add_history(history)
     if has_new:
         with ledger.current(write=True) as learner:
             ledger.tell_known(_new_results(known, learner))
@@ -80,8 +81,20 @@ def stored_results(ledger: Ledger, settings: Settings) -> Observations | None:
     if (history := ledger.history) is None or settings.items is None:
         return None
     own = history.only(_own_arms(history, settings) == settings.shape[0] - 1)
-    told = _new_results(Known(own, settings.items, "known", np.arange(len(own.arms)) + 1), Learner(settings))
+    try:
+        told = _new_results(Known(own, settings.items, "what was known of it", None), Learner(settings))
+    except ValueError as error:
+        raise ValueError(
+            f"the arm cannot be added with {error}. Give the study its mended rows as known, which then "
+            "replace these, or add it under another name"
+        ) from None
     return told if len(told.arms) else None
+
+
+def _finder(items: Items) -> Callable[[str], int | None]:
+    """An item's position by its id, also as a table has it, without the characters that nobody can see."""
+    tidied = {tidy(id): n for n, id in enumerate(items.ids or ()) if isinstance(id, str) and tidy(id) != id}
+    return lambda cell: tidied.get(cell) if (position := items.find(cell)) is None else position
 
 
 def _spellings(settings: Settings) -> dict[str, int]:
@@ -119,7 +132,11 @@ def _new_results(known: Known, learner: Learner) -> Observations:
         learner.validator.many(told.arms, told.values)
         return told.only(learner.asks.untold(told))
     except RowError as error:
-        raise ValueError(f"{known.source}: row {known.rows[rows[error.row]]}: {error.reason}") from None
+        row = rows[error.row]
+        place = (
+            f"item {known.items.id(results.items[row])!r}" if known.rows is None else f"row {known.rows[row]}"
+        )
+        raise ValueError(f"{known.source}: {place}: {error.reason}") from None
 
 
 def _warn_of_slips(known: Known, settings: Settings, absent: list[str]) -> None:

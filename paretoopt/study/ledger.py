@@ -148,14 +148,14 @@ class Ledger:
         """The results that were given as `known`, and do not count as told."""
         return None if self.log.get("history") is None else Earlier(**self.log.get_arrays("history"))
 
-    def set_history(self, history: Earlier) -> None:
-        """In a transaction of its own, which writes only if it is another. It affects only the policy."""
+    def add_history(self, rows: Earlier) -> None:
+        """In a transaction of its own, which writes only if any is new. It affects only the policy."""
         with self.current():
-            if history.equals(self.history):
+            if (stored := self.history) is not None and rows.after(stored).equals(stored):
                 return
         with self.current(write=True):
             self._position = None
-            self.log.put_arrays("history", history._asdict())
+            self.log.put_arrays("history", rows.after(self.history)._asdict())
 
     def cancel(self, asks: list[Any]) -> None:
         self._position = None

@@ -1,6 +1,7 @@
 """A file of results on a test set, as it stands: a row for each arm and item, complete or not."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,17 @@ from paretoopt_solvers.arrays import Floats, Ints
 
 Test = Callable[[str], bool]
 _TITLES = ("arm", "model", "item")
+_WITHOUT_FLAGS = {
+    r"leave (?:out )?(.+?)(?: out)? with --skip-rows \d+": r"delete \1",
+    r"choose a sheet with --sheet": "keep only one of these sheets",
+    r"Say which with --decimal .+ comma": "Save it with commas between the cells, and numbers like 1234.5",
+    r"Name its encoding with --encoding, or save": "Save",
+    r"Name the header with --header-row .+ none": "Give each column a title",
+    r"use `paretoopt study status .+`": "give its export",
+    r"\. If [^.]+, pass --header-row (?:\d+|or --separator)": "",
+    r", or pass --separator or --header-row|: check --separator": "",
+}
+"""The table's readers advise the flags of `analyze`. Whoever gives results can only mend the file."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +70,10 @@ def read_results(source: Any, objectives: Sequence[str] | None, is_arm: Test, is
         mark = body.mark or settled_mark(numbers, body.rows, grid.separator)
         values = read_numbers(numbers, body.rows, mark)
     except ValueError as error:
-        raise ValueError(f"{name_of(source)}: {error}") from None
+        message = str(error)
+        for advice, instead in _WITHOUT_FLAGS.items():
+            message = re.sub(advice, instead, message)
+        raise ValueError(f"{name_of(source)}: {message}") from None
     return Results(arms, items, dict(zip(measured, values, strict=True)), body.rows)
 
 
@@ -101,14 +116,19 @@ def _arms_and_items(
     rest = [c for c in candidates if c not in arm]
     item = _titled(header, rest, "item") or holding(is_item, rest)
     rest = [c for c in rest if c not in item]
-    arm = arm or holding(is_arm, rest) or _titled(header, rest, "model") or rest
+    # Where no item comes twice, any other text may just describe the items of one arm.
+    once = len(item) == 1 and len(labels[item[0]].names) == len(body.rows)
+    unknown = [c for c in rest if not once or len(labels[c].names) == 1]
+    # A column that names a study's arm may be that of a judge or a baseline, so it overrules no title.
+    arm = arm or sorted({*holding(is_arm, rest), *_titled(header, rest, "model")}) or unknown
     if not item and len(candidates) == 2 and len(arm) == 1:
         item = [c for c in candidates if c not in arm]
     for found, title in ((item, "item"), (arm, "arm")):
         if len(found) != 1:
             choices = listing([header.names[c] for c in found] or header.names)
+            other = "" if found else ", or add one: the table needs a row for each arm and item"
             raise ValueError(
-                f"it is not clear which column has the {title}s, of {choices}. Call it {title!r}"
+                f"it is not clear which column has the {title}s, of {choices}. Call it {title!r}{other}"
             )
         combined({header.names[found[0]]: labels[found[0]]}, body.rows, title)
     return labels[arm[0]], labels[item[0]]

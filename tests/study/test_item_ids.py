@@ -132,7 +132,8 @@ def test_weights_ask_about_the_macro_average():
 
 def test_weighted_means_that_are_equal_are_tied():
     table = np.array([[1, 0, 0, 0], [0, 1, 1, 1]])
-    result = po.identify(lambda k, n: table[k, n], 2, 1, noise=UNIT, items=4, item_weights=[1, *[1 / 3] * 3])
+    weights = [1, *[1 / 3] * 3]
+    result = po.identify(lambda k, n: table[k, n], 2, 1, noise=UNIT, items=4, item_weights=weights, seed=0)
     assert (result.answer, result.means.tolist()) == ((0, 1), [[0.5], [0.5]])
 
 
@@ -173,6 +174,30 @@ def test_a_test_set_that_is_sorted_by_subject_is_shuffled():
     first = np.arange(400) < 100
     result = po.identify(lambda k, n: first[n] != k, 2, 1, items=400, generalize=True, seed=0, **BEST)
     assert (result.done, result.answer) == (True, 1)
+
+
+@pytest.mark.parametrize("items", [60, IDS], ids=["a number", "ids"])
+def test_the_shuffle_is_kept_when_a_study_resumes(items, tmp_path):
+    settings = {"noise": UNIT, "items": items, "generalize": True}
+    whole = po.Study(2, 1, seed=3, **settings).ask(120)
+    asks = po.Study(2, 1, seed=3, storage=tmp_path / "s.db", **settings).ask(40)
+    asks += po.Study(2, 1, storage=tmp_path / "s.db", **settings).ask(40)
+    assert asks + po.Study.load(tmp_path / "s.db").ask(40) == whole
+
+
+def test_two_columns_of_one_frame_go_by_row_or_are_called_ambiguous():
+    frame = pd.DataFrame({"name": ["c", "a", "b"], "number": [2, 0, 1], "weight": [1.0, 2.0, 3.0]})
+
+    def weights(items, given):
+        return po.Study(2, 1, noise=UNIT, items=items, item_weights=given).settings["item_weights"]
+
+    assert (
+        weights(frame["name"], frame["weight"]) == weights(frame["number"] + 1, frame["weight"]) == [1, 2, 3]
+    )
+    assert weights(frame["number"], frame["weight"].to_dict()) == [3, 1, 2]
+    assert weights(frame["name"], frame.set_index("name")["weight"][::-1]) == [1, 2, 3]
+    with pytest.raises(ValueError, match="by row or by id"):
+        weights(frame["number"], frame["weight"])
 
 
 def test_an_objective_with_no_range_is_pointed_out_before_any_call():

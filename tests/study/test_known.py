@@ -73,6 +73,47 @@ def test_it_is_stored_and_given_again_changes_nothing(tmp_path):
     assert (again.result().counts[2], again.spent, again.result().reused) == (300, whole.spent, 600)
 
 
+def test_more_adds_to_what_is_stored_and_mends_it(tmp_path):
+    def resumed(known):
+        return po.Study(["old", "new"], ["right"], known=known, storage=tmp_path / "s.db", **BEST)
+
+    third, fourth = (FRAME[FRAME["arm"] == name] for name in ("other 3", "other 4"))
+    resumed(pd.concat([third, third[5:6].assign(right=0.5)]))
+    study = resumed(fourth)
+    with pytest.raises(ValueError, match=r"cannot be added .* item 't005'.* mended rows as known"):
+        study.add("other 3")
+    study = resumed(third[5:6])
+    before = (tmp_path / "s.db").read_bytes()
+    resumed(fourth)
+    assert (tmp_path / "s.db").read_bytes() == before
+    assert [study.add("other 3"), study.add("other 4")] == [2, 3]
+    assert study.result().means[2:, 0] == pytest.approx(TABLE[5:7].mean(axis=1))
+
+
+def test_an_id_may_hold_what_nobody_can_see():
+    ids = ["a\xa0b", "c\u200bd", "e f"]
+    known = pd.DataFrame({"arm": "old", "item": ids, "right": 1})
+    assert po.Study(["old", "new"], ["right"], known=known, **BEST | {"items": ids}).samples == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("arm,item,right\nold,t001,1\nold,t002,good\n", "Correct it, or delete the row$"),
+        ("arm,item,right\nold,t001,?!\nold,t002,1\nold,t003,1\n", "delete the row$"),
+        ("arm,item,right\nold,t001,1\nTotal,,1\n", "or delete a row of units or totals$"),
+        ("arm,item,right\nold,t001,1\nold,t002,1\nold,t,3,1\n", "Quote a cell that holds ','$"),
+        ("arm;item;right\nold;t001;1,000\n", "numbers like 1234.5$"),
+        ("old,t001,1\nold,t002,0\n", "Give each column a title$"),
+        ("SQLite format 3\0", "give its export$"),
+    ],
+)
+def test_advice_names_no_flag_of_another_command(text, advice, tmp_path):
+    (tmp_path / "r.csv").write_text(text)
+    with pytest.raises(ValueError, match=advice):
+        run(tmp_path / "r.csv")
+
+
 def test_an_export_serves_as_known(tmp_path):
     result, calls = run(None, storage=tmp_path / "s.db", max_samples=30)
     po.Study.load(tmp_path / "s.db").export(tmp_path / "s.csv")
@@ -119,6 +160,8 @@ def test_results_that_are_run_again_are_pointed_out():
         (EARLIER.rename(columns={"right": "score"}), "none of the objectives 'right'"),
         (EARLIER.assign(right="n/a?"), "row 1, column 'right'"),
         (FRAME[600:].rename(columns={"arm": "a"}).assign(b="x"), "which column has the arms"),
+        (FRAME[600:900].rename(columns={"arm": "model"}).assign(judge="old"), "arms, of 'model', 'judge'"),
+        (FRAME[:300].drop(columns="arm").assign(level=["easy", "hard"] * 150), "the arms, .* or add one"),
         (EARLIER.drop(columns="item"), "which column has the items"),
         (TABLE, "data frame or a path"),
     ],

@@ -26,6 +26,19 @@ class Earlier(NamedTuple):
     def only(self, rows: Any) -> Earlier:
         return Earlier(self.names, self.arms[rows], self.items[rows], self.values[rows])
 
+    def after(self, stored: Earlier | None) -> Earlier:
+        """These rows and the stored ones of other pairs, sorted by name and item."""
+        old = self.only(slice(0)) if stored is None else stored
+        names, codes = np.unique(np.append(self.names, old.names), return_inverse=True)
+        arms = codes[np.append(self.arms, len(self.names) + old.arms)]
+        items = np.append(self.items, old.items)
+        order = np.lexsort((items, arms))
+        both = Earlier(names, arms, items, np.vstack([self.values, old.values])).only(order)
+        # The sort is stable, so a pair that has a new row starts with one.
+        is_new, starts = order < len(self.arms), np.ones(len(order), bool)
+        starts[1:] = (np.diff(both.arms) != 0) | (np.diff(both.items) != 0)
+        return both.only(is_new | ~is_new[starts][starts.cumsum() - 1])
+
     def equals(self, other: Earlier | None) -> bool:
         return (
             other is not None
