@@ -9,7 +9,7 @@ import numpy as np
 from paretoopt.learning.observations import Observations
 from paretoopt.learning.settings import Settings
 from paretoopt.learning.statistics import ArmStatistics
-from paretoopt_solvers.arrays import Floats, Ints
+from paretoopt_solvers.arrays import Bools, Floats, Ints
 
 LEAST_PRICE = 1e-3
 """In planning, an arm whose calls have been free costs this share of the dearest one."""
@@ -71,12 +71,12 @@ class Spending:
         """How many of these plays, in order, fit in a budget beside those told and pending."""
         if budget == math.inf:
             return len(actions)
-        most = self._most_costs(statistics)
-        if (
-            self._objective is not None and not most[actions[:1]].all()
-        ):  # Nothing bounds it, so it goes alone.
-            return int(budget > 0 and self.is_within(statistics, budget) and not statistics.pending.any())
-        return int(most[actions].cumsum().searchsorted(self._left(statistics, budget), "right"))
+        most, unpriced = self._most_costs(statistics)[actions], self._unpriced(statistics)[actions]
+        fitting = int(most.cumsum().searchsorted(self._left(statistics, budget), "right"))
+        if not unpriced.any():
+            return fitting
+        goes_alone = budget > 0 and not statistics.pending.any()
+        return min(fitting, int(unpriced.argmax()) or int(goes_alone))
 
     def is_within(self, statistics: ArmStatistics, budget: float) -> bool:
         """Whether the plays told and pending fit in a budget."""
@@ -87,12 +87,24 @@ class Spending:
         text = f"the next sample would go beyond budget={budget:g}, pending asks included"
         if self._objective is None:
             return text
+        if self._unpriced(statistics)[action] and statistics.pending.any():
+            return (
+                f"nothing bounds the next call's cost, so under budget={budget:g} it waits for those pending"
+            )
         return f"{text}, if each call costs the {self._most_costs(statistics)[action]:g} that it may"
 
     def _left(self, statistics: ArmStatistics, budget: float) -> float:
         """What a budget leaves if each pending ask costs its most. An excess that is only rounding fits."""
         pending = float(statistics.pending @ self._most_costs(statistics))
         return budget * (1 + 1e-13) - self.spent(statistics.counts) - pending
+
+    def _unpriced(self, statistics: ArmStatistics) -> Bools:
+        """The arms whose measured cost has no range, and no call of their own to go by."""
+        noise = self._settings.noise
+        if self._objective is None or noise.high[self._objective] < math.inf:
+            return np.zeros(len(self.prices), bool)
+        has_paid = (statistics.counts > self.free) & self._dearest.any()
+        return ~np.where(noise.sigma[:, self._objective] == 0, statistics.counts > 0, has_paid)
 
     def _most_costs(self, statistics: ArmStatistics) -> Floats:
         """What a budget holds back for a play: the top of the cost's range, or the dearest call so far."""

@@ -59,6 +59,13 @@ def test_a_call_counts_at_what_it_cost_whatever_its_range(cost):
     assert 8 < paid < 10 + 1.5
 
 
+@pytest.mark.parametrize("cost", [po.Gaussian(0), po.Gaussian("unknown")], ids=["exact", "no range"])
+def test_a_cheap_arms_calls_do_not_vouch_for_a_dear_ones(cost):
+    settings = SETTINGS | {"noise": [po.Bernoulli(), cost], "budget": 5, "workers": 8}
+    result = po.identify(lambda k, item: (item % 2, (0.01, 0.1, 2)[k]), 3, **settings)
+    assert 2 < result.spent <= 5
+
+
 def test_an_added_arm_measures_its_cost_too(tmp_path):
     study = po.Study(2, **SETTINGS, storage=tmp_path / "s.db")
     study.tell(0, [1, 0.25], item=0)
