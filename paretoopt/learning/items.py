@@ -168,9 +168,8 @@ class Items:
         by_row = weights.tolist()
         if len({self.find(label) for label in weights.index} - {None}) < len(by_row):
             return by_row
-        if not np.array_equal(
-            *(as_floats(own, "item_weights") for own in (by_row, self._by_position(weights))), True
-        ):
+        by_id = as_floats(self._by_position(weights), "item_weights")
+        if not np.array_equal(by_id, as_floats(by_row, "item_weights"), equal_nan=True):
             raise ValueError(
                 "item_weights has the index of items, whose labels are also ids, so it could go by row or by "
                 "id. Pass item_weights.tolist() for the first, or item_weights.to_dict() for the second"

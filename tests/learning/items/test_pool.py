@@ -9,6 +9,8 @@ import pytest
 import paretoopt as po
 from paretoopt.learning.accounts.bets import log_factors
 from paretoopt.learning.accounts.policy import POLICY
+from paretoopt.learning.accounts.rows import Rows, Wanted
+from paretoopt.learning.accounts.terms import terms_of
 from paretoopt.learning.designs import intervals
 from paretoopt.learning.learner import Learner
 from paretoopt.learning.observations import Observations
@@ -128,11 +130,35 @@ def test_the_keenest_stake_leaves_a_tenth_at_the_worst_outcome_of_any_item(count
     assert 0.1 - 1e-12 <= least < 0.6
 
 
+@pytest.mark.parametrize("design", [None, po.Design.by_objective()], ids=["arms", "cells"])
+def test_no_item_can_lose_more_than_the_offer_says_where_rates_differ_widely(design):
+    """Easy and hard items are all but certain, so they are seldom drawn, and count for much when they are."""
+    rng, size = np.random.default_rng(0), 200
+    history = rng.normal(size=(size, 1)) * [1, -1]
+    table = 1.0 * (rng.logistic(size=(2, size, 2)) < 6 * history)
+    settings = Settings.of(2, 2, noise=UNIT, items=size, item_weights=rng.uniform(1, 3, size), design=design)
+    learner = Learner(dataclasses.replace(settings, history=history))
+    pool, count = learner.rule.design, settings.sources.count
+    by_source = table.transpose(0, 2, 1).reshape(4, size, 1) if design else table
+    sources, items = np.divmod(np.arange(count * 120), 120)
+    learner._enter(Observations(sources, by_source[sources, items], items))
+    estimates, forecast, untold = pool.estimates(learner.statistics), pool.forecast(), np.arange(120, size)
+    row = Rows(np.array([0, 4]), np.arange(4), ROW.ravel(), np.zeros(1))
+    terms = terms_of(Wanted(row, np.array([1]), np.zeros(1)), estimates)
+    offer, losses = pool.offer(np.full(count, 10.0), terms, estimates), 0
+    for source, c, a, reach in zip(terms.sources, terms.objectives, ROW.ravel(), offer.reaches, strict=True):
+        predictions = forecast.predict(np.full(len(untold), source), untold)[:, 0 if design else c]
+        own = np.minimum(reach * forecast.rates.of_items, size / settings.items.relative_weights)
+        losses += a * ((a > 0) - predictions) / own[untold]
+    assert forecast.rates.of_items.min() < 0.6
+    assert losses.max() <= offer.losses.item() < 2 * losses.max()
+
+
 @pytest.mark.parametrize("pool", POOLS)
 def test_an_intervals_bet_is_centred_on_the_truth_and_risks_no_more_than_its_stake(pool, monkeypatch):
     """Theorem 8. At a tiny stake a bound is the block's prediction plus its residuals."""
     monkeypatch.setattr(intervals, "STAKES", np.array([1e-7]))
-    _, blocks, _, mean_error = every_draw(0, PENDING["two pending"], (1.2, 1.7), 0.0, monkeypatch, pool)
+    _, blocks, _, mean_error = every_draw(1, PENDING["two pending"], (1.9, 1.7), 0.0, monkeypatch, pool)
     assert [mean_error([0], 1), mean_error([0, 1], -1)] == pytest.approx([0, 0], abs=1e-5)
     for block in blocks:
         reaches, least = block.reaches[block.arms], block.least_rates[block.arms] if pool != "even" else 1
