@@ -1,18 +1,11 @@
 """Hold a backend against exact arithmetic on hard small cases, and against SCIP on larger ones.
 
-    python benchmarks/campaign.py --small 100000 --large 500 --curved 5000
-
 The errors are plain relative errors of the value, with no allowance for rounding. The curved cases hold the
 default backend against `cvxpy`, which works in floats too, so there a difference that rounding explains is
-counted apart. It exits with 1 if an error is above the tolerance, or if a solver fails.
+counted apart. A part fails if an error is above the tolerance, or if a solver fails.
 """
 
-import argparse
 import math
-import os
-import statistics
-import sys
-import time
 from collections import Counter
 from fractions import Fraction
 
@@ -20,12 +13,14 @@ import cvxpy as cp
 import numpy as np
 
 import paretoopt as po
+from figures import scaled
 from paretoopt.noise.resolved import resolve_noise
 from paretoopt.verification.families import FAMILIES
 from paretoopt.verification.oracles import with_cell_weights
 from paretoopt.verification.precision import Precision
 from paretoopt.verification.scenarios import Balls, BoundedLeader, Leader, Lenses
 from paretoopt.verification.setting import Setting
+from timing import Seconds, timed
 
 SMALL = [(1, 2), *((arms, d) for arms in range(2, 8) for d in range(1, 5)), *[(4, 3), (5, 4), (6, 2)] * 3]
 VARIANTS = ("plain", "plain", "plain", "directions", "epsilon", "per-arm σ", "σ = 0", "covariance")
@@ -123,38 +118,35 @@ def relative_error(got, reference):
     return float(abs(Fraction(got) / Fraction(expected) - 1))
 
 
-def compare(cases, backend, reference, tolerance):
-    """Print a table by family, and return how many cases failed."""
-    oracles, errors, outcomes, seconds, failed = {}, {}, Counter(), {}, 0
-    for (problem, noise), means, weights, family in cases:
+def compare(cases, reference, tolerance):
+    """The closed form against a reference."""
+    oracles, errors, outcomes, seconds, failures = {}, [], Counter(), [], []
+    for (problem, noise), means, weights, _ in cases:
         key = id(problem), id(noise)
         if key not in oracles:
             oracles[key] = [
-                po.Oracle(problem=problem, noise=noise, backend=name) for name in (backend, reference)
+                po.Oracle(problem=problem, noise=noise, backend=name) for name in ("closed-form", reference)
             ]
         try:
-            got, start = oracles[key][0](means, weights), time.process_time()
-            expected = oracles[key][1](means, weights)
-            seconds.setdefault((len(got.answer), means.shape[1]), []).append(time.process_time() - start)
+            got = oracles[key][0](means, weights)
+            spent, expected = timed(oracles[key][1], means, weights)
+            seconds.append(spent)
             error, detail = relative_error(got.value, expected), f"{got.value!r}, not {expected.value!r}"
-            outcomes[family, got.piece.label if 0 < got.value < math.inf else "degenerate"] += 1
+            outcomes[f"won by '{got.piece.label}'" if 0 < got.value < math.inf else "0 or inf"] += 1
         except po.SolverError as failure:
             error, detail = math.inf, failure
-        errors.setdefault(family, []).append(error)
+        errors.append(error)
         if error > tolerance:
-            failed += 1
-            print(f"FAILED: {detail}\n  {problem} {noise}\n  {means.tolist()}, {weights.tolist()}")
-    print(
-        f"\n{backend} against {reference}: {failed} of {sum(map(len, errors.values())):,} above {tolerance:g}"
-    )
-    print(f"{'family':14}{'cases':>8}{'add':>8}{'remove':>8}{'0 or inf':>10}{'worst error':>13}")
-    for family, found in errors.items():
-        add, remove, degenerate = (outcomes[family, label] for label in ("add", "remove", "degenerate"))
-        print(f"{family:14}{len(found):8,}{add:8,}{remove:8,}{degenerate:10,}{max(found):13.1e}")
-    if times := seconds.get((16, 5)):
-        spread = f"median {statistics.median(times):.2f} s, at most {max(times):.2f} s"
-        print(f"{reference} with 16 on the front and d = 5, {len(times)} cases: {spread}")
-    return failed
+            failures.append(f"{detail}\n  {problem} {noise}\n  {means.tolist()}, {weights.tolist()}")
+    yield from summary(errors, outcomes, failures, tolerance)
+    yield f"a call of {reference}", Seconds(seconds), f"at most {Seconds(max(seconds))}"
+
+
+def summary(errors, outcomes, failures, tolerance):
+    yield "cases", len(errors), f"the worst error is {max(errors):.1e}"
+    yield from sorted(outcomes.items())
+    yield "failures", len(failures), f"at a tolerance of {tolerance:g}"
+    assert not failures, "\n".join(failures)
 
 
 def is_rounding(got, expected, means, weights, noise):
@@ -166,8 +158,8 @@ def is_rounding(got, expected, means, weights, noise):
 
 
 def compare_curved(cases, tolerance):
-    """Print a table by problem, and return how many cases failed."""
-    oracles, errors, outcomes, failed = {}, {}, Counter(), 0
+    """The default backend against `cvxpy`."""
+    oracles, errors, outcomes, failures = {}, [], Counter(), []
     for (problem, noise), means, weights, _ in cases:
         key, name = (id(problem), id(noise)), type(problem).__name__
         if key not in oracles:
@@ -177,51 +169,34 @@ def compare_curved(cases, tolerance):
         try:
             expected = oracles[key][1](means, weights)
         except po.SolverError:
-            outcomes[name, "undecided"] += 1
+            outcomes["left out, as cvxpy could not decide"] += 1
             continue
         try:
             got = oracles[key][0](means, weights)
             error, detail = relative_error(got.value, expected), f"{got.value!r}, not {expected.value!r}"
             if error > 1e-9 and is_rounding(got.value, expected.value, means, weights, noise):
                 error = 0.0
-                outcomes[name, "rounding"] += 1
-            outcomes[name, got.stats.backend] += 1
-            outcomes[name, "0 or inf"] += not 0 < got.value < math.inf
+                outcomes["differ by what rounding explains"] += 1
+            outcomes[f"solved by {got.stats.backend}"] += 1
+            outcomes["0 or inf"] += not 0 < got.value < math.inf
         except po.SolverError as failure:
             error, detail = math.inf, failure
-        errors.setdefault(name, []).append(error)
+        errors.append(error)
         if error > tolerance:
-            failed += 1
-            print(f"FAILED: {detail}\n  {name} {noise}\n  {means.tolist()}, {weights.tolist()}")
-    print(f"\nauto against cvxpy: {failed} of {sum(map(len, errors.values())):,} above {tolerance:g}")
-    columns = "active-set", "newton", "cvxpy", "0 or inf", "rounding", "undecided"
-    print(f"{'problem':14}{'cases':>8}{''.join(f'{column:>12}' for column in columns)}{'worst error':>13}")
-    for name, found in errors.items():
-        counts = "".join(f"{outcomes[name, column]:12,}" for column in columns)
-        print(f"{name:14}{len(found):8,}{counts}{max(found):13.1e}")
-    return failed
+            failures.append(f"{detail}\n  {name} {noise}\n  {means.tolist()}, {weights.tolist()}")
+    return summary(errors, outcomes, failures, tolerance)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--backend", default="closed-form")
-    parser.add_argument("--small", type=int, default=10_000, help="cases against exact arithmetic")
-    parser.add_argument("--large", type=int, default=50, help="cases against SCIP")
-    parser.add_argument("--curved", type=int, default=500, help="curved cases against CVXPY")
-    parser.add_argument("--rtol", type=float, default=1e-9, help="the tolerance against exact arithmetic")
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    small, large, curved = np.random.default_rng(options.seed).spawn(3)
-    failed = 0
-    if options.small:
-        failed += compare(small_cases(small, options.small), options.backend, "rational", options.rtol)
-    if options.large:
-        failed += compare(large_cases(large, options.large), options.backend, "miqp", 1e-6)
-    if options.curved:
-        failed += compare_curved(curved_cases(curved, options.curved), 1e-6)
-    sys.exit(failed > 0)
+def small(options):
+    """The closed form against exact arithmetic, on hard small cases"""
+    return compare(small_cases(np.random.default_rng(0), scaled(options, 10_000)), "rational", 1e-9)
 
 
-if __name__ == "__main__":
-    os.environ.setdefault("PARETOOPT_JIT", "always")
-    main()
+def large(options):
+    """The closed form against SCIP, with 8 to 16 arms on the front"""
+    return compare(large_cases(np.random.default_rng(0), scaled(options, 50)), "miqp", 1e-6)
+
+
+def curved(options):
+    """The default backend against `cvxpy`, on curved sets"""
+    return compare_curved(curved_cases(np.random.default_rng(0), scaled(options, 300)), 1e-6)

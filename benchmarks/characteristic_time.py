@@ -1,18 +1,16 @@
-"""Time `characteristic_time`, warm, in CPU seconds.
-
-python benchmarks/characteristic_time.py --snw snw.csv
-"""
-
-import argparse
-import os
-import time
+"""How long T* takes on instances of an ordinary size."""
 
 import numpy as np
 
 import paretoopt as po
+from timing import Seconds, timed
 
 
-def instances(snw):
+def certified(t):
+    return f"T* = {t.value:,.10g}, certified to {t.upper / t.lower - 1:.1e}"
+
+
+def cases():
     trial, rng = po.datasets.covboost(), np.random.default_rng(0)
     rates = rng.uniform(0.1, 0.9, (20, 3))
     yield "COV-BOOST", trial.means, po.ParetoFront(), trial.noise
@@ -21,21 +19,11 @@ def instances(snw):
     yield "20 × 3 rates", rates, po.ParetoFront(), po.Bernoulli()
     yield "10 rates, best arm", rates[:10], po.problems.BestArm(), po.Bernoulli()
     yield "1,000 × 3 normal means", rng.normal(size=(1000, 3)), po.ParetoFront(), None
-    if snw:
-        yield "snw", np.loadtxt(snw, delimiter=";")[:, 3:], po.ParetoFront(minimize=[0]), None
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--snw", help="the path of snw.csv, as VOPy ships it")
-    print(f"{'instance':26}{'T*':>16}{'gap':>10}{'seconds':>9}")
-    for name, means, problem, noise in instances(parser.parse_args().snw):
+def instances(options):
+    """T* of small instances"""
+    for name, means, problem, noise in cases():
         po.characteristic_time(means[:6], problem=problem, noise=noise, rtol=0.5)
-        start = time.process_time()
-        t = po.characteristic_time(means, problem=problem, noise=noise)
-        print(f"{name:26}{t.value:16.10g}{t.upper / t.lower - 1:10.1e}{time.process_time() - start:9.2f}")
-
-
-if __name__ == "__main__":
-    os.environ.setdefault("PARETOOPT_JIT", "always")
-    main()
+        seconds, t = timed(po.characteristic_time, means, problem=problem, noise=noise)
+        yield name, Seconds(seconds), certified(t)

@@ -1,14 +1,13 @@
 """Compare the fronts under preference cones with VOPy's, on its sorting-network designs."""
 
-import argparse
 import sys
 import types
-from pathlib import Path
 from unittest.mock import MagicMock
 
 import numpy as np
 
 import paretoopt as po
+from figures import data, peer
 
 
 def vopy_order(checkout):
@@ -24,20 +23,15 @@ def vopy_order(checkout):
     return ConeTheta2DOrder
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer", type=Path, required=True, help="a checkout of Bilkent-CYBORG/VOPy")
-    parser.add_argument("--snw", type=Path, required=True, help="its snw.csv")
-    options = parser.parse_args()
-    order, raw = vopy_order(options.peer), np.loadtxt(options.snw, delimiter=";")[:, 3:]
+def vopy(options):
+    """The designs of snw.csv on the front under a cone, which must be the same as VOPy's"""
+    raw, checkout = np.loadtxt(data(options, "snw.csv"), delimiter=";")[:, 3:], peer(options, "VOPy")
+    if checkout is None:
+        return
+    order = vopy_order(checkout)
     for name, means in ("raw", raw), ("standardised", (raw - raw.mean(axis=0)) / raw.std(axis=0)):
         for degrees in 30, 45, 60, 90, 120, 135, 150:
             ours = po.ParetoFront(minimize=[0], cone=po.cone_from_angle(degrees)).answer(means)
             theirs = tuple(sorted(order(degrees).get_pareto_set(means * [-1, 1])))
-            if ours != theirs:
-                sys.exit(f"{name}, {degrees}°: the fronts differ in {set(ours) ^ set(theirs)}")
-            print(f"{name}, {degrees}°: the same {len(ours)} designs")
-
-
-if __name__ == "__main__":
-    main()
+            assert ours == theirs, f"{name}, {degrees}°: the fronts differ in {set(ours) ^ set(theirs)}"
+            yield f"{name}, {degrees}°", len(ours), "the same as VOPy's"

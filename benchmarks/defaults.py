@@ -1,14 +1,6 @@
-"""How often `analyze` certifies a lead that is false, and how often one that is true, on awkward tables.
+"""How often `analyze` certifies a lead that is false, and how often one that is true, on awkward tables."""
 
-python benchmarks/defaults.py [equal] [unequal] [designs] [looks] [clean] [--data FOLDER] [--runs N]
-
-Every table is seeded. With --data, the folder holds gzip_trace.csv, which docs/samples.md lists.
-"""
-
-import argparse
 import functools
-import warnings
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -16,6 +8,8 @@ import pandas as pd
 from scipy.signal import lfilter
 
 import paretoopt as po
+from figures import data, scaled
+from tables import analyze
 
 ONCE, MANY = {"once": True}, {"once": False}
 
@@ -26,8 +20,8 @@ def arms_of(*samples, **columns):
     return pd.DataFrame({"arm": arm, "y": np.concatenate(samples), **columns})
 
 
-def analyzed(table, **options):
-    return po.analyze(table, **{"arm": "arm", "objectives": ["y"]} | options)
+def analyzed(table, **settings):
+    return analyze(table, **{"arm": "arm", "objectives": ["y"]} | settings)
 
 
 def has_lead(result):
@@ -35,9 +29,9 @@ def has_lead(result):
     return bool((differences["low"] > 0).any() or (differences["high"] < 0).any())
 
 
-def share(draw, runs, options, counted=has_lead):
+def outcomes(draw, tables, settings, counted=has_lead):
     rng = np.random.default_rng(0)
-    return np.mean([counted(analyzed(draw(rng), **options)) for _ in range(runs)])
+    return [counted(analyzed(draw(rng), **settings)) for _ in range(tables)]
 
 
 def autoregressive(rng, correlation, rows):
@@ -48,7 +42,8 @@ def skewed(rows):
     return lambda rng: arms_of(rng.lognormal(size=rows), rng.normal(np.exp(0.5), 0.4, rows))
 
 
-def equal(runs, data):
+def equal_cases(options):
+    """Each with its name, a way to draw it and the level that it must keep, if one is set."""
     cases = {
         "Gaussian, 10 rows": (lambda rng: arms_of(*rng.normal(size=(2, 10))), 0.07),
         "Lognormal(0, 1) against a Gaussian of σ 0.4, 10 rows": (skewed(10), 0.10),
@@ -62,27 +57,28 @@ def equal(runs, data):
             lambda rng: arms_of(*rng.normal(size=300).cumsum().reshape(2, -1)),
             0.08,
         ),
-        "Autocorrelation 0.5, 30 rows": (lambda rng: arms_of(*autoregressive(rng, 0.5, 30)), ""),
+        "Autocorrelation 0.5, 30 rows": (lambda rng: arms_of(*autoregressive(rng, 0.5, 30)), None),
         "Five arms of 30 rows, two of them lognormal": (
             lambda rng: arms_of(*rng.lognormal(size=(2, 30)), *rng.normal(np.exp(0.5), 0.4, (3, 30))),
-            "",
+            None,
         ),
     }
-    if data is not None:
-        trace = pd.read_csv(data / "gzip_trace.csv").ms.to_numpy()
-        for rows, limit in ((200, 0.15), (50, "")):
-            cases[f"Two runs of {rows} timings in a row, of one command"] = (
-                lambda rng, n=rows: arms_of(
-                    *trace[rng.integers(len(trace) - 2 * n) :][: 2 * n].reshape(2, n)
-                ),
-                limit,
-            )
-    print("| Equal means | One look | Many looks | Limit |")
-    for title, (draw, limit) in cases.items():
-        print(
-            f"| {title} | {share(draw, runs, ONCE):.3f} | {share(draw, runs, MANY):.3f} | {limit} |",
-            flush=True,
-        )
+    yield from cases.items()
+    trace = pd.read_csv(data(options, "gzip_trace.csv")).ms.to_numpy()
+
+    def two_runs(rng, rows):
+        return arms_of(*trace[rng.integers(len(trace) - 2 * rows) :][: 2 * rows].reshape(2, rows))
+
+    for rows, limit in (200, 0.15), (50, None):
+        yield f"Two runs of {rows} timings in a row", (functools.partial(two_runs, rows=rows), limit)
+
+
+def equal(options):
+    """Equal means: the share of tables with a false lead"""
+    for title, (draw, limit) in equal_cases(options):
+        for looks, settings in ("one look", ONCE), ("many looks", MANY):
+            leads = outcomes(draw, scaled(options, 1000), settings)
+            yield f"{title}, {looks}", leads, limit and f"at most {limit:.0%}"
 
 
 def apart(rows, gap):
@@ -94,7 +90,9 @@ def four_arms(rng):
     return pd.DataFrame(rng.normal(means, 0.4), columns=["x", "y"]).assign(arm=np.arange(600) // 150)
 
 
-def unequal(runs, data):
+def unequal(options):
+    """Unequal means: the share that is settled"""
+
     def settled(result):
         return 1 - result.status.count("open") / 4
 
@@ -106,13 +104,16 @@ def unequal(runs, data):
         "10 rows, 1.5σ apart, one look": (apart(10, 1.5), ONCE, has_lead, 0.82),
         "100 rows, 0.45σ apart, one look": (apart(100, 0.45), ONCE, has_lead, 0.87),
         "… many looks": (apart(100, 0.45), MANY, has_lead, 0.5),
-        "… with σ declared": (apart(100, 0.45), MANY | {"noise": po.Gaussian(1)}, has_lead, ""),
-        "Rates of 24% and 19%, 3,000 rows, many looks": (rates, MANY, has_lead, ""),
+        "… with σ declared": (apart(100, 0.45), MANY | {"noise": po.Gaussian(1)}, has_lead, None),
+        "Rates of 24% and 19%, 3,000 rows, many looks": (rates, MANY, has_lead, None),
         "Statuses of four arms, 150 rows, many looks": (four_arms, statuses, settled, 0.55),
     }
-    print("| Unequal means | Settled | At least |")
-    for title, (draw, options, counted, least) in cases.items():
-        print(f"| {title} | {share(draw, runs, options, counted):.3f} | {least} |", flush=True)
+    for title, (draw, settings, counted, least) in cases.items():
+        yield (
+            title,
+            outcomes(draw, scaled(options, 1000), settings, counted),
+            least and f"at least {least:.0%}",
+        )
 
 
 def users(rng):
@@ -156,7 +157,8 @@ def crashes(rng):
     )
 
 
-def designs(runs, data):
+def designs(options):
+    """Equal means in tables with counts, folds, blocks or units: the share with a false lead"""
     cases = {
         "600 users, each with a rate of their own, `count`": (users, {"count": "visits"}),
         "10 × 10 folds, `block`, `folds`": (folds, {"block": "fold", "folds": 10}),
@@ -176,24 +178,22 @@ def designs(runs, data):
             ONCE | {"failed": 0, "noise": po.Bounded(0, 1)},
         ),
     }
-    print("| Equal means | A lead |")
-    for title, (draw, options) in cases.items():
-        print(f"| {title} | {share(draw, runs, options):.3f} |", flush=True)
+    for title, (draw, settings) in cases.items():
+        yield title, outcomes(draw, scaled(options, 1000), settings)
 
 
-def looks(runs, data):
-    """A tenth as many tables, each looked at after every new row of an arm up to 20, and then every fifth."""
+def looks(options):
+    """Equal means, looked at 35 times as they grow to 100 rows: the share with a false lead at some look"""
     cases = {
         "`Poisson()`, rates 5 and 5.001": (lambda rng: rng.poisson([[5], [5.001]], (2, 100)), po.Poisson()),
         "Undeclared, Gaussian": (lambda rng: rng.normal(size=(2, 100)), None),
         "0 or 1": (lambda rng: 1 * (rng.random((2, 100)) < 0.3), None),
     }
-    print("| Equal means, up to 100 rows | A lead at some look |")
     for title, (draw, noise) in cases.items():
         rng, sizes = np.random.default_rng(0), [*range(2, 20), *range(20, 101, 5)]
-        tables = (draw(rng) for _ in range(runs // 10))
+        tables = (draw(rng) for _ in range(scaled(options, 100)))
         wrong = [any(has_lead(analyzed(arms_of(*y[:, :n]), noise=noise)) for n in sizes) for y in tables]
-        print(f"| {title} | {np.mean(wrong):.3f} |", flush=True)
+        yield title, wrong
 
 
 def clean_table(rng, arms, rows, gap):
@@ -203,8 +203,11 @@ def clean_table(rng, arms, rows, gap):
     return arms_of(*values, site=site, lot=lot, seed=np.tile(np.arange(rows), arms))
 
 
-def clean(runs, data):
-    """A verdict is lost if more arms are settled once the checks, or the widening for skew, are taken out."""
+def clean(options):
+    """Clean Gaussian tables: the share that pays for the safeguards
+
+    A verdict is lost if more arms are settled once the checks, or the widening for skew, are taken out.
+    """
     no_checks = mock.patch("paretoopt.analysis.dependence.signs.Signs.regroupings", return_value=())
     no_skew = mock.patch("paretoopt.analysis.methods.gaussian.skew_allowance", return_value=0.0)
     cases = {
@@ -213,30 +216,17 @@ def clean(runs, data):
         "5 arms, 30 rows": ((5, 30, 0.8), ONCE),
         "5 arms, 30 blocks": ((5, 30, 0.8), {"block": "seed"}),
     }
-    print("| Clean tables | Any note | A verdict lost to a check | … to the widening for skew |")
-    for title, (shape, options) in cases.items():
+    for title, (shape, settings) in cases.items():
         rng, found = np.random.default_rng(0), []
-        for _ in range(runs):
-            look = functools.partial(analyzed, clean_table(rng, *shape), **options)
+        for _ in range(scaled(options, 1000)):
+            look = functools.partial(analyzed, clean_table(rng, *shape), **settings)
             result = look()
+            unsettled = result.status.count("open")
             found.append([bool(result.notes)])
             for patch in (no_checks, no_skew):
                 with patch:
-                    found[-1].append(result.status.count("open") > look().status.count("open"))
-        print(f"| {title} | {' | '.join(f'{mean:.3f}' for mean in np.mean(found, axis=0))} |", flush=True)
-
-
-def main():
-    parts = {part.__name__: part for part in (equal, unequal, designs, looks, clean)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default all")
-    parser.add_argument("--data", type=Path)
-    parser.add_argument("--runs", type=int, default=1000)
-    options = parser.parse_args()
-    warnings.simplefilter("ignore", UserWarning)  # The reader says how it took each table.
-    for name in options.parts or parts:
-        parts[name](options.runs, options.data)
-
-
-if __name__ == "__main__":
-    main()
+                    found[-1].append(unsettled > 0 and unsettled > look().status.count("open"))
+        noted, by_check, by_skew = np.transpose(found)
+        yield f"{title}: any note", noted
+        yield f"{title}: lost to a check", by_check
+        yield f"{title}: lost to the widening for skew", by_skew

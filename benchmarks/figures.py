@@ -1,58 +1,75 @@
-"""Print a script's figures and, given `--release PYTHON`, those of another version of paretoopt beside them.
+"""What a part of the benchmarks is, and how its figures are shown.
 
-A part is a function of the options that yields a name, the value of each run and a remark for each figure.
+A part is a function of the command's options, listed in `parts.py`. Its docstring is its title. It yields
+figures, each a name, its values and, if need be, a remark. The values are one of these:
+
+- a number, or one for each run, shown as a mean ± the half-width of its 95% interval;
+- a boolean for each run, shown as a share with its exact 95% interval;
+- `Seconds`, shown as a median.
+
+If `options.as_release` is true, version 0.1.0 is running the part. Its figures are matched to ours by name.
 """
 
-import argparse
-import json
-import os
-import subprocess
 import sys
 
 import numpy as np
+from scipy.special import betaincinv
 
-os.environ.setdefault("PARETOOPT_JIT", "always")
+from timing import Seconds
+
+
+class Missing(Exception):
+    """A part cannot run without something that it was not given. That is no failure."""
 
 
 def scaled(options, runs):
     return max(2, round(runs * options.scale))
 
 
-def mean_of(values):
-    """With the half-width of its 95% interval."""
+def data(options, name):
+    """The path of a table that is not shipped."""
+    if options.data is None or not (options.data / name).is_file():
+        raise Missing(f"{name} in --data")
+    return options.data / name
+
+
+def peer(options, name):
+    """The path of a peer's checkout, or of a file in it. If it is not there, say so and return None."""
+    if options.peers is not None and (options.peers / name).exists():
+        return options.peers / name
+    say(options.part, f"{name} is not in --peers, so it is not run")
+    return None
+
+
+def say(part, text):
+    """Print a line in one write, and under its part's name, since several parts may run at once."""
+    sys.stdout.write(f"{part:27} {text}".rstrip() + "\n")
+    sys.stdout.flush()
+
+
+def wrong_in(wrong):
+    return f"wrong in {np.sum(wrong)} of {len(wrong):,}"
+
+
+def centre(values):
+    return values.median if isinstance(values, Seconds) else float(np.mean(values))
+
+
+def shown(values):
+    if isinstance(values, Seconds):
+        return str(values)
     values = np.atleast_1d(values)
+    if values.dtype == bool:
+        return _share(values.sum(), len(values))
+    if values.shape == (1,) and values.dtype.kind == "i":
+        return f"{values[0]:,}"
     digits = 0 if values.mean() >= 100 else 1 if values.mean() >= 10 else 3
     radius = f" ± {1.96 * values.std(ddof=1) / len(values) ** 0.5:,.{digits}f}" if len(values) > 1 else ""
     return f"{values.mean():,.{digits}f}{radius}"
 
 
-def main(description, parts, add_arguments=lambda parser: None):
-    by_name = {part.__name__: part for part in parts}
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(by_name)}; by default, all")
-    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the number of runs")
-    parser.add_argument(
-        "--release", help="a Python in which version 0.1.0 is installed, to run beside this one"
-    )
-    parser.add_argument("--as-release", action="store_true", help=argparse.SUPPRESS)
-    add_arguments(parser)
-    options = parser.parse_args()
-    if options.as_release:
-        figures = by_name[options.parts[0]](options)
-        print(json.dumps({name: np.ravel(values).tolist() for name, values, _ in figures}))
-        return
-    for name in options.parts or by_name:
-        print(by_name[name].__doc__, flush=True)
-        theirs = _of_release(options, name) if options.release else {}
-        for figure, values, remark in by_name[name](options):
-            beside = ""
-            if figure in theirs:
-                ratio = np.mean(values) / np.mean(theirs[figure]) if np.mean(theirs[figure]) else np.nan
-                beside = f"  release {mean_of(theirs[figure]):>18}  ratio {ratio:.2f}"
-            print(f"  {figure:48}{mean_of(values):>18}{beside}  {remark}", flush=True)
-
-
-def _of_release(options, part):
-    flags = [word for word in sys.argv[1:] if word not in options.parts]
-    command = [options.release, sys.argv[0], part, *flags, "--as-release"]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+def _share(count, runs):
+    """With the interval of Clopper and Pearson."""
+    low = betaincinv(count, runs - count + 1, 0.025) if count > 0 else 0
+    high = betaincinv(count + 1, runs - count, 0.975) if count < runs else 1
+    return f"{count / runs:.1%} ({low:.1%} to {high:.1%}) of {runs:,}"

@@ -4,14 +4,13 @@ import json
 import math
 import resource
 import runpy
-import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import paretoopt as po
-from figures import main, scaled
+from figures import data, peer, scaled, wrong_in
+from timing import Seconds, timed
 
 TRIAL = po.datasets.covboost()
 UNIT_RANGE = po.Bounded(0, 1)
@@ -35,9 +34,7 @@ WORK = {
 
 def read(options, name, columns):
     """A K×N×d table, from a file with the columns model and item."""
-    if options.data is None:
-        raise SystemExit("this part needs --data FOLDER")
-    frame = pd.read_csv(options.data / f"{name}.csv").sort_values(["model", "item"])
+    frame = pd.read_csv(data(options, f"{name}.csv")).sort_values(["model", "item"])
     return frame[columns].to_numpy(float).reshape(frame["model"].nunique(), -1, len(columns))
 
 
@@ -89,12 +86,10 @@ def shares(options, name, runs, endless=False, **how):
     right = list(problem.answers(table.mean(axis=1)))
     items = "endless" if endless else table.shape[1]
     outcomes = [on_table(table, items, seed, **how, **settings) for seed in range(scaled(options, runs))]
-    wrong = sum(answer not in right for _, answer in outcomes)
-    return (
-        name,
-        [np.sum(made) / table[..., 0].size for made, _ in outcomes],
-        f"wrong in {wrong} of {len(outcomes)}",
-    )
+    evaluations = np.array([np.sum(made) for made, _ in outcomes])
+    remark = f"{evaluations.mean():,.0f} of {table[..., 0].size:,} evaluations"
+    wrong = [answer not in right for _, answer in outcomes]
+    return name, evaluations / table[..., 0].size, remark, wrong_in(wrong)
 
 
 def pools(options):
@@ -103,12 +98,12 @@ def pools(options):
 
 
 def in_flight(options):
-    """The same, with 16 calls in flight and exponential delays"""
+    """The share of a table that is evaluated, with 16 calls in flight and exponential delays"""
     return (shares(options, name, 20, in_flight=16) for name in WORK)
 
 
 def batches(options):
-    """The same, in batches of a tenth of the table"""
+    """The share of a table that is evaluated, in batches of a tenth of it"""
     return (shares(options, name, 20, batches=10) for name in WORK)
 
 
@@ -174,10 +169,10 @@ def tenth(options):
             on_pool = {"items": table.shape[1], "budget": budget, "seed": seed}
             return po.identify(lambda k, item: table[k, item], len(table), 1, **on_pool, **settings).answer
 
-        yield name, good[list(map(guess, seeds))], ""
-        for peer in () if options.as_release else (successive_halving, ucb_e):
-            guesses = [peer(scores, budget, np.random.default_rng(seed)) for seed in seeds]
-            yield f"  {peer.__name__}", good[guesses], ""
+        yield name, good[list(map(guess, seeds))]
+        for method in () if options.as_release else (successive_halving, ucb_e):
+            guesses = [method(scores, budget, np.random.default_rng(seed)) for seed in seeds]
+            yield f"  {method.__name__}", good[guesses]
 
 
 def ege(checkout, means, variances):
@@ -203,13 +198,12 @@ def fixed_budget(options, budget=5000):
             lambda k: rng.normal(means[k], sigma), *means.shape, noise=TRIAL.noise, budget=budget, seed=seed
         ).answer
 
-    yield "paretoopt", [guess(seed) == po.pareto_front(means) for seed in seeds], ""
+    yield "paretoopt", [guess(seed) == po.pareto_front(means) for seed in seeds]
     # EGE compares gaps across objectives, so their units matter to it.
-    for units, scale in (
-        (("as measured", 1.0), ("in units of σ", sigma)) if options.ege and not options.as_release else ()
-    ):
-        for name, is_right in ege(options.ege, means / scale, (sigma / scale) ** 2).items():
-            yield f"{name}, {units}", [is_right(seed, budget) for seed in seeds], ""
+    checkout = None if options.as_release else peer(options, "ege")
+    for units, scale in (("as measured", 1.0), ("in units of σ", sigma)) if checkout else ():
+        for name, is_right in ege(checkout, means / scale, (sigma / scale) ** 2).items():
+            yield f"{name}, {units}", [bool(is_right(seed, budget)) for seed in seeds]
 
 
 def errors(options):
@@ -240,13 +234,14 @@ def errors(options):
                 # Only the second arm's results are late or lost by their values, which flatters it.
                 drive(study, lambda k, item, table=table: table[k, item], 16, delay, limit=1000)
                 wrong.append(study.result().status[0] == "out")
-            yield f"{name}, {timing}", wrong, ""
+            yield f"{name}, {timing}", wrong
 
 
 def own_time(options):
-    """100 arms: the library's processor time for each evaluation, in ms"""
+    """100 arms: the library's processor time for each evaluation"""
     rng = np.random.default_rng(0)
     skill = rng.normal(0, 1, (100, 2))
+    on_table(random_table(rng, 3, 50), 50, 0, noise=UNIT_RANGE)  # Loads the kernels.
     for name, items, settings in (
         ("the front, 10⁴ items", 10**4, {}),
         ("the same, on 16 threads", 10**4, {"workers": 16}),
@@ -258,23 +253,8 @@ def own_time(options):
         def evaluate(arm, item, ease=ease):
             return 1 / (1 + np.exp(-skill[arm] - ease[item] - rng.normal(size=2)))
 
-        start = time.process_time()
-        result = po.identify(
-            evaluate, 100, 2, noise=UNIT_RANGE, items=items, seed=0, max_samples=200_000, **settings
-        )
-        each = (time.process_time() - start) / result.samples
+        limits = {"items": items, "max_samples": scaled(options, 200_000 if items > 10**4 else 40_000)}
+        seconds, result = timed(po.identify, evaluate, 100, 2, noise=UNIT_RANGE, seed=0, **limits, **settings)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
-        yield name, each * 1e3, f"over {result.samples:,} evaluations; at most {peak:.0f} MB so far"
-
-
-def add_arguments(parser):
-    parser.add_argument("--data", type=Path, help="a folder with the tables that docs/samples.md names")
-    parser.add_argument("--ege", type=Path, help="a checkout of cyrille-kone/ege")
-
-
-if __name__ == "__main__":
-    main(
-        __doc__,
-        (pools, in_flight, batches, endless, prices, tenth, fixed_budget, errors, own_time),
-        add_arguments,
-    )
+        remark = f"over {result.samples:,} evaluations; at most {peak:.0f} MB so far"
+        yield name, Seconds(seconds / result.samples), remark

@@ -1,14 +1,12 @@
 """Earlier results, measured costs and `generalize`, on real tables: what each saves or costs."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 from scipy.stats import ttest_rel
 
 import paretoopt as po
-from figures import main, scaled
-from items import read
+from figures import scaled, wrong_in
+from items import drive, read
 
 TABLES = {"swebench": "resolved", "lcb_generation": "pass1"}
 BEST = {"noise": po.Bounded(0, 1), "problem": po.problems.BestArm()}
@@ -23,10 +21,9 @@ def close_pairs(options, table, runs):
     return np.random.default_rng(0).choice(pairs, scaled(options, runs))
 
 
-def long_frame(table, objectives=("score",)):
-    arms, items = np.indices(table.shape[:2]).reshape(2, -1)
-    values = dict(zip(objectives, table.reshape(len(arms), -1).T, strict=True))
-    return pd.DataFrame({"arm": np.char.add("m", arms.astype(str)), "item": items, **values})
+def long_frame(scores):
+    arms, items = np.indices(scores.shape).reshape(2, -1)
+    return pd.DataFrame({"arm": np.char.add("m", arms.astype(str)), "item": items, "score": scores.ravel()})
 
 
 def histories(others, old, new, rng):
@@ -42,8 +39,21 @@ def histories(others, old, new, rng):
     }
 
 
+def newcomer_in_release(options):
+    """The release has no `known`. It runs both arms, and only the newcomer's calls are counted."""
+    for file, column in TABLES.items():
+        table, shares = read(options, file, [column]), []
+        for seed, pair in enumerate(close_pairs(options, table[..., 0], 100)):
+            study = po.Study(2, 1, items=table.shape[1], seed=seed, **BEST)
+            shares.append(drive(study, lambda k, item, own=table[pair]: own[k, item])[1] / table.shape[1])
+        yield f"{file}, the other models", shares
+
+
 def newcomer(options):
     """A newcomer against a known arm, δ = 0.05: the share of the items on which it is run"""
+    if options.as_release:
+        yield from newcomer_in_release(options)
+        return
     for file, column in TABLES.items():
         table, shares, wrong = read(options, file, [column])[..., 0], {}, {}
         for seed, (old, new) in enumerate(close_pairs(options, table, 100)):
@@ -59,46 +69,35 @@ def newcomer(options):
                     **BEST,
                 )
                 shares.setdefault(name, []).append(result.spent / table.shape[1])
-                wrong[name] = wrong.get(name, 0) + (result.answer != table[[old, new]].mean(axis=1).argmax())
+                wrong.setdefault(name, []).append(result.answer != table[[old, new]].mean(axis=1).argmax())
         for name, values in shares.items():
             ratio = np.mean(values) / np.mean(shares["no history"])
-            yield (
-                f"{file}, {name}",
-                values,
-                f"{ratio:.2f} of no history; wrong in {wrong[name]} of {len(values)}",
-            )
+            yield f"{file}, {name}", values, f"{ratio:.2f} of no history", wrong_in(wrong[name])
 
 
 def dollars(options):
     """The front of swebench, δ = 0.05: the share of the whole table's dollars that is spent"""
     table = read(options, "swebench", ["resolved", "cost"])
-    frame, names = long_frame(table, ("resolved", "cost")), [f"m{k}" for k in range(len(table))]
 
-    def spent(seed, alone=None, **settings):
+    def spent(seed, **settings):
         paid = []
 
         def evaluate(k, item):
             paid.append(table[k, item, 1])
             return table[k, item]
 
-        settings["known"] = alone and frame[frame["arm"] != alone]
-        po.identify(
-            evaluate, names, ["resolved", "cost"], items=table.shape[1], seed=seed, **FRONT, **settings
-        )
+        objectives = ["resolved", "cost"]
+        po.identify(evaluate, len(table), objectives, items=table.shape[1], seed=seed, **FRONT, **settings)
         return sum(paid) / table[..., 1].sum()
 
-    seeds = range(scaled(options, 30))
-    yield "costs ignored", [spent(seed) for seed in seeds], ""
-    yield "costs measured", [spent(seed, costs="cost") for seed in seeds], ""
-    alone = [
-        sum(spent(seed, name, delta=0.05 / len(table)) for name in names)
-        for seed in range(scaled(options, 4))
-    ]
-    yield "each model alone, with all the others known", alone, "and δ shared evenly"
+    seeds = range(scaled(options, 20))
+    ignored, measured = ([spent(seed, costs=costs) for seed in seeds] for costs in (None, "cost"))
+    yield "costs ignored", ignored, f"{len(seeds)} runs"
+    yield "costs measured", measured, f"{sum(measured) / sum(ignored):.3f} of that"
 
 
 def generalize(options):
-    """The same pairs for items like these, δ = 0.05: the share that is settled"""
+    """Close pairs, for items like these, δ = 0.05: the share that is settled"""
     for file, column in TABLES.items():
         table = read(options, file, [column])[..., 0]
         pairs = [table[pair] for pair in close_pairs(options, table, 100)]
@@ -107,22 +106,13 @@ def generalize(options):
             po.identify(lambda k, item, own=pair: own[k, item], 2, 1, seed=seed, **settings).done
             for seed, pair in enumerate(pairs)
         ]
-        yield file, settled, ""
+        yield file, settled
         yield (
             "  a paired t test, with one look at all items",
             [ttest_rel(*pair).pvalue < 0.1 for pair in pairs],
-            "",
         )
     rng, twice = np.random.default_rng(0), []
     for seed in range(scaled(options, 200)):
         runs = rng.random((2, table.shape[1])) < table.mean(axis=0)
         twice.append(po.identify(lambda k, item, own=runs: own[k, item], 2, 1, seed=seed, **settings).done)
     yield "two runs of one random model", twice, "either may be certified at δ"
-
-
-def add_arguments(parser):
-    parser.add_argument("--data", type=Path, help="a folder with the tables that docs/samples.md names")
-
-
-if __name__ == "__main__":
-    main(__doc__, (newcomer, dollars, generalize), add_arguments)

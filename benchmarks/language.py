@@ -1,24 +1,13 @@
-"""What it costs to write a set with `max`, `min` or auxiliary variables, against expanding it by hand.
+"""What it costs to write a set with `max`, `min` or auxiliary variables, against expanding it by hand."""
 
-Every figure is CPU time through `Oracle`. The means and weights change from call to call, and the values of
-the two sides must agree. The target is a call within 3 times of the hand-written set's.
-"""
-
-import argparse
 import itertools
-import os
-import time
-from contextlib import ExitStack
-from unittest import mock
 
 import cvxpy as cp
 import numpy as np
 from scipy.linalg import null_space
 
 import paretoopt as po
-from declared import nearby, timed
-from paretoopt.model import checking, compile, translate
-from paretoopt.model import linear as reading
+from timing import Seconds, nearby, time_calls, timed
 
 
 class Fixed(po.Problem):
@@ -119,60 +108,17 @@ CASES = {
 }
 
 
-def first_call(problem, given):
-    start = time.process_time()
-    po.best_response(*given, problem=problem)
-    return time.process_time() - start
-
-
-def compile_time(problem, shape, answer, checked):
-    with ExitStack() as stack:
-        for check in (checking.Checker, "check"), (reading, "check_atom"), (translate, "check_copies"):
-            if not checked:
-                stack.enter_context(mock.patch.object(*check, lambda *arguments: None))
-        start = time.process_time()
-        compile._union(problem, shape, answer)
-        return time.process_time() - start
-
-
-def cost_of_checking(rng):
-    """Compiling one answer, with and without the check at random points: the least of 20 times each."""
-    balls = Fixed(lambda lam: po.any_of(cp.norm(lam[k] - lam[0]) <= 1 for k in range(1, 20)))
-    cases = {
-        "a front of 4 among 20 arms, d = 3": (po.ParetoFront(), (20, 3), (0, 1, 2, 3)),
-        "the best of 20 arms": (po.problems.BestArm(), (20, 1), 0),
-        "min ≥ min, 20 arms, d = 3": (maximin(rng)[1], (20, 3), None),
-        "19 balls, d = 3": (balls, (20, 3), None),
-    }
-    print("| Compiling | Checked | Unchecked | Ratio |\n|---|---|---|---|")
-    for name, case in cases.items():
-        times = [[compile_time(*case, checked) for checked in (True, False)] for _ in range(20)]
-        checked, unchecked = 1e3 * np.min(times, axis=0)
-        print(f"| {name} | {checked:.1f} ms | {unchecked:.1f} ms | {checked / unchecked:.2f} |")
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=0.3, help="CPU time for each measurement")
-    parser.add_argument("--checking", action="store_true", help="time the check of a declaration instead")
-    arguments = parser.parse_args()
-    seconds, rng = arguments.seconds, np.random.default_rng(0)
-    if arguments.checking:
-        cost_of_checking(rng)
-        return
+def sets(options):
+    """A call for a set written with maxima, minima or auxiliary variables, beside one expanded by hand"""
+    rng = np.random.default_rng(0)
     means, problem, _ = maximin(rng)
-    first_call(problem, (means, np.ones(20)))  # It compiles the kernels.
-    print("| Set | A call | By hand | Ratio | First call | By hand |\n|---|---|---|---|---|---|")
+    po.best_response(means, np.ones(20), problem=problem)  # Loads the kernels.
     for name, case in CASES.items():
         means, *problems = case(rng)
-        inputs = nearby(means, np.ones(len(means)), 20, rng)
-        first = [first_call(problem, inputs[0]) for problem in problems]
-        (ours, values), (theirs, expected) = (timed(po.Oracle(problem=p), inputs, seconds) for p in problems)
+        inputs = nearby(means, 20)
+        first = [Seconds(timed(po.best_response, *inputs[0], problem=problem)[0]) for problem in problems]
+        (ours, values), (theirs, expected) = (
+            time_calls(options, po.Oracle(problem=problem), inputs, 0.15) for problem in problems
+        )
         np.testing.assert_allclose(values, expected, rtol=1e-6)
-        calls = f"{1e6 * ours:,.0f} µs | {1e6 * theirs:,.0f} µs | {ours / theirs:.2f}"
-        print(f"| {name} | {calls} | {1e3 * first[0]:,.0f} ms | {1e3 * first[1]:,.0f} ms |", flush=True)
-
-
-if __name__ == "__main__":
-    os.environ.setdefault("PARETOOPT_JIT", "always")
-    main()
+        yield name, ours, f"{ours.over(theirs)} the {theirs} by hand; first calls: {first[0]} and {first[1]}"

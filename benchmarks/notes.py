@@ -1,18 +1,14 @@
-"""How often clean data gets a note, and how often each fault does: python benchmarks/notes.py [PART ...]
+"""How often clean data gets a note, and how often each fault does. Every table is seeded."""
 
-The parts are clean, adaptive, ranged, faults and time. Every table is seeded.
-"""
-
-import os
-import sys
-import time
 from collections.abc import Callable
 
 import numpy as np
 
 import paretoopt as po
+from figures import scaled
 from paretoopt.noise.resolved import resolve_noise
 from paretoopt.notes.checks import find_notes
+from timing import repeated
 
 UNKNOWN, KNOWN = po.Gaussian("unknown"), po.Gaussian(1.0)
 SHAPES = [
@@ -22,17 +18,14 @@ SHAPES = [
     (1000, 2, 2, 400),
     (200, 2, 8, 400),
     (5, 2, 20, 1000),
-    (3, 10, 30, 300),
     (50, 2, 60, 400),
-    (3, 1, 1000, 1000),
-    (2, 1, 100_000, 40),
+    (3, 1, 1000, 500),
+    (2, 1, 100_000, 20),
 ]
 ROUNDINGS: dict[str, Callable] = {
     "exact": lambda x: x,
-    "1 decimal": lambda x: x.round(1),
-    "3 digits": lambda x: (x / (unit := 10 ** (np.floor(np.log10(abs(x))) - 2))).round() * unit,
-    "σ/3": lambda x: (3 * x).round() / 3,
-    "σ": lambda x: (100 + x).round(),
+    "to σ/3": lambda x: (3 * x).round() / 3,
+    "to σ, about 100": lambda x: (100 + x).round(),
 }
 
 
@@ -43,28 +36,26 @@ def notes_of(table, noise):
     return find_notes(np.repeat(np.arange(arms), rows), table.reshape(-1, objectives), resolved)
 
 
-def share_noted(draw, noise, tables):
+def noted(draw, noise, tables):
     rng = np.random.default_rng(0)
-    return np.mean([bool(notes_of(draw(rng), noise)) for _ in range(tables)])
+    return [bool(notes_of(draw(rng), noise)) for _ in range(tables)]
 
 
-def clean():
-    """Gaussian tables. Half declare their σ, and half leave it unknown."""
-    print("| Arms | Objectives | Rows an arm | Tables |", " | ".join(ROUNDINGS), "|")
+def clean(options):
+    """Rounded Gaussian tables, of which half declare their σ: the share with a note"""
     for seed, (arms, objectives, rows, tables) in enumerate(SHAPES):
-        rng, noted = np.random.default_rng(seed), np.zeros(len(ROUNDINGS))
-        for n in range(tables):
+        rng, found = np.random.default_rng(seed), []
+        for n in range(scaled(options, tables)):
             table = rng.normal(3 * rng.normal(size=(arms, 1, objectives)), size=(arms, rows, objectives))
             noise = KNOWN if n % 2 else UNKNOWN
-            noted += [bool(notes_of(rounded(table), noise)) for rounded in ROUNDINGS.values()]
-        shares = " | ".join(f"{count / tables:.1%}" for count in noted)
-        print(f"| {arms:,} | {objectives} | {rows:,} | {tables:,} | {shares} |", flush=True)
+            found.append([bool(notes_of(rounded(table), noise)) for rounded in ROUNDINGS.values()])
+        for rounding, column in zip(ROUNDINGS, np.transpose(found), strict=True):
+            yield f"{arms} arms, {objectives} objectives, {rows:,} rows, {rounding}", column
 
 
-def adaptive(runs=1000):
-    """Runs of `identify`, whose choice of arms and whose end depend on the data."""
+def adaptive(options):
+    """Runs of `identify`, whose choice of arms and whose end depend on the data: the share with a note"""
     instances = {"2 arms": [[0.0], [0.5]], "4 arms": [[1, 4], [3, 3], [4, 1], [2, 2.2]]}
-    instances["20 arms"] = 3 * np.random.default_rng(0).normal(size=(20, 2)).round(1)
     for name, means in instances.items():
         for noise in KNOWN, UNKNOWN:
             rng, table = np.random.default_rng(0), np.array(means)
@@ -72,12 +63,13 @@ def adaptive(runs=1000):
             def sample(k, rng=rng, table=table):
                 return table[k] + rng.standard_normal(table.shape[1])
 
-            results = [po.identify(sample, *table.shape, noise=noise, max_samples=1500) for _ in range(runs)]
-            print(f"{name}, {noise}: {np.mean([bool(r.notes) for r in results]):.1%} of {runs}", flush=True)
+            runs = range(scaled(options, 200))
+            results = [po.identify(sample, *table.shape, noise=noise, max_samples=1500, seed=n) for n in runs]
+            yield f"{name}, {noise}", [bool(result.notes) for result in results]
 
 
-def ranged(tables=1000):
-    """Independent draws that fit a model with a range, 3 arms of 200 rows."""
+def ranged(options):
+    """Draws that fit a model with a range, in 3 arms of 200 rows: the share with a note"""
     size = (3, 200, 1)
     laws = {
         "Bernoulli(0.5)": (po.Bernoulli(), lambda rng: rng.random(size) < 0.5),
@@ -88,7 +80,7 @@ def ranged(tables=1000):
         "often 0 or 1": (po.Bounded(0, 1), lambda rng: rng.normal(0.5, 0.6, size).clip(0, 1)),
     }
     for name, (noise, draw) in laws.items():
-        print(f"{name}: {share_noted(lambda rng, draw=draw: 1.0 * draw(rng), noise, tables):.1%}", flush=True)
+        yield name, noted(lambda rng, draw=draw: 1.0 * draw(rng), noise, scaled(options, 500))
 
 
 def revenue(rng, rows=60):
@@ -138,30 +130,23 @@ FAULTS: dict[str, tuple] = {
 }
 
 
-def faults(tables=300):
-    """Two arms and one objective, unless the fault says otherwise."""
+def faults(options):
+    """Faults in two arms and one objective, unless said: the share with a note"""
+    tables = scaled(options, 300)
     for name, (noise, draw) in FAULTS.items():
-        print(f"| {name} | {share_noted(draw, noise, tables):.0%} |", flush=True)
+        yield name, noted(draw, noise, tables)
     for noise in UNKNOWN, KNOWN, po.Gaussian(0.3):
         rng = np.random.default_rng(0)
         results = [
-            po.identify(lambda k, rng=rng: revenue(rng, 1)[k, 0], 2, 1, noise=noise, max_samples=2000)
-            for _ in range(tables)
+            po.identify(lambda k, rng=rng: revenue(rng, 1)[k, 0], 2, 1, noise=noise, max_samples=2000, seed=n)
+            for n in range(tables)
         ]
-        noted, samples = np.mean([bool(r.notes) for r in results]), np.median([r.samples for r in results])
-        print(f"| The first fault in `identify`, {noise}, median {samples:.0f} samples | {noted:.0%} |")
+        remark = f"a median of {np.median([result.samples for result in results]):.0f} samples"
+        yield f"The first fault in `identify`, {noise}", [bool(result.notes) for result in results], remark
 
 
-def seconds():
-    """The processor time for 10 arms and 2 objectives."""
-    for rows in 10, 1000, 10_000, 100_000:
-        table, start = np.random.default_rng(0).normal(size=(10, rows, 2)), time.process_time()
-        notes_of(table, UNKNOWN)
-        print(f"{10 * rows:,} rows: {time.process_time() - start:.3f} s")
-
-
-if __name__ == "__main__":
-    os.environ.setdefault("PARETOOPT_JIT", "always")
-    parts = {"clean": clean, "adaptive": adaptive, "ranged": ranged, "faults": faults, "time": seconds}
-    for part in sys.argv[1:] or parts:
-        parts[part]()
+def seconds(options):
+    """The notes on 10 arms and 2 objectives"""
+    for rows in 1000, 10_000, 100_000:
+        table = np.random.default_rng(0).normal(size=(10, rows, 2))
+        yield f"{10 * rows:,} rows", repeated(3, notes_of, table, UNKNOWN)

@@ -8,6 +8,19 @@ import numpy as np
 import paretoopt as po
 
 
+class UserFront(po.Problem):
+    """The Pareto front as a user would declare it, with nothing to say what it is."""
+
+    def answer(self, means):
+        return po.pareto_front(means)
+
+    def alternatives(self, lam, answer):
+        outside = [i for i in range(lam.shape[0]) if i not in answer]
+        removals = [lam[j] >= lam[i] for i in answer for j in answer if j != i]
+        additions = [po.all_of(po.any_entry(lam[i] >= lam[k]) for k in answer) for i in outside]
+        return po.any_of(removals + additions)
+
+
 class Ranking(po.Problem):
     """The order of all the arms."""
 

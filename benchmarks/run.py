@@ -1,10 +1,9 @@
-"""Time what `paretoopt run` adds to a call: python benchmarks/run.py [--calls N] [--folder DIR]
+"""What `paretoopt run` adds to a call.
 
 It is set beside the same commands started from a thread pool. The arms are tied, so a run ends at its budget.
-The time counts all that `run` does after its imports, the commits to the study in --folder included.
+The time counts all that `run` does after its imports, with the commits to a study in the temporary folder.
 """
 
-import argparse
 import contextlib
 import functools
 import io
@@ -18,7 +17,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 import paretoopt as po
+from figures import scaled
 from paretoopt import cli
+from timing import Seconds
 
 SCORE = "echo $(( ($1 * 7919 + $2 * 31) % 100 < 50 ))"
 
@@ -55,31 +56,20 @@ def clocks():
     return np.array([time.perf_counter(), sum(os.times()[:4])])
 
 
-def milliseconds(way, calls, workers, folder):
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+def a_call(way, calls, workers):
+    with tempfile.TemporaryDirectory() as folder:
         start = clocks()
-        way(calls, workers, f"{scratch}/study.db")
-        return 1e3 * (clocks() - start) / calls
+        way(calls, workers, f"{folder}/study.db")
+        return (clocks() - start) / calls
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--calls", type=int, default=1000)
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--folder", help="Where the study is kept. By default, the temporary folder.")
-    options = parser.parse_args()
-    os.environ.setdefault("PARETOOPT_JIT", "always")
-    milliseconds(with_run, 200, 1, options.folder)  # Imports and kernels.
-    print(f"A bare commit takes {milliseconds(bare_commits, 200, 1, options.folder)[0]:.1f} ms on this disk.")
-    print("ms a call  workers  thread pool    run  added")
+def overhead(options):
+    """What `paretoopt run` adds to a call, beside starting the same commands from a thread pool"""
+    calls = max(20, scaled(options, 1000))
+    a_call(with_run, min(calls, 200), 1)  # Imports and kernels.
+    yield "a bare commit on this disk, by the clock", Seconds(a_call(bare_commits, 200, 1)[0])
     for workers in (1, 8):
-        rounds = [
-            [milliseconds(way, options.calls, workers, options.folder) for way in (with_threads, with_run)]
-            for _ in range(options.repeats)
-        ]
-        for clock, (pool, run) in zip(("wall", "processor"), np.median(rounds, axis=0).T, strict=True):
-            print(f"{clock:9}  {workers:7}  {pool:11.1f}  {run:5.1f}  {run - pool:5.1f}")
-
-
-if __name__ == "__main__":
-    main()
+        turns = [[a_call(way, calls, workers) for way in (with_threads, with_run)] for _ in range(3)]
+        for clock, (pool, run) in zip(("by the clock", "processor time"), np.transpose(turns), strict=True):
+            remark = f"{Seconds(run)} a call, and {Seconds(pool)} from the thread pool"
+            yield f"workers={workers}, {clock}", Seconds(run - pool), remark

@@ -3,15 +3,15 @@
 import functools
 import math
 import runpy
-import time
+import sys
 from pathlib import Path
 
 import numpy as np
 
 import paretoopt as po
 import questions
-from declared import UserFront
-from figures import main, scaled
+from figures import peer, scaled, wrong_in
+from timing import Seconds, timed
 
 TRIAL = po.datasets.covboost()
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -20,7 +20,7 @@ UNKNOWN = {"noise": po.Gaussian("unknown"), "draw": UNIT}
 
 
 def simulate(options, runs, means, **settings):
-    defaults = {"noise": UNIT, "delta": 0.1, "workers": options.workers}
+    defaults = {"noise": UNIT, "delta": 0.1, "workers": 1}
     return po.simulate(means, runs=scaled(options, runs), **defaults | settings)
 
 
@@ -36,14 +36,16 @@ def figure(options, name, runs, means, unit=1.0, **settings):
     tried = [simulate(options, runs, means, **{"stopping": rule} | settings) for rule in choices]
     best = min(tried, key=lambda runs: runs.samples.mean())
     assert best.done.all()
-    return name, best.samples / unit, f"wrong in {(~best.correct).sum()} of {len(best.done)}"
+    return name, best.samples / unit, wrong_in(~best.correct)
 
 
 def trial(options):
     """COV-BOOST, δ = 0.1"""
     means, noise = TRIAL.means, TRIAL.noise
     yield figure(options, "defaults", 1000, means, noise=noise, stopping="proven")
-    yield figure(options, "declared afresh", 50, means, noise=noise, problem=UserFront())
+    if options.as_release:
+        return
+    yield figure(options, "declared afresh", 50, means, noise=noise, problem=questions.UserFront())
     yield figure(
         options, "σ unknown", 200, means, noise=po.Gaussian("unknown"), draw=noise, stopping="proven"
     )
@@ -51,17 +53,15 @@ def trial(options):
 
 
 def run_time(options):
-    """COV-BOOST, δ = 0.1: processor time"""
-    for name, stopping, runs in (
-        ("a run, in ms", "proven", 100),
-        ("a heuristic round, in ns", "heuristic", 200),
-    ):
-        settings = {"noise": TRIAL.noise, "stopping": stopping, "workers": 1}
-        simulate(options, 2, TRIAL.means, **settings)
-        start = time.process_time()
-        samples = simulate(options, runs, TRIAL.means, **settings).samples
-        seconds = time.process_time() - start
-        yield name, seconds * (1e3 / len(samples) if stopping == "proven" else 1e9 / samples.sum()), ""
+    """A simulated run on COV-BOOST, δ = 0.1"""
+    for stopping in ("proven", "heuristic"):
+        run = functools.partial(simulate, options, means=TRIAL.means, noise=TRIAL.noise, stopping=stopping)
+        run(0)
+        seconds, runs = timed(run, 100)
+        if stopping == "proven":
+            yield "a run with the defaults", Seconds(seconds / len(runs.samples))
+        else:
+            yield "a round with the heuristic stop", Seconds(seconds / runs.samples.sum())
 
 
 def samplers(options):
@@ -187,7 +187,7 @@ def classes(options):
         if (hardness := po.characteristic_time(means, rtol=1e-2).value) <= 5000:
             runs = po.simulate(means, noise=UNIT, delta=0.1, runs=4, seed=len(ratios), workers=1)
             ratios.append(runs.samples.mean() / hardness)
-    yield "random instances, in units of T*", ratios, ""
+    yield f"{len(ratios)} random instances, in units of T*", ratios
     for gap in (0.5, 1.5, 3.0):
         yield figure(options, f"199 equal arms, {gap:g}σ behind one", 100, [[gap]] + [[0.0]] * 199)
     many = np.random.default_rng(0).uniform(0, 12, (200, 3))
@@ -214,7 +214,8 @@ def unasked(options):
         "one batch": one_batch,
     }.items():
         seeds = range(scaled(options, 20 if run is one_batch else 100))
-        yield name, min(([run(five, rule, seed) for seed in seeds] for rule in rules(options)), key=sum), ""
+        samples = min(([run(five, rule, seed) for seed in seeds] for rule in rules(options)), key=sum)
+        yield name, samples, f"{len(seeds)} runs"
 
 
 def asymptotics(options):
@@ -223,7 +224,7 @@ def asymptotics(options):
     for name, means, noise, problem in (
         ("COV-BOOST", TRIAL.means, TRIAL.noise, None),
         ("three dominators", three, po.Gaussian(5), None),
-        ("three dominators, declared afresh", three, po.Gaussian(5), UserFront()),
+        ("three dominators, declared afresh", three, po.Gaussian(5), questions.UserFront()),
         ("a best arm of five", questions.column(1, 0.7, 0.4, 0.2, -0.2), UNIT, po.problems.BestArm()),
     ):
         bound = po.characteristic_time(means, noise=noise).value * math.log(1e300)
@@ -256,6 +257,15 @@ def t_mixture_width(values, alpha):
     return 2 * np.std(values) * math.sqrt((n + 1) * (1 - ratio) / (ratio * (n + 1) - 1))
 
 
+def confseq_width(checkout, values, alpha):
+    """The width of the hedged betting interval of Waudby-Smith and Ramdas (2024), in their code."""
+    sys.path.append(str(checkout / "src"))
+    from confseq.betting import hedged_cs
+
+    low, high = hedged_cs(values, alpha)
+    return high[-1] - low[-1]
+
+
 def intervals(options):
     """The width of 95% intervals for two arms together"""
     rng = np.random.default_rng(0)
@@ -265,9 +275,12 @@ def intervals(options):
         study.tell([0] * len(values), values)
         return (study.result().high - study.result().low)[0, 0]
 
+    checkout = peer(options, "confseq")
     for n in (100, 1000):
-        samples = rng.beta(10, 30, (scaled(options, 50), n))
-        yield f"Beta(10, 30), n = {n}", [width(po.Bounded(0, 1), values) for values in samples], ""
+        samples = rng.beta(10, 30, (scaled(options, 20), n))
+        yield f"Beta(10, 30), n = {n}", [width(po.Bounded(0, 1), values) for values in samples]
+        if checkout:
+            yield "  confseq", [confseq_width(checkout, values, 0.025) for values in samples]
     for n in (6, 10, 100, 1000):
         values = rng.normal(size=n)
         yield (
@@ -275,24 +288,3 @@ def intervals(options):
             width(po.Gaussian("unknown"), values) / t_mixture_width(values, 0.025),
             "times the t mixture's",
         )
-
-
-if __name__ == "__main__":
-    main(
-        __doc__,
-        (
-            trial,
-            run_time,
-            samplers,
-            linear,
-            catalogue,
-            literature,
-            noises,
-            classes,
-            unasked,
-            asymptotics,
-            errors,
-            intervals,
-        ),
-        lambda parser: parser.add_argument("--workers", type=int, help="by default, all the cores"),
-    )

@@ -1,77 +1,31 @@
-"""Time paretoopt beside its peers, on the same inputs and through the public calls.
+"""The oracle and a round of learning, beside the peers, on the same inputs and through the public calls.
 
-Without a peer, the closed form is compared with our other backends. Times are CPU time, inputs change from
-call to call, and the values on the two sides of a ratio must agree. See docs/performance.md.
+Inputs change from call to call, and the values on the two sides of a ratio must agree.
 """
 
-import argparse
 import contextlib
 import io
-import os
 import subprocess
 import sys
-import time
-from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 import paretoopt as po
+from figures import Missing, data, peer, scaled
+from studies import ask_and_tell
+from timing import Seconds, beside, time_backend, time_calls, time_slow, timed
 
+AUTHORS = "sequential-pareto-learning-experiments"
+"""The code of Crepon, Garivier and Koolen (2024)."""
 TRIAL = po.datasets.covboost()
 UNIT_TRIAL = TRIAL.means / TRIAL.noise.sigma  # The authors' code takes unit variances.
-PUBLISHED_64_BY_5 = 1420.0
-
-
-@dataclass
-class Timing:
-    """Seconds for one call or one round, in each of several repeats."""
-
-    seconds: np.ndarray
-
-    def __str__(self):
-        median = np.median(self.seconds)
-        unit, name = (1, "s") if median >= 1 else (1e-3, "ms") if median >= 1e-3 else (1e-6, "µs")
-        return f"{float(format(median / unit, '.3g')):,g} {name}"
-
-    def ratio(self, ours):
-        low, middle, high = np.percentile(np.divide.outer(self.seconds, ours.seconds), [10, 50, 90])
-        digits = 0 if middle >= 30 else 1
-        return f"{middle:,.{digits}f}× ({low:,.{digits}f} to {high:,.{digits}f})"
-
-
-class PeerError(Exception):
-    pass
-
-
-def report(work, ours, beside=None, theirs=None):
-    comparison = f"{beside}: {theirs} | {theirs.ratio(ours)}" if theirs else " | "
-    print(f"| {work} | {ours} | {comparison} |", flush=True)
-
-
-def time_ours(oracle, inputs, seconds=0.4):
-    """Each repeat is a pass over all the inputs."""
-    values = [oracle(means, weights).value for means, weights in inputs]
-    passes, end = [], time.process_time() + seconds
-    while len(passes) < 3 or time.process_time() < end:
-        start = time.process_time()
-        for means, weights in inputs:
-            oracle(means, weights)
-        passes.append((time.process_time() - start) / len(inputs))
-    return Timing(np.array(passes)), values
-
-
-def time_slow(value_of, inputs, expected, seconds):
-    """Each repeat is one input: as many as time allows."""
-    calls = []
-    for (means, weights), value in zip(inputs, expected, strict=True):
-        start = time.process_time()
-        found = value_of(means, weights)
-        calls.append(time.process_time() - start)
-        np.testing.assert_allclose(found, value, rtol=1e-6)
-        if sum(calls) > seconds:
-            break
-    return Timing(np.array(calls))
+PUBLISHED_64_BY_5 = Seconds(1420.0)
+KINDS = {
+    "even": "a removal wins",
+    "light": "an addition wins",
+    "heavy": "the added arm is heavy",
+    "ties": "ties",
+}
 
 
 def sphere(rng, p, d):
@@ -111,202 +65,134 @@ def around(means, jitter, count=50):
     return [(means + jitter * rng.normal(size=means.shape), w) for w in weights]
 
 
-def oracles(options):
-    """Each instance, beside the authors' code or else beside `osqp`."""
-    cases = [("COV-BOOST", around(UNIT_TRIAL, 0.01), "nd")]
-    if options.snw:
-        cases.append(("snw.csv", around(np.loadtxt(options.snw, delimiter=";")[:, 3:] * [-1, 1], 1e-6), "nd"))
-    kinds = {
-        "even": "a removal wins",
-        "light": "an addition wins",
-        "heavy": "the added arm is heavy",
-        "ties": "ties",
-    }
-    cases += [
-        (f"16 on the front, d = 5, {words}", family(kind, 16, 5), "nd") for kind, words in kinds.items()
-    ]
-    cases += [
-        (f"64 on the front, d = 5, {words}", family(kind, 64, 5), "published")
-        for kind, words in kinds.items()
-    ]
-    cases += [
-        (f"4,096 on the front, d = 2, {kinds[kind]}", family(kind, 4096, 2, 4), "2d")
-        for kind in ("even", "light")
-    ]
-    for work, inputs, peer in cases:
-        ours, values = time_ours(po.Oracle(), inputs)
-        if peer == "published":
-            report(work, ours, "published, not run", Timing(np.array([PUBLISHED_64_BY_5])))
-        elif options.peer:
-            try:
-                theirs = time_slow(authors(peer), inputs, values, options.seconds)
-            except PeerError as error:
-                report(f"{work} (the authors' code raises {error})", ours)
-            else:
-                report(work, ours, "the authors' code", theirs)
-        elif peer == "nd":
-            osqp = po.Oracle(backend="osqp")
-            osqp(*inputs[0])
-            report(
-                work, ours, "osqp", time_slow(lambda *a, o=osqp: o(*a).value, inputs, values, options.seconds)
-            )
-        else:
-            report(work, ours)
-    rng = np.random.default_rng(0)
-    crowd = np.vstack([sphere(rng, 300, 3), sphere(rng, 99_700, 3) * rng.uniform(0, 0.8, (99_700, 1))])
-    crowds = around(rng.permutation(crowd), 1e-3, 2)
-    report(
-        f"100,000 arms, {len(po.pareto_front(crowds[0][0]))} on the front, d = 3",
-        time_ours(po.Oracle(), crowds)[0],
-    )
-
-
-def authors(kind):
+def authors(checkout, in_the_plane):
+    """Their general oracle, or that for two objectives, as a function that gives the value."""
+    sys.path.insert(0, str(checkout))
     from pareto_2d import PC2d
     from pareto_nd import PCnd
 
     def value_of(means, weights):
-        try:
-            with np.errstate(all="ignore"):
-                return (PC2d if kind == "2d" else PCnd)(means).get_cost(weights)[0]
-        except Exception as error:
-            raise PeerError(type(error).__name__) from error
+        with np.errstate(all="ignore"):
+            return (PC2d if in_the_plane else PCnd)(means).get_cost(weights)[0]
 
     return value_of
 
 
+def oracles(options):
+    """A call of the oracle for a front, beside the code of Crepon, Garivier and Koolen"""
+    checkout = peer(options, AUTHORS)
+
+    def figure(name, inputs, in_the_plane=False):
+        ours, values = time_calls(options, po.Oracle(), inputs)
+        if checkout is None:
+            return name, ours
+        theirs = time_slow(options, authors(checkout, in_the_plane), inputs, values, seconds=3)
+        return name, ours, beside("theirs", theirs, ours)
+
+    yield figure("COV-BOOST", around(UNIT_TRIAL, 0.01))
+    for kind in ("even", "light", "heavy"):
+        yield figure(f"16 on the front, d = 5, {KINDS[kind]}", family(kind, 16, 5))
+    for kind, words in KINDS.items():
+        ours, _ = time_calls(options, po.Oracle(), family(kind, 64, 5))
+        yield f"64 on the front, d = 5, {words}", ours, beside("published, not run", PUBLISHED_64_BY_5, ours)
+    yield figure("4,096 on the front, d = 2, a removal wins", family("even", 4096, 2, 4), in_the_plane=True)
+    rng = np.random.default_rng(0)
+    crowd = np.vstack([sphere(rng, 300, 3), sphere(rng, 99_700, 3) * rng.uniform(0, 0.8, (99_700, 1))])
+    crowds = around(rng.permutation(crowd), 1e-3, 2)
+    front = po.pareto_front(crowds[0][0])
+    yield f"100,000 arms, {len(front)} on the front, d = 3", time_calls(options, po.Oracle(), crowds)[0]
+    networks = np.loadtxt(data(options, "snw.csv"), delimiter=";")[:, 3:] * [-1, 1]
+    yield figure("206 sorting networks", around(networks, 1e-6))
+
+
 def extensions(options):
-    """ε, a covariance and Bernoulli noise at K = 20, d = 3, beside the plain closed form and `cvxpy`."""
+    """ε, a covariance and Bernoulli noise on COV-BOOST, beside the plain front and `cvxpy`"""
     inputs = around(UNIT_TRIAL, 0.01)
-    plain = time_ours(po.Oracle(), inputs)[0]
-    for work, settings, given in (
+    plain, _ = time_calls(options, po.Oracle(), inputs)
+    for name, settings, given in (
         ("ε = 0.1", {"problem": po.ParetoFront(epsilon=0.1)}, inputs),
         ("correlation 0.5", {"noise": po.Gaussian(cov=(np.eye(3) + 1) / 2)}, inputs),
         ("Bernoulli", {"noise": po.Bernoulli()}, [(means / 15, weights) for means, weights in inputs]),
     ):
-        ours, values = time_ours(po.Oracle(**settings), given)
-        slow = po.Oracle(backend="cvxpy", **settings)
-        slow(*given[0])
-        theirs = time_slow(lambda *a, o=slow: o(*a).value, given, values, options.seconds)
-        report(
-            f"COV-BOOST, {work}; beside the plain front, {ours.ratio(plain)} the time", ours, "cvxpy", theirs
-        )
+        ours, values = time_calls(options, po.Oracle(**settings), given)
+        theirs = time_backend(options, po.Oracle(backend="cvxpy", **settings), given, values)
+        yield name, ours, f"{ours.over(plain)} the plain front's", beside("cvxpy", theirs, ours)
 
 
-def our_rounds(**settings):
-    def seconds(seed, runs):
-        start = time.process_time()
-        runs = po.simulate(
-            TRIAL.means, noise=TRIAL.noise, delta=0.1, runs=runs, seed=seed, workers=1, **settings
-        )
-        return (time.process_time() - start) / runs.samples.sum()
-
-    seconds(0, 1)
-    return Timing(np.array([seconds(seed, 10) for seed in range(5)]))
+def simulated_rounds(options, **settings):
+    settings |= {"noise": TRIAL.noise, "delta": 0.1, "workers": 1}
+    po.simulate(TRIAL.means, runs=1, **settings)
+    repeats = (
+        timed(po.simulate, TRIAL.means, runs=10, seed=n, **settings) for n in range(scaled(options, 5))
+    )
+    return Seconds([seconds / runs.samples.sum() for seconds, runs in repeats])
 
 
-def ask_and_tell(stopping):
-    def seconds(seed):
-        noise = np.random.default_rng(seed).normal(size=(8000, 3)) * TRIAL.noise.sigma
-        study = po.Study(20, 3, noise=TRIAL.noise, delta=1e-6, stopping=stopping)
-        start = time.process_time()
-        for error in noise:
-            arm = study.ask()
-            study.tell(arm, TRIAL.means[arm] + error)
-        return (time.process_time() - start) / len(noise)
+def asked_rounds(options):
+    def a_round(seed):
+        errors = np.random.default_rng(seed).normal(0, TRIAL.noise.sigma, (8000, 3))
+        return timed(ask_and_tell, po.Study(20, 3, noise=TRIAL.noise, delta=1e-6), errors)[0] / len(errors)
 
-    return Timing(np.array([seconds(seed) for seed in range(6)][1:]))
+    return Seconds([a_round(seed) for seed in range(scaled(options, 5))][1:])
 
 
-def authors_rounds():
+def authors_rounds(options, checkout):
     """A whole run of theirs takes minutes, so the noise is divided by 8. Their first K rounds are free."""
+    sys.path.insert(0, str(checkout))
     from track_and_stop import track_and_stop
 
-    def seconds(seed):
+    def a_round(seed):
         np.random.seed(seed)
-        start = time.process_time()
         with contextlib.redirect_stdout(io.StringIO()):
-            samples = track_and_stop(8 * UNIT_TRIAL, np.log(10), T=2043 / 64, silent=True)[2]
-        return (time.process_time() - start) / (samples - len(UNIT_TRIAL))
+            seconds, run = timed(track_and_stop, 8 * UNIT_TRIAL, np.log(10), T=2043 / 64, silent=True)
+        return seconds / (run[2] - len(UNIT_TRIAL))
 
-    return Timing(np.array([seconds(seed) for seed in range(3)]))
+    return Seconds([a_round(seed) for seed in range(scaled(options, 3))])
 
 
-def ape_rounds(program):
-    numbers = [*TRIAL.means.shape, 5, 0.1, *TRIAL.means.ravel(), *TRIAL.noise.sigma**2]
-    done = subprocess.run(
-        [program], input=" ".join(map(str, numbers)), capture_output=True, text=True, check=True
-    )
-    samples, seconds = np.loadtxt(io.StringIO(done.stdout)).T
-    return Timing(seconds / samples)
+def ape_rounds(options, program):
+    numbers = [*TRIAL.means.shape, scaled(options, 5), 0.1, *TRIAL.means.ravel(), *TRIAL.noise.sigma**2]
+    printed = subprocess.check_output([program], input=" ".join(map(str, numbers)), text=True)
+    samples, seconds = np.loadtxt(io.StringIO(printed)).T
+    return Seconds(seconds / samples)
 
 
 def rounds(options):
-    peers = {"the authors' learner": authors_rounds()} if options.peer else {}
-    for work, measure, settings in (
-        ("Simulated round, default proved stop", our_rounds, {}),
-        ("Simulated round, heuristic stop", our_rounds, {"stopping": "heuristic"}),
-        ("The same, with `game`", our_rounds, {"stopping": "heuristic", "sampler": "game"}),
-        ("`ask` and `tell` in memory", ask_and_tell, {"stopping": "proven"}),
-    ):
-        ours = measure(**settings)
-        if options.ape:  # It is timed again beside each row, since a machine's speed drifts.
-            peers["APE in C++"] = ape_rounds(options.ape)
-        for name, theirs in peers.items() or [(None, None)]:
-            report(work, ours, name, theirs)
+    """A round of learning on COV-BOOST, δ = 0.1, beside Track-and-Stop and APE"""
+    peers = {}
+    if checkout := peer(options, AUTHORS):
+        peers["their Track-and-Stop"] = authors_rounds(options, checkout)
+    if program := peer(options, "psips/ape"):
+        peers["APE in C++"] = ape_rounds(options, program)
+    for name, ours in {
+        "simulated, with the defaults": simulated_rounds(options),
+        "simulated, with the heuristic stop": simulated_rounds(options, stopping="heuristic"),
+        "the same, with game": simulated_rounds(options, stopping="heuristic", sampler="game"),
+        "ask and tell in memory": asked_rounds(options),
+    }.items():
+        yield name, ours, *(beside(label, theirs, ours) for label, theirs in peers.items())
 
 
-def cores(_):
-    def elapsed(workers):
-        start = time.perf_counter()
-        po.simulate(
-            TRIAL.means, noise=TRIAL.noise, delta=0.1, stopping="heuristic", runs=200, workers=workers
-        )
-        return time.perf_counter() - start
-
-    one, two = np.array([(elapsed(1), elapsed(2)) for _ in range(4)][1:]).T
-    report("200 heuristic runs on two cores, by the clock", Timing(two), "one core", Timing(one))
-
-
-def plot(path):
+def picture(options):
+    """The time of a call against the size of the front and the number of arms, drawn in --plot"""
+    if options.plot is None:
+        raise Missing("--plot")
     import matplotlib.pyplot as plt
 
     figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
     sizes, counts, rng = 2 ** np.arange(1, 8), 10 ** np.arange(1, 6), np.random.default_rng(0)
-    for d in range(2, 9):
-        times = [time_ours(po.Oracle(), family("light", p, d, 8), 0.05)[0] for p in sizes]
-        left.loglog(sizes, [np.median(t.seconds) for t in times], marker=".", label=f"d = {d}")
-        times = [time_ours(po.Oracle(), around(rng.normal(size=(k, d)), 1e-3, 2), 0.05)[0] for k in counts]
-        right.loglog(counts, [np.median(t.seconds) for t in times], marker=".")
+
+    def a_call(inputs):
+        return time_calls(options, po.Oracle(), inputs, 0.03)[0]
+
+    for d in (2, 3, 5, 8):
+        by_front = [a_call(family("light", p, d, 8)) for p in sizes]
+        left.loglog(sizes, [seconds.median for seconds in by_front], marker=".", label=f"d = {d}")
+        yield f"d = {d}, {sizes[-1]} on the front", by_front[-1]
+        by_arms = [a_call(around(rng.normal(size=(k, d)), 1e-3, 2)) for k in counts]
+        right.loglog(counts, [seconds.median for seconds in by_arms], marker=".")
+        yield f"d = {d}, {counts[-1]:,} arms", by_arms[-1]
     left.set(xlabel="arms on the front, p", ylabel="seconds for a call", title="An addition wins")
     right.set(xlabel="arms, K", title="Standard normal means")
     left.legend()
-    figure.savefig(path, dpi=110)
-
-
-def main():
-    parts = {part.__name__: part for part in (oracles, extensions, rounds, cores)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--peer", type=Path, help="a checkout of elise-crepon/sequential-pareto-learning-experiments"
-    )
-    parser.add_argument("--ape", type=Path, help="a program that runs APE from cyrille-kone/psips")
-    parser.add_argument("--snw", type=Path, help="snw.csv, from Bilkent-CYBORG/VOPy")
-    parser.add_argument("--plot", type=Path, help="where to draw the cost against p and against K")
-    parser.add_argument("--seconds", type=float, default=4.0, help="how long to time a slow side")
-    parser.add_argument("--only", choices=parts, nargs="*", default=list(parts))
-    options = parser.parse_args()
-    if options.peer:
-        if not (options.peer / "pareto_nd.py").is_file():
-            parser.error(f"{options.peer} has no pareto_nd.py")
-        sys.path.insert(0, str(options.peer))
-    print("| Work | paretoopt | Beside | Times faster (10% to 90%) |\n|---|---|---|---|")
-    for name in options.only:
-        parts[name](options)
-    if options.plot:
-        plot(options.plot)
-
-
-if __name__ == "__main__":
-    os.environ.setdefault("PARETOOPT_JIT", "always")
-    main()
+    figure.savefig(options.plot, dpi=110)

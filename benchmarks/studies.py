@@ -1,10 +1,5 @@
-"""Time studies and the command's start: python benchmarks/studies.py [--observations N]"""
+"""How long a stored study takes."""
 
-import argparse
-import functools
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -12,18 +7,10 @@ from pathlib import Path
 import numpy as np
 
 import paretoopt as po
+from figures import scaled
+from timing import Seconds, timed
 
 TRIAL = po.datasets.covboost()
-
-
-def timed(function, *arguments, clock=time.process_time):
-    start = clock()
-    function(*arguments)
-    return clock() - start
-
-
-def observations(arms, rng):
-    return rng.normal(TRIAL.means[arms], TRIAL.noise.sigma)
 
 
 def new_study(storage=None):
@@ -33,46 +20,24 @@ def new_study(storage=None):
     )
 
 
-def commands():
-    for word in ("--help", "demo"):
-        line = [sys.executable, "-m", "paretoopt", word]
-        run = functools.partial(subprocess.run, line, capture_output=True, check=True)
-        times = [timed(run, clock=time.perf_counter) for _ in range(4)]
-        print(f"paretoopt {word}: {np.median(times[1:]):.2f} s")
+def ask_and_tell(study, errors):
+    for error in errors:
+        arm = study.ask()
+        study.tell(arm, TRIAL.means[arm] + error)
 
 
-def rounds(study, count, rng):
-    noise = rng.normal(size=(count, 3)) * TRIAL.noise.sigma
-    start = time.perf_counter()
-    for error in noise:
-        k = study.ask()
-        study.tell(k, TRIAL.means[k] + error)
-    return (time.perf_counter() - start) / count
-
-
-def studies(folder, count, rng):
-    rounds(new_study(), 1000, rng)
-    print(f"ask and tell in memory: {1e6 * rounds(new_study(), 20_000, rng):.0f} µs")
-    print(f"ask and tell in a file: {1e3 * rounds(new_study(folder / 'rounds.db'), 1000, rng):.1f} ms")
-
-    arms = rng.integers(20, size=count)
-    values = observations(arms, rng)
-    print(f"tell {count:,} rows at once: {timed(new_study(folder / 'batch.db').tell, arms, values):.1f} s")
-    print(f"load them: {timed(po.Study.load, folder / 'batch.db'):.3f} s")
-    print(
-        f"their first result, which reads them all: {timed(po.Study.load(folder / 'batch.db').result):.1f} s"
-    )
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--observations", type=int, default=1_000_000)
-    options, rng = parser.parse_args(), np.random.default_rng(0)
-    commands()
+def stored(options):
+    """A study of 20 arms and 3 objectives, in a file"""
+    rng, rounds, rows = np.random.default_rng(0), scaled(options, 1000), scaled(options, 1_000_000)
+    errors = rng.normal(0, TRIAL.noise.sigma, (max(rows, 1000), 3))
+    ask_and_tell(new_study(), errors[:1000])
     with tempfile.TemporaryDirectory() as folder:
-        studies(Path(folder), options.observations, rng)
-
-
-if __name__ == "__main__":
-    os.environ.setdefault("PARETOOPT_JIT", "always")
-    main()
+        study = new_study(Path(folder) / "rounds.db")
+        seconds, _ = timed(ask_and_tell, study, errors[:rounds], clock=time.perf_counter)
+        yield "an ask and a tell, by the clock", Seconds(seconds / rounds)
+        file, arms = Path(folder) / "batch.db", rng.integers(20, size=rows)
+        seconds, _ = timed(new_study(file).tell, arms, TRIAL.means[arms] + errors[:rows])
+        yield f"tell {rows:,} rows at once", Seconds(seconds)
+        seconds, study = timed(po.Study.load, file)
+        yield "load them", Seconds(seconds)
+        yield "their first result, which reads them all", Seconds(timed(study.result)[0])

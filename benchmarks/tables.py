@@ -1,94 +1,86 @@
-"""Finished tables: what `analyze` settles on real data, how often it errs, and how long it takes.
+"""Finished tables: what `analyze` settles on real data, how often it errs, and how long it takes."""
 
-python benchmarks/tables.py [settled] [errors] [speed] [--data FOLDER] [--runs N]
-"""
-
-import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.stats import beta, ttest_rel
+from scipy.stats import ttest_rel
 
 import paretoopt as po
+from figures import data, scaled
 from paretoopt.problems import BeatsControl, BestArm, ConstrainedParetoFront, Thresholding
-from paretoopt.tables.reader import read_table
-from paretoopt.tables.request import Request
+from timing import repeated
 
 
-def row(title, result):
-    counts = (result.status.count(status) for status in ("in", "out", "open"))
-    print(
-        f"| {title} | {' | '.join(map(str, counts))} | {result.proven} | {len(result.notes)} |",
-        *result.notes,
-        sep="\n    ",
-    )
+def analyze(table, **settings):
+    """`po.analyze`, without the reader's remarks on how it took the table."""
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return po.analyze(table, **settings)
 
 
-def settled(folder):
-    print("| Table | In | Out | Open | Proven | Notes |")
-    soybean = {"arm": "gen", "objectives": ["yield", "oil"]}
-    row("Soybean", po.analyze(folder / "soybean.tsv", **soybean))
-    row(
-        "Soybean, blocked and pooled", po.analyze(folder / "soybean.tsv", **soybean, block="env", pooled=True)
-    )
+def row(title, table, **settings):
+    result = analyze(table, **settings)
+    arms, inside, outside = len(result.status), result.status.count("in"), result.status.count("out")
+    remark = f"of {arms}: {inside} in and {outside} out; proven: {result.proven}; notes: {len(result.notes)}"
+    if arms == 2:
+        lead, low, high = 100 * result.differences[["difference", "low", "high"]].to_numpy()[0]
+        remark += f"; a lead of {lead:.2f} points ({low:.2f} to {high:.2f})"
+    return title, inside + outside, remark
+
+
+def settled(options):
+    """The arms that `analyze` settles in real tables, δ = 0.05"""
+    gates = {"arm": ["gate_30", "gate_40"], "users": [44700, 45489], "retention_7": [8502, 8279]}
+    yield row("Cookie Cats", pd.DataFrame(gates), count="users")
+    right = np.repeat([[1, 0], [0, 1], [1, 1], [0, 0]], [40, 5, 300, 155], axis=0)
+    items = pd.DataFrame({"arm": ["A", "B"] * 500, "item": np.arange(1000) // 2, "right": right.ravel()})
+    yield row("40 against 5 of 500 items", items, block="item")
+
+    soybean = {"table": data(options, "soybean.tsv"), "arm": "gen", "objectives": ["yield", "oil"]}
+    yield row("Soybean", **soybean)
+    yield row("Soybean, blocked and pooled", **soybean, block="env", pooled=True)
+
     alpaca = {"arm": "model", "objectives": ["win", "chars"], "minimize": ["chars"]}
-    row("AlpacaEval", po.analyze(folder / "alpacaeval_12.csv", **alpaca))
-    row("AlpacaEval, blocked", po.analyze(folder / "alpacaeval_12.csv", **alpaca, block="item"))
-    ranges = po.Bounded(0, [1, 5000])
-    row("… within ranges", po.analyze(folder / "alpacaeval_12.csv", **alpaca, block="item", noise=ranges))
-    search = pd.read_csv(folder / "optuna_digits.csv")
+    alpaca["table"] = data(options, "alpacaeval_12.csv")
+    yield row("AlpacaEval", **alpaca)
+    yield row("AlpacaEval, blocked", **alpaca, block="item")
+    yield row("… within ranges", **alpaca, block="item", noise=po.Bounded(0, [1, 5000]))
+
+    search = pd.read_csv(data(options, "optuna_digits.csv"))
+    optuna = {"arm": "arm", "objectives": ["acc", "nodes"], "minimize": ["nodes"]}
     for seeds in (10, 20, 60):
         first = search[search.seed.isin(np.unique(search.seed)[:seeds])]
         for title, design in (("", {}), (", once", {"once": True}), (", blocked", {"block": "seed"})):
-            result = po.analyze(first, arm="arm", objectives=["acc", "nodes"], minimize=["nodes"], **design)
-            row(f"Optuna, {seeds} seeds{title}", result)
+            yield row(f"Optuna, {seeds} seeds{title}", first, **optuna, **design)
+
     automl = {
+        "table": data(options, "amlb_results.csv"),
         "arm": "framework",
         "objectives": ["acc", "duration"],
         "minimize": ["duration"],
         "failed": {"acc": 0},
         "noise": [po.Bounded(0, 1), po.Gaussian("unknown")],
     }
-    row("AutoML, by task", po.analyze(folder / "amlb_results.csv", **automl, block="task"))
-    row(
-        "AutoML, by task and fold",
-        po.analyze(folder / "amlb_results.csv", **automl, block=["task", "fold"], folds=10),
-    )
-
-    gates = pd.DataFrame(
-        {"arm": ["gate_30", "gate_40"], "users": [44700, 45489], "retention_7": [8502, 8279]}
-    )
-    right = np.repeat([[1, 0], [0, 1], [1, 1], [0, 0]], [40, 5, 300, 155], axis=0)
-    items = pd.DataFrame({"arm": ["A", "B"] * 500, "item": np.arange(1000) // 2, "right": right.ravel()})
-    for title, result in (
-        ("Cookie Cats", po.analyze(gates, count="users")),
-        ("40 against 5 of 500 items", po.analyze(items, block="item")),
-    ):
-        row(title, result)
-        print("  in points:", (100 * result.differences[["difference", "low", "high"]]).round(2).values[0])
+    yield row("AutoML, by task", **automl, block="task")
+    yield row("AutoML, by task and fold", **automl, block=["task", "fold"], folds=10)
 
 
-def folds_as_independent(folder, runs=1000):
-    """A permutation test of paired t on every fold of every task, as if those were independent blocks.
+def folds(options):
+    """A permutation test of paired t on AutoML, as if every fold of every task were an independent block
 
     The frameworks' names are permuted within each task, so that none is better on tasks at large.
     """
-    table = pd.read_csv(folder / "amlb_results.csv").fillna({"acc": 0})
+    table = pd.read_csv(data(options, "amlb_results.csv")).fillna({"acc": 0})
     scores = table.pivot_table("acc", ["task", "fold"], "framework").dropna()
     tasks, rng, (a, b) = scores.index.codes[0], np.random.default_rng(0), np.triu_indices(scores.shape[1], 1)
-    wrong = 0
-    for _ in range(runs):
+    wrong = []
+    for _ in range(scaled(options, 1000)):
         names = rng.random((tasks.max() + 1, scores.shape[1])).argsort(axis=1)
         permuted = np.take_along_axis(scores.to_numpy(), names[tasks], axis=1)
-        wrong += ttest_rel(permuted[:, a], permuted[:, b]).pvalue.min() < 0.05 / len(a)
-    print(f"AutoML, with each fold as a block of its own: a false lead in {wrong / runs:.0%} of permutations")
+        wrong.append(ttest_rel(permuted[:, a], permuted[:, b]).pvalue.min() < 0.05 / len(a))
+    yield "a false lead", wrong
 
 
 ARMS = 5
@@ -150,107 +142,47 @@ def designs(rng):
     }
 
 
-def errors(runs, delta=0.05):
-    print(f"| Design | Some interval or fact is wrong, in {runs:,} tables at δ = {delta} |")
-    for title, (draw, options) in designs(np.random.default_rng(0)).items():
-        wrong = 0
-        for _ in range(runs):
+def errors(options):
+    """Five equal arms at one look, δ = 0.05: the share of tables in which some interval or fact is wrong"""
+    for title, (draw, settings) in designs(np.random.default_rng(0)).items():
+        wrong = []
+        for _ in range(scaled(options, 1000)):
             table = draw()
             objectives = [name for name in table if name.startswith("x")]
-            result = po.analyze(table, arm="arm", objectives=objectives, delta=delta, **options)
+            result = analyze(table, arm="arm", objectives=objectives, **settings)
             differences = result.differences
-            wrong += bool(result.facts or (differences.low > 0).any() or (differences.high < 0).any())
-        low, high = np.nan_to_num(
-            beta.ppf([0.025, 0.975], [wrong, wrong + 1], [runs - wrong + 1, runs - wrong])
-        )
-        print(f"| {title} | {wrong / runs:.1%} ({low:.1%} to {high:.1%}) |", flush=True)
+            wrong.append(bool(result.facts or (differences.low > 0).any() or (differences.high < 0).any()))
+        yield title, wrong
 
 
-def least_time(function, *arguments, **keywords):
-    times = []
-    for _ in range(2):
-        start = time.process_time()
-        function(*arguments, **keywords)
-        times.append(time.process_time() - start)
-    return min(times)
+WAYS = {"once": {"once": True}, "many looks": {}, "blocked": {"block": "block"}}
 
 
-def speed(folder):
-    rng, path = np.random.default_rng(0), folder / "large.csv"
-    columns = {"arm": "arm", "objectives": [f"x{c}" for c in range(30)]}
-    blocked, pooled = {"block": "block"}, {"pooled": True}
-    ways = {"once": {"once": True}, "pooled": pooled, "blocked": blocked, "both": blocked | pooled}
-    table_of(rng.normal(rng.normal(size=(1000, 1, 30)), size=(1000, 40, 30))).round(4).to_csv(
-        path, index=False
-    )
-    ours, theirs = least_time(read_table, path, Request(**columns)), least_time(pd.read_csv, path)
-    print(
-        f"1,000 arms, 30 objectives, 40,000 rows. Reading: {ours:.2f} s; by pandas.read_csv: {theirs:.2f} s"
-    )
-
-    def report(title, options):
-        seconds = least_time(po.analyze, path, **columns, **options)
-        print(f"| {title} | {seconds:.2f} s | {seconds / ours:.1f} | {seconds / theirs:.0f} |", flush=True)
-
-    for title, options in ways.items():
-        report(title, options)
-    example = Path(__file__).parents[1] / "tests" / "data" / "field_trial.csv"
-    command = [
-        sys.executable,
-        "-m",
-        "paretoopt",
-        "analyze",
-        example,
-        "--block",
-        "field",
-        "--minimize",
-        "days",
-    ]
-    for flags in ([], ["--pooled"]):
-        start = sum(os.times()[2:4])
-        empty_cache = os.environ | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
-        subprocess.run([*command, *flags], check=True, capture_output=True, env=empty_cache)
-        print(f"The example with an empty cache, {flags}: {sum(os.times()[2:4]) - start:.2f} s")
-    report("many looks", {})
+def speed(options):
+    """`analyze` on a CSV file of 1,000 arms, 30 objectives and 40,000 rows, reading included"""
+    rng, columns = np.random.default_rng(0), {"arm": "arm", "objectives": [f"x{c}" for c in range(30)]}
+    table = table_of(rng.normal(rng.normal(size=(1000, 1, 30)), size=(1000, 40, 30))).round(4)
+    analyze(table[:120], **columns)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "large.csv"
+        table.to_csv(path, index=False)
+        theirs = repeated(5, pd.read_csv, path)
+        for title, settings in WAYS.items():
+            ours = repeated(1, analyze, path, **columns, **settings)
+            yield title, ours, f"{ours.over(theirs)} the {theirs} of read_csv"
 
 
-def growth():
-    """Ten times the rows should take about ten times as long, and four times the pairs four times."""
+def growth(options):
+    """`analyze` on ten times the rows, and on four times the pairs of arms"""
     rng = np.random.default_rng(0)
 
-    def seconds(arms, rows, options):
+    def seconds(arms, rows, settings):
         table = table_of(rng.normal(rng.normal(size=(arms, 1, 2)), size=(arms, rows, 2)))
         table["site"] = rng.integers(50, size=len(table))
-        return least_time(po.analyze, table, arm="arm", objectives=["x0", "x1"], **options)
+        return repeated(scaled(options, 3), analyze, table, arm="arm", objectives=["x0", "x1"], **settings)
 
-    print("| | 10⁶ rows over 10⁵ | 1,000 arms over 500 |")
-    for title, options in (("once", {"once": True}), ("blocked", {"block": "block"}), ("many looks", {})):
-        by_rows = seconds(4, 250_000, options) / seconds(4, 25_000, options)
-        by_arms = seconds(1000, 20, options) / seconds(500, 20, options)
-        print(f"| {title} | {by_rows:.1f} | {by_arms:.1f} |", flush=True)
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="settled, errors or speed; by default all")
-    parser.add_argument("--data", type=Path, help="the folder with the tables that docs/samples.md lists")
-    parser.add_argument("--runs", type=int, default=1000)
-    options = parser.parse_args()
-    warnings.simplefilter("ignore", UserWarning)  # The reader says how it took each table.
-    parts = options.parts or ["settled", "errors", "speed"]
-    if "settled" in parts:
-        if options.data is None:
-            parser.error("settled needs --data")
-        settled(options.data)
-        folds_as_independent(options.data)
-    if "errors" in parts:
-        errors(options.runs)
-    if "speed" in parts:
-        with tempfile.TemporaryDirectory() as folder:
-            speed(Path(folder))
-        growth()
-
-
-if __name__ == "__main__":
-    os.environ.setdefault("PARETOOPT_JIT", "always")
-    main()
+    for title, settings in WAYS.items():
+        large, small = seconds(4, 250_000, settings), seconds(4, 25_000, settings)
+        yield f"10⁶ rows, {title}", large, f"{large.over(small)} that of 10⁵"
+        large, small = seconds(1000, 20, settings), seconds(500, 20, settings)
+        yield f"1,000 arms, {title}", large, f"{large.over(small)} that of 500"
