@@ -159,7 +159,7 @@ class Endless(SharedItems):
         if not self._items_left:
             raise ValueError(
                 "under generalize, a change of the arms needs items that no arm has had, and none is left. "
-                "Start a new study, with this one's export as known="
+                "Start a new study of all the arms"
             )
 
     def state(self) -> dict[str, Any]:
