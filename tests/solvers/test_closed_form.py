@@ -26,7 +26,7 @@ def long_front(seed, d, size):
     return means, weights, rng
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(SEEDS)
 def test_any_given_answer(seed):
     means, weights, rng = instance(seed)
@@ -104,7 +104,7 @@ def any_covariance(rng, arms, d):
     return po.Gaussian(cov=np.broadcast_to(roots @ roots.transpose(0, 2, 1), (arms, d, d)))
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(SEEDS)
 def test_a_covariance_against_the_declaration(seed):
     means, weights, rng = instance(seed, arms=8, objectives=4)

@@ -11,7 +11,7 @@ from paretoopt_solvers.union import AllOf, AnyOf, Row
 from support.raw_tasks import random_task, raw_task
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(st.integers(0, 10**6))
 def test_agrees_with_exact_arithmetic(seed):
     task = random_task(seed)

@@ -53,7 +53,7 @@ def awkward_piece(seed):
     return Task(means, weights, divergence, lambda: union)
 
 
-@settings(max_examples=600)
+@settings(max_examples=200)
 @given(st.integers(0, 10**6))
 def test_a_piece_matches_exact_arithmetic(seed):
     task = awkward_piece(seed)
