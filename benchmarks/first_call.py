@@ -1,6 +1,6 @@
 """Time new processes: with no kernel on disk, with each compiled at its first call, and with them on disk.
 
-    python benchmarks/first_call.py --soybean soybean.tsv
+    python benchmarks/first_call.py --soybean soybean.tsv --release PYTHON
 
 Times are CPU time, and all three must print the same, to six digits. See docs/performance.md.
 """
@@ -30,6 +30,42 @@ for row in means:
 means[-1] = 0
 print(po.best_response(means, np.append(np.ones(128), 30)).value)
 """
+PAUSE = """
+import time
+from numba.core import event
+
+class Pauses(event.Listener):
+    starts, longest = [], 0.0
+
+    def on_start(self, event):
+        self.starts.append(time.process_time())
+
+    def on_end(self, event):
+        Pauses.longest = max(self.longest, time.process_time() - self.starts.pop())
+
+event.register("numba:compile", Pauses())
+means, ones = np.array([[0.9, 0.2], [0.6, 0.6], [0.2, 0.9], [0.3, 0.3]]), np.ones(4)
+{work}
+print(Pauses.longest)
+"""
+BALL = """
+import cvxpy as cp
+
+class InBall(po.ParetoFront):
+    def domain(self, lam):
+        return [cp.norm(lam - means, "fro") <= 0.2]
+
+po.best_response(means, ones, problem=InBall())
+"""
+PAUSES = {
+    "A run under the default rule": "po.simulate(means, noise=po.Gaussian(0.2), runs=1)",
+    "A simulation that is all one kernel": (
+        "po.simulate(means, noise=po.Gaussian(0.2), runs=1, stopping='heuristic', sampler='game')"
+    ),
+    "The front under a covariance": "po.best_response(means, ones, noise=po.Gaussian(cov=[[2, 1], [1, 2]]))",
+    "A domain that is a ball": BALL,
+}
+"""The work with the largest kernels."""
 
 
 def script(code):
@@ -41,13 +77,13 @@ def children_seconds():
     return times.children_user + times.children_system
 
 
-def run(arguments, mode, cache):
+def run(arguments, mode, cache, python=sys.executable):
     """The seconds that a new process takes, and what it prints."""
     settings = os.environ | {"PARETOOPT_JIT": mode, "NUMBA_CACHE_DIR": cache}
     with tempfile.TemporaryDirectory() as folder:
         start = children_seconds()
         done = subprocess.run(
-            [sys.executable, *arguments], cwd=folder, env=settings, stdout=subprocess.PIPE, check=True
+            [python, *arguments], cwd=folder, env=settings, stdout=subprocess.PIPE, check=True
         )
         return children_seconds() - start, re.sub(
             rb"\d+\.\d{7,}", lambda x: b"%.6g" % float(x[0]), done.stdout
@@ -65,10 +101,24 @@ def report(work, arguments):
     )
 
 
+def longest_pause(work, python):
+    with tempfile.TemporaryDirectory() as empty:
+        return float(run(script(PAUSE.format(work=work)), "always", empty, python)[1])
+
+
+def report_pauses(release):
+    print("\n| The longest pause to compile | Now | Version 0.1.0 |\n|---|---|---|")
+    for name, work in PAUSES.items():
+        before = f"{longest_pause(work, release):.0f} s" if release else "not run"
+        print(f"| {name} | {longest_pause(work, sys.executable):.0f} s | {before} |", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--soybean", type=Path, help="the soybean trial of kwstat/agridat, with tabs")
-    soybean = parser.parse_args().soybean
+    parser.add_argument("--release", help="a Python that has version 0.1.0 installed")
+    given = parser.parse_args()
+    soybean = given.soybean
     print(
         "| A new process | First time | Compiling at once | Ratio | Kernels on disk |\n|---|---|---|---|---|"
     )
@@ -83,6 +133,7 @@ def main():
     report("`paretoopt demo`", ["-m", "paretoopt", "demo"])
     report("A `best_response` on 100,000 arms", script(LARGE))
     report("One long search: a heavy arm below 128 rivals", script(LONG))
+    report_pauses(given.release)
 
 
 if __name__ == "__main__":

@@ -101,7 +101,7 @@ def _play(
     state: LearnerState, rule: Any, sampler: Any, oracle: Any, environment: Environment, rounds: Rounds
 ) -> None:
     statistics, decision, tracker = state
-    start = int(np.int64(0))  # A literal 0 would compile the sampling a second time.
+    start = 0
     while start < len(rounds.arms) and not decision.done[0]:
         start = _sample_until_look(state, sampler, oracle, environment, rounds, start)
         if until_look(statistics, decision) <= 0:

@@ -1,4 +1,4 @@
-"""Wait for a long call into LAPACK or a solver, which hears no Ctrl-C, in a way that does."""
+"""Wait for a long call into LAPACK, a solver or the compiler, which hears no Ctrl-C, in a way that does."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import contextvars
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from functools import partial
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -20,18 +21,27 @@ def interruptibly(entries: int, function: Callable[P, T], *arguments: P.args, **
 
     A large call runs in a thread of its own. After Ctrl-C it runs on to its end, and its result is dropped.
     """
-    if entries < LARGE or threading.current_thread() is not threading.main_thread():
+    if entries < LARGE or not hears_ctrl_c():
         return function(*arguments, **keywords)
+    return in_another_thread(partial(function, *arguments, **keywords), daemon=True)
+
+
+def hears_ctrl_c() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+def in_another_thread(work: Callable[[], T], daemon: bool) -> T:
+    """Wait for some work. Unless its thread is a daemon, so does the end of the process."""
     outcome: Future[T] = Future()
 
     def run() -> None:
         try:
-            outcome.set_result(function(*arguments, **keywords))
+            outcome.set_result(work())
         except BaseException as error:
             outcome.set_exception(error)
 
     context = contextvars.copy_context()  # It holds NumPy's handling of errors.
-    threading.Thread(target=context.run, args=(run,), name="paretoopt-solver", daemon=True).start()
+    threading.Thread(target=context.run, args=(run,), name="paretoopt-work", daemon=daemon).start()
     while not outcome.done():
         wait([outcome], timeout=0.05)
     return outcome.result()

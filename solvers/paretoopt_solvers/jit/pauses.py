@@ -7,11 +7,10 @@ thread leaves the work to another, which gives up between two of the compiler's 
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from contextvars import ContextVar
 from typing import Any
 
-from paretoopt_solvers.interrupts import heed, held
+from paretoopt_solvers.waiting import hears_ctrl_c, in_another_thread
 
 _watchers: list[Callable[[bool], None]] = []
 _halt: ContextVar[threading.Event | None] = ContextVar("halt", default=None)
@@ -62,25 +61,11 @@ def check_halt() -> None:
 
 def off_the_main_thread(work: Callable[[], Any]) -> Any:
     """Do the compiler's work, and return its result."""
-    if threading.current_thread() is not threading.main_thread():
+    if not hears_ctrl_c():
         return work()
     halt = threading.Event()
-    outcome: Future[Any] = Future()
-
-    def run() -> None:
-        try:
-            with halted_by(halt):
-                outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    thread = threading.Thread(target=run, name="paretoopt-compiler")
-    with held():
-        try:
-            thread.start()
-            while thread.is_alive():
-                thread.join(0.05)
-                heed()
-        finally:
-            halt.set()
-    return outcome.result()
+    try:
+        with halted_by(halt):
+            return in_another_thread(work, daemon=False)  # A process must not end while LLVM is at work.
+    finally:
+        halt.set()

@@ -10,7 +10,7 @@ import numba
 import numpy as np
 import pytest
 
-from paretoopt_solvers.jit import interruptible, on_compiling, python, repeated, specialised
+from paretoopt_solvers.jit import compiler, interruptible, on_compiling, python, repeated, specialised
 from paretoopt_solvers.jit import kernel as switching
 from support.kernels import Package
 
@@ -31,7 +31,7 @@ def count(state, rounds):
 
 @jit
 def count_twice(state, rounds):
-    count(state, rounds)
+    count(state, 3)
     return count(state, rounds)
 
 @jit
@@ -74,7 +74,7 @@ def test_small_calls_are_compiled_once_they_have_cost_enough(toy, checked):
     assert compiled[-1]
 
 
-@pytest.mark.parametrize(("name", "total"), [("count", 10**8), ("count_twice", 2 * 10**8)])
+@pytest.mark.parametrize(("name", "total"), [("count", 10**8), ("count_twice", 10**8 + 3)])
 def test_one_long_call_is_undone_and_made_again_in_machine_code(toy, name, total):
     kernel = getattr(toy, name)
     assert kernel(counter(), rounds=10**8) == total
@@ -154,6 +154,12 @@ def test_an_unknown_mode_is_refused(toy, monkeypatch):
     monkeypatch.setenv("PARETOOPT_JIT", "yes")
     with pytest.raises(ValueError, match="PARETOOPT_JIT must be one of auto, always, never; got 'yes'"):
         toy.count(counter(), 1)
+
+
+def test_a_literal_argument_compiles_no_second_copy(toy, monkeypatch):
+    monkeypatch.setenv("PARETOOPT_JIT", "always")
+    assert toy.count_twice(counter(), 3) == 6
+    assert len(compiler._part(toy.count).signatures) == 1
 
 
 def test_a_kernel_is_pickled_by_name(toy):
