@@ -14,7 +14,7 @@ import numpy as np
 
 import paretoopt as po
 from figures import scaled
-from paretoopt.noise.resolved import resolve_noise
+from paretoopt.complexity.membership import contains
 from paretoopt.verification.families import FAMILIES
 from paretoopt.verification.oracles import with_cell_weights
 from paretoopt.verification.precision import Precision
@@ -106,9 +106,10 @@ def curved_cases(rng, count):
         case = setting.draw(rng, families[count % len(families)], (3, 2), stray=True)
         if rng.random() < 0.25:
             (case,) = with_cell_weights([case], rng)
-        if setting.reaches_domain(setting.task(case.means, case.weights, setting.answer(case.means))):
+        task = setting.task(case.means, case.weights, setting.answer(case.means))
+        if setting.reaches_domain(task):
             count -= 1
-            yield (setting.problem, setting.noise), *case
+            yield setting, task
 
 
 def relative_error(got, reference):
@@ -149,19 +150,24 @@ def summary(errors, outcomes, failures, tolerance):
     assert not failures, "\n".join(failures)
 
 
-def is_rounding(got, expected, means, weights, noise):
-    """Whether four roundings of the means explain a difference. Many means lie on a sphere, up to those."""
-    divergence = resolve_noise(noise or po.Gaussian(), *means.shape).divergence
-    by_cell = weights.ndim == 2
-    precision = Precision(means, divergence.apart if by_cell else divergence, 0.0, by_cell)
-    return abs(got - expected) <= precision.slack(max(got, expected), weights)
+def is_rounding(got, expected, task):
+    """Whether four roundings of the means explain a difference. Many means lie on a sphere, up to those.
+
+    A value of 0 needs no reference if its alternative is in the set, and moves nothing that has a weight.
+    """
+    precision = Precision(task.means, task.divergence, 0.0, task.by_cell)
+    is_free = got.value == 0 and not task.terms(got.alternative)[task.weights > 0].any()
+    if is_free and contains(task.union, got.alternative[None], precision.blur(got.alternative))[0]:
+        return True
+    return abs(got.value - expected.value) <= precision.slack(max(got.value, expected.value), task.weights)
 
 
 def compare_curved(cases, tolerance):
     """The default backend against `cvxpy`."""
     oracles, errors, outcomes, failures = {}, [], Counter(), []
-    for (problem, noise), means, weights, _ in cases:
-        key, name = (id(problem), id(noise)), type(problem).__name__
+    for setting, task in cases:
+        problem, noise, means, weights = setting.problem, setting.noise, task.means, task.weights
+        key, name = id(setting), type(problem).__name__
         if key not in oracles:
             oracles[key] = [
                 po.Oracle(problem=problem, noise=noise, backend=each) for each in ("auto", "cvxpy")
@@ -174,7 +180,7 @@ def compare_curved(cases, tolerance):
         try:
             got = oracles[key][0](means, weights)
             error, detail = relative_error(got.value, expected), f"{got.value!r}, not {expected.value!r}"
-            if error > 1e-9 and is_rounding(got.value, expected.value, means, weights, noise):
+            if error > 1e-9 and is_rounding(got, expected, task):
                 error = 0.0
                 outcomes["differ by what rounding explains"] += 1
             outcomes[f"solved by {got.stats.backend}"] += 1

@@ -32,12 +32,13 @@ class Newton:
         return divergence.features <= cls.features and not divergence.features.isdisjoint(_KL)
 
     def accepts(self, task: Task) -> bool:
-        if "nonlinear" in task.features:
+        features = task.features
+        if "nonlinear" in features:
             if not task.union.ellipsoidal:
                 raise SolverError("it takes no curved set but balls and ellipsoids of positive radius")
-        elif task.divergence.features.isdisjoint(_KL):
+        elif features.isdisjoint(_KL):
             raise SolverError("it is for ellipsoids, and for objectives that are not all Gaussian")
-        return task.features <= self.features
+        return features <= self.features
 
     def solve(self, task: Task) -> Solution:
         alternative, gradient = np.empty(task.means.shape), np.empty(len(task.means))
