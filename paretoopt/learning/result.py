@@ -26,7 +26,7 @@ from paretoopt.problems.top_m import TopM
 from paretoopt_solvers.arrays import Bools, Floats, Ints
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Claim:
     """Something that the data do not settle yet. It prints as a sentence."""
 
@@ -35,8 +35,8 @@ class Claim:
     arms: tuple[int, ...]
     """The arm and the rival on which the claim rests, or the arms that the cheapest alternative moves."""
     log_evidence: float
-    _names: Names = field(default=None, repr=False)
-    _phrases: Phrases = field(default=Phrases(), repr=False)
+    _names: Names = field(default=None, repr=False, compare=False)
+    _phrases: Phrases = field(default=Phrases(), repr=False, compare=False)
 
     def __str__(self) -> str:
         arms = [mention("arm", arm, self._names) for arm in self.arms]

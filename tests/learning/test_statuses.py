@@ -118,7 +118,7 @@ def test_a_study_gives_statuses_before_it_is_done(problem, items):
     means, early = table.mean(axis=1), set()
     study = po.Study(5, 2, noise=po.Bounded(0, 1), problem=problem, items=items, seed=0)
     while not study.done:
-        asks = study.ask(10 + study.result().samples // 3)
+        asks = study.ask(10 + study.result().samples // 10)
         arms, shared = zip(*asks, strict=True) if items else (asks, None)
         columns = np.array(shared) if items else study.result().samples + np.arange(len(arms))
         study.tell(arms, table[list(arms), columns % 300], item=shared)
