@@ -82,6 +82,6 @@ def mf_grad(checkout, config):
     """What one run of the authors' script spends."""
     flags = f"--algo MF-GRAD --delta 0.01 --env-cfg configs/cfg4x5.yml --algo-cfg configs/grad/{config}.yml"
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "run.py", *flags.split(), "--results-dir", folder]
+        command = [sys.executable, "-Wignore", "run.py", *flags.split(), "--results-dir", folder]
         printed = subprocess.check_output(command, cwd=checkout, text=True)
     return float(re.search(r"'mean': ([\d.]+)", printed)[1])

@@ -260,6 +260,7 @@ def t_mixture_width(values, alpha):
 def confseq_width(checkout, values, alpha):
     """The width of the hedged betting interval of Waudby-Smith and Ramdas (2024), in their code."""
     sys.path.append(str(checkout / "src"))
+    np.float_ = np.float64  # confseq was written for NumPy 1.
     from confseq.betting import hedged_cs
 
     low, high = hedged_cs(values, alpha)
