@@ -1,6 +1,11 @@
 """Hold what was read from a declaration against CVXPY's own values of it, at random points.
 
 This catches an atom that the reader misunderstands, such as one of a later CVXPY or of a user's own.
+
+A piecewise-linear expression must have CVXPY's value at two points. If it does not, each of its atoms is
+tested alone, so that rounding in a badly scaled sum is no ground for a refusal. An atom that is read only
+because it calls itself affine must be so, and each atom of a curved constraint must keep its value when it is
+copied. An ellipsoid that does not have CVXPY's values is left to CVXPY.
 """
 
 from __future__ import annotations

@@ -1,4 +1,16 @@
-"""Which rows of a tell are copies of stored ones. Rows are compared exactly, but only ids are sure."""
+"""Which rows of a tell are copies of stored ones. Rows are compared exactly, but only ids are sure.
+
+Rows with no known id are taken for copies if:
+
+- a table without ids starts with rows that were told before as tables, or is the whole study. A single row
+  counts if it was the last one told;
+- the table is the start of the study's observations, or they are the start of it, and at least ten of those
+  rows differ from their arm's commonest;
+- in any order, over three quarters of the rows that occur once in the table occur once in the study too, or
+  the other way round, and there are at least six; or
+- a row equals a stored one, a noisy objective is Gaussian, and neither the study nor the table has two equal
+  rows of its own.
+"""
 
 from __future__ import annotations
 

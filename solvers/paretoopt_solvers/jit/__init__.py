@@ -7,6 +7,18 @@
 | `compiler`, `linking`, `cache` | a kernel as machine code. Only these import Numba. |
 | `pauses` | waiting for the compiler: showing it, and giving up |
 | `signals` | where a long kernel can be cut short |
+
+State is `NamedTuple`s of arrays, and `jit_dispatch` dispatches on their class, in kernels and in Python
+alike. So a compiled loop and a Python loop around a user's problem are one source. To write a kernel:
+
+- Make arrays C-contiguous float64 at the boundary, as each layout would compile again.
+- Do not recurse, which Numba's cache cannot hold, and use no `fastmath`, as the code relies on `inf`.
+- Change nothing but the arrays in its arguments.
+- Call `heed_signals` in a loop that can take long. That is where Ctrl-C gets into machine code, and where a
+  call that has run too long as Python is undone, to be made again in machine code.
+- Keep ordinary input from arithmetic at which Python raises, such as `1 / 0.0` or `math.log(0)`. Such a call
+  is made again in machine code too, which costs a compilation. NumPy's warnings are off within a kernel.
+- Give a new kind of kernel a line in `tests/support/workloads.py`, which is run in both forms.
 """
 
 import contextlib

@@ -1,5 +1,6 @@
 """Fractions decide whether a piece costs nothing or is out of reach, and decimals solve the others.
 
+Those are solved until the optimality conditions hold to 1e-24 of the cost.
 It searches as `rational` does, and shares nothing with `newton` or `cvxpy`.
 """
 
