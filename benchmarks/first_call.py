@@ -1,17 +1,13 @@
-"""Time new processes: with no kernel on disk, with each compiled at its first call, and with them on disk.
+"""New processes: how long they take to start, and to compile. Times are CPU time."""
 
-    python benchmarks/first_call.py --soybean soybean.tsv --release PYTHON
-
-Times are CPU time, and all three must print the same, to six digits. See docs/performance.md.
-"""
-
-import argparse
 import os
 import re
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
+
+from figures import data
+from timing import Seconds, beside
 
 SMALL = "print(po.best_response([[0, 1], [1, 0], [-1, -1]], [1, 2, 3]))"
 STUDY = """
@@ -77,64 +73,42 @@ def children_seconds():
     return times.children_user + times.children_system
 
 
-def run(arguments, mode, cache, python=sys.executable):
+def run(arguments, mode, cache):
     """The seconds that a new process takes, and what it prints."""
     settings = os.environ | {"PARETOOPT_JIT": mode, "NUMBA_CACHE_DIR": cache}
     with tempfile.TemporaryDirectory() as folder:
         start = children_seconds()
         done = subprocess.run(
-            [python, *arguments], cwd=folder, env=settings, stdout=subprocess.PIPE, check=True
+            [sys.executable, *arguments], cwd=folder, env=settings, stdout=subprocess.PIPE, check=True
         )
         return children_seconds() - start, re.sub(
             rb"\d+\.\d{7,}", lambda x: b"%.6g" % float(x[0]), done.stdout
         )
 
 
-def report(work, arguments):
+def start(name, arguments):
+    """All three ways must print the same, to six digits."""
     with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryDirectory() as filled:
         runs = run(arguments, "auto", empty), run(arguments, "always", filled), run(arguments, "auto", filled)
-    (first, compiling, later), printed = zip(*runs, strict=True)
+    seconds, printed = zip(*runs, strict=True)
     assert len(set(printed)) == 1, printed
-    print(
-        f"| {work} | {first:.1f} s | {compiling:.1f} s | {compiling / first:.1f} | {later:.1f} s |",
-        flush=True,
-    )
+    first, compiling, later = map(Seconds, seconds)
+    return name, first, beside("compiling at once", compiling, first), f"with kernels on disk: {later}"
 
 
-def longest_pause(work, python):
-    with tempfile.TemporaryDirectory() as empty:
-        return float(run(script(PAUSE.format(work=work)), "always", empty, python)[1])
+def starts(options):
+    """A new process with no kernel on disk, beside compiling each at once, and having them on disk"""
+    yield start("a 3×2 best_response", script(SMALL))
+    yield start("a stored study's first three asks and tells", script(STUDY))
+    yield start("paretoopt demo", ["-m", "paretoopt", "demo"])
+    yield start("a best_response on 100,000 arms", script(LARGE))
+    yield start("one long search: a heavy arm below 128 rivals", script(LONG))
+    soybean = [data(options, "soybean.tsv"), "--arm", "gen", "--objectives", "yield,protein"]
+    yield start("paretoopt analyze, 58 soybean lines", ["-m", "paretoopt", "analyze", *soybean])
 
 
-def report_pauses(release):
-    print("\n| The longest pause to compile | Now | Version 0.1.0 |\n|---|---|---|")
+def pauses(options):
+    """The longest pause to compile, with no kernel on disk"""
     for name, work in PAUSES.items():
-        before = f"{longest_pause(work, release):.0f} s" if release else "not run"
-        print(f"| {name} | {longest_pause(work, sys.executable):.0f} s | {before} |", flush=True)
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--soybean", type=Path, help="the soybean trial of kwstat/agridat, with tabs")
-    parser.add_argument("--release", help="a Python that has version 0.1.0 installed")
-    given = parser.parse_args()
-    soybean = given.soybean
-    print(
-        "| A new process | First time | Compiling at once | Ratio | Kernels on disk |\n|---|---|---|---|---|"
-    )
-    report("A 3×2 `best_response`", script(SMALL))
-    if soybean:
-        columns = ["--arm", "gen", "--objectives", "yield,protein"]
-        report(
-            "`paretoopt analyze`, 58 soybean lines",
-            ["-m", "paretoopt", "analyze", soybean.resolve(), *columns],
-        )
-    report("A stored study's first three asks and tells", script(STUDY))
-    report("`paretoopt demo`", ["-m", "paretoopt", "demo"])
-    report("A `best_response` on 100,000 arms", script(LARGE))
-    report("One long search: a heavy arm below 128 rivals", script(LONG))
-    report_pauses(given.release)
-
-
-if __name__ == "__main__":
-    main()
+        with tempfile.TemporaryDirectory() as empty:
+            yield name, Seconds(float(run(script(PAUSE.format(work=work)), "always", empty)[1]))

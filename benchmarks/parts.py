@@ -77,11 +77,19 @@ TIMES = [
     "size.moscore",
     "language.sets",
     "notes.seconds",
+    "first_call.starts",
+    "first_call.pauses",
     "speed.picture",
 ]
 """These time, so each runs alone."""
 
-BESIDE_RELEASE = {"samples.trial", "samples.run_time", "size.many_arms", "known.newcomer"}
+BESIDE_RELEASE = {
+    "samples.trial",
+    "samples.run_time",
+    "size.many_arms",
+    "known.newcomer",
+    "first_call.pauses",
+}
 """The parts that `--release` runs too."""
 
 ALSO_IN_RELEASE = {
