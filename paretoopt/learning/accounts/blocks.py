@@ -51,7 +51,7 @@ class Blocks:
         spent = spending.expected(plays)
         doubt = _doubt(float(self.decision.demand @ spending.source_prices), spent, budget)
         guessing = doubt is not None
-        needs = found and found.needs.aimed(seen.pending, doubt, self.design.focus)
+        needs = found and found.needs.aimed(seen.pending, doubt)
         oracle = OpenRows(needs, lambda: self.answer(statistics), self.chooser, sources)
         # In a pool, what was known beforehand says nothing of how long the run will be.
         work = float(plays @ spending.prices) if self.design.whole else spent

@@ -61,17 +61,17 @@ class Needs:
         np.maximum.at(demand, terms.part_sources, alone)
         return demand
 
-    def aimed(self, pending: Ints, doubt: float | None, focus: float) -> Needs:
+    def aimed(self, pending: Ints, doubt: float | None) -> Needs:
         """The same rows, needing what the next block is to give them.
 
-        The guesses are rough, so the rows go by a power `focus` of what they look to cost. If a
+        The guesses are rough, so the rows go by a power of what they look to cost. If a
         budget leaves only a guess, the rows go by exp(−doubt·z²), as the doubtful ones could still change it.
         """
         costs = np.maximum(self.costs, 1e-100)
         if doubt is not None:
             aims = np.exp(-doubt * np.clip(self.z_scores, 0.0, MOST_DOUBT) ** 2)
         else:
-            aims = costs**focus
+            aims = costs**POLICY.focus
         if pending.any():  # A row that the pending asks may well refute can wait.
             covered = 1 / (
                 self.terms.by_row_of_parts(self.loads / (pending[self.terms.part_sources] + 1e-9)) + 0.01

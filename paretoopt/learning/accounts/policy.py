@@ -41,9 +41,7 @@ class Policy:
     most_terms: int = 2**23
     """... nor more than could have this many terms."""
     focus: float = 0.65
-    """A row's part of a block goes with this power of the samples that it still needs, ..."""
-    pool_focus: float = 0.85
-    """... and in a pool with this one: the dearest rows' arms, once run in full, help to settle the rest."""
+    """A row's part of a block goes with this power of the samples that it still needs."""
     wait: float = 1.5
     """A row whose need the pending asks cover 1/wait times gets half of its part."""
     evenness: float = 0.4

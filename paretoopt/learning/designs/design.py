@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from paretoopt.learning.accounts.bets import Block, Offer, Outcomes
-from paretoopt.learning.accounts.policy import POLICY
 from paretoopt.learning.accounts.rows import Estimates
 from paretoopt.learning.accounts.terms import Terms
 from paretoopt.learning.asks import Asks
@@ -43,11 +42,6 @@ class Design(Part, ABC):
     def _prices(self) -> Floats:
         """Of a result of each source, the least being 1."""
         return self.spending.source_prices / self.spending.source_prices.min()
-
-    @property
-    def focus(self) -> float:
-        """A row's part of a block goes with this power of what it still costs."""
-        return POLICY.focus
 
     def evened(self, counts: Floats, needed: Bools) -> Floats:
         """The sampler's wishes, moved towards what lets the `needed` arms be compared best."""

@@ -17,7 +17,6 @@ from dataclasses import replace
 import numpy as np
 
 from paretoopt.learning.accounts.bets import BY_ITEM, NO_BET, Block, Offer, Outcomes
-from paretoopt.learning.accounts.policy import POLICY
 from paretoopt.learning.accounts.rows import Estimates
 from paretoopt.learning.accounts.terms import Terms
 from paretoopt.learning.asks import Asks
@@ -48,10 +47,6 @@ class Pool(SharedItems):
 
     def _readable(self) -> Observations:
         return self.table.all()
-
-    @property
-    def focus(self) -> float:
-        return POLICY.pool_focus
 
     def _scores(self, told: Observations) -> Floats | None:
         assert told.items is not None
