@@ -116,9 +116,11 @@ LEARNT = [
 def test_a_study_gives_statuses_before_it_is_done(problem, items):
     table = MEANS[:, None] + np.random.default_rng(0).uniform(-0.05, 0.05, (5, 300, 2))
     means, early = table.mean(axis=1), set()
-    study = po.Study(5, 2, noise=po.Bounded(0, 1), problem=problem, items=items, seed=0)
+    # The default sampler aims to settle all rows together, and in a small pool it often does.
+    sampler = "uniform" if items == 300 else "auto"
+    study = po.Study(5, 2, noise=po.Bounded(0, 1), problem=problem, items=items, sampler=sampler, seed=0)
     while not study.done:
-        asks = study.ask(10 + study.result().samples // 10)
+        asks = study.ask(10 + study.result().samples // 3)
         arms, shared = zip(*asks, strict=True) if items else (asks, None)
         columns = np.array(shared) if items else study.result().samples + np.arange(len(arms))
         study.tell(arms, table[list(arms), columns % 300], item=shared)
