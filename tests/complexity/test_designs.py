@@ -112,6 +112,29 @@ def test_one_objective_agrees_with_a_direct_program(means, pairs, design, on_pla
     assert known is None or t.value == pytest.approx(known, rel=1e-5)
 
 
+def test_fifty_linear_arms_agree_with_a_direct_program():
+    """A lead y·θ has the variance min Σ p²/n over the ways to write y as Σ p·x."""
+    rng = np.random.default_rng(0)
+    theta, poor = np.r_[1, [0.9] * 4, [0.8] * 5, rng.uniform(-1, 0, 10)], rng.normal(size=(400, 20))
+    poor /= np.linalg.norm(poor, axis=1, keepdims=True)
+    features = np.vstack([np.eye(20)[:10], poor[poor @ theta <= 0.5][:40]])
+
+    class Linear(BestArm):
+        def domain(self, lam):
+            return [lam == features @ cp.Variable((20, 1))]
+
+    leads, unit = features[0] - features[1:], 1000  # Counts in thousands keep the program well scaled.
+    counts, parts, paid = cp.Variable((1, 50)), cp.Variable((49, 50)), cp.Variable((49, 50))
+    n, p, variances = (cp.vec(each, order="C") for each in (np.ones((49, 1)) @ counts, parts, paid))
+    constraints = [
+        parts @ features == leads / (leads @ theta)[:, None] / unit**0.5,
+        cp.SOC(variances + n, cp.vstack([2 * p, variances - n])),  # paid ≥ p²/n
+        cp.sum(paid, axis=1) <= 1 / 2,
+    ]
+    direct = unit * cp.Problem(cp.Minimize(cp.sum(counts)), constraints).solve(solver="CLARABEL")
+    assert po.characteristic_time(features @ theta, problem=Linear()).value == pytest.approx(direct, rel=1e-5)
+
+
 def test_a_curved_set_with_prices_over_four_decades():
     rng = np.random.default_rng(3)
     for _ in range(4):

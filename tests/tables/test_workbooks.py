@@ -20,9 +20,10 @@ def test_a_workbook_shows_names_as_the_user_sees_them(read):
 
 
 def test_a_workbook_without_the_extra_names_it(read, monkeypatch):
+    book = saved(workbook(Data=GRID))
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(ImportError, match=r"paretoopt\[excel\]"):
-        read(saved(workbook(Data=GRID)))
+        read(book)
 
 
 def with_results(results, calculation):
